@@ -1,0 +1,32 @@
+"""Turn novels, story dumps and chat logs into training data, and test whether it helped.
+
+    import rejoinder
+    rejoinder.run(rejoinder.Dedup(threshold=90), "stories.jsonl", "unique.jsonl")
+
+Names are imported on first use, so that `import rejoinder` costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from rejoinder.recipes.catalogue import STEPS, class_name
+
+_MODULES = {
+    "run": "recipes.running",
+    "RejoinderError": "errors",
+    **dict.fromkeys(["Step", "RowStep"], "engine.step"),
+    **dict.fromkeys(["Source", "Pretrained"], "engine.settings"),
+    **dict.fromkeys(["Row", "Drop", "Aside", "Finding", "Table", "text_of"], "records"),
+    **{class_name(use): module for use, module in STEPS.items()},
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'rejoinder' has no attribute '{name}'")
+    return getattr(import_module(f"rejoinder.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""From novels, plays and OCR to quotations, speakers and conversations."""

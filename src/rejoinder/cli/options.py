@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+state_option = click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".rejoinder",
+    envvar="REJOINDER_STATE",
+    show_default=True,
+    help="The folder for the cache, the call journal and grades.",
+)
+RUN_OPTIONS = [
+    click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: every core]"),
+    click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster."),
+    state_option,
+    click.option("-q", "--quiet", is_flag=True, help="Print only what needs attention."),
+]
+
+
+def run_options(command: Any) -> Any:
+    """Where and how steps run. None of these changes a result."""
+    for option in reversed(RUN_OPTIONS):
+        command = option(command)
+    return command
+
+
+def typed(text: str) -> Any:
+    """A value from the command line: JSON if it is that, and otherwise text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def pairs(given: Iterable[str], flag: str) -> dict[str, Any]:
+    """The table that some KEY=VALUE arguments, or JSON objects, make."""
+    table: dict[str, Any] = {}
+    for text in given:
+        key, equals, value = text.partition("=")
+        if isinstance(whole := typed(text), dict):
+            table |= whole
+        elif equals:
+            table[key.strip()] = typed(value)
+        else:
+            raise click.UsageError(f'{flag} takes KEY=VALUE, not "{text}".')
+    return table

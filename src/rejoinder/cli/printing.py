@@ -1,0 +1,79 @@
+"""What the terminal shows: counts as steps finish, then tables and findings, on standard error."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from rejoinder.engine.result import Result, Run
+from rejoinder.formats.remote import public
+from rejoinder.records import Finding, Row
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+TABLE_ROWS, CELL_WIDTH = 24, 60
+
+
+def printable(text: str) -> str:
+    """Users' text must not drive the terminal."""
+    return CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text), err=True)
+
+
+def format_table(rows: list[Row]) -> str:
+    from tabulate import tabulate
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, float):
+            return round(value, 4)
+        text = " ".join((", ".join(map(str, value)) if isinstance(value, list) else str(value)).split())
+        return None if value is None else text if len(text) <= CELL_WIDTH else text[: CELL_WIDTH - 1] + "…"
+
+    return tabulate(
+        [{key: cell(value) for key, value in row.items()} for row in rows], "keys", disable_numparse=True
+    )
+
+
+def print_counts(result: Result) -> None:
+    several = len(result.kept) > 1
+    kept = ", ".join(f"{count:,} {name if several else 'out'}" for name, count in result.kept.items())
+    reasons = ", ".join(f"{reason} {count:,}" for reason, count in result.dropped.items())
+    parts = [f"{result.taken:>9,} in  →  {kept}"] if result.taken or any(result.kept.values()) else ["done"]
+    parts += [f"dropped: {reasons}"] * bool(reasons) + ["(cached)"] * result.reused
+    say(f"{result.label:<20} {'   '.join(parts)}")
+
+
+def print_tables(run: Run) -> None:
+    for result in run.results:
+        for title, rows in result.tables.items():
+            if len(rows) > TABLE_ROWS and "report.html" in run.outputs:
+                say(f"\n{title}: {len(rows):,} rows, in the report.")
+            elif rows:
+                more = f"\n… and {len(rows) - TABLE_ROWS:,} more" if len(rows) > TABLE_ROWS else ""
+                say(f"\n{title}\n{format_table(rows[:TABLE_ROWS])}{more}")
+        if preview := result.facts.get("dry_run"):
+            say(f"\n{preview}\n\nThis was a dry run: nothing was sent or written.")
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        say(f"\n{'Failed' if finding.fails else 'Attention'}: {finding.problem}\n  {finding.advice}")
+
+
+def run_and_print(what: Any, inputs: Iterable[str], output: str, quiet: bool, **how: Any) -> None:
+    from rejoinder.recipes.running import run
+
+    done = run(
+        what, list(inputs), output, quiet=quiet, finished=lambda r: None if quiet else print_counts(r), **how
+    )
+    if not quiet:
+        print_tables(done)
+    print_findings(done.findings)
+    if done.outputs and not quiet:
+        names = dict.fromkeys(name.partition("/")[0] for name in done.outputs)
+        say(f"\nWrote {public(output)}: {', '.join(names)}")
+    if not done.ok:
+        click.get_current_context().exit(1)

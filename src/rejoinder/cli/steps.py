@@ -1,0 +1,99 @@
+"""Make a command from a step's definition: a flag for each setting."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import click
+from click.core import ParameterSource
+from pydantic.fields import FieldInfo
+
+from rejoinder.cli.options import pairs, run_options
+from rejoinder.cli.printing import run_and_print
+from rejoinder.engine.settings import Pretrained, Source
+from rejoinder.engine.step import Settings
+from rejoinder.recipes.catalogue import find_step
+
+METAVARS = {int: "N", float: "X", Path: "FILE", Source: "ROWS", Pretrained: "NAME|FOLDER"}
+
+
+def step_command(use: str) -> click.Command:
+    step = find_step(use)
+
+    def call(
+        output: str, workers: Any, ray: Any, state: Any, quiet: Any, inputs: Any = (), **flags: Any
+    ) -> None:
+        run_and_print(
+            step(**given(step, flags)), inputs, output, workers=workers, ray=ray, state=state, quiet=quiet
+        )
+
+    if step.gives == "folder" or (len(step.outputs) > 1 and step.gives != "file"):
+        where = click.Option(["-o", "--output"], required=True, metavar="DIR", help="The folder to write.")
+    else:
+        where = click.Option(
+            ["-o", "--output"],
+            default="-",
+            metavar="FILE",
+            help="The file to write.  [default: standard output]",
+        )
+    inputs = (
+        []
+        if step.takes == "nothing"
+        else [click.Argument(["inputs"], nargs=-1, required=True, metavar="INPUT...")]
+    )
+    params = [*inputs, where, *flags_for(step)]
+    command: click.Command = run_options(click.Command(use, callback=call, params=params, help=step.__doc__))
+    return command
+
+
+def flags_for(settings: type[Settings]) -> list[click.Option]:
+    return [_flag(name, field) for name, field in settings.model_fields.items()]
+
+
+def given(settings: type[Settings], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that the user typed. The step itself validates them and supplies the rest."""
+    context, values = click.get_current_context(), {}
+    for name, field in settings.model_fields.items():
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            is_table = get_origin(_bare(field.annotation)) is dict
+            values[name] = pairs(flags[name], _spelling(name)) if is_table else flags[name]
+    return values
+
+
+def _spelling(name: str) -> str:
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+def _bare(annotation: Any) -> Any:
+    """A type without its `| None` and its constraints."""
+    if get_origin(annotation) in (Union, UnionType, Annotated):
+        return _bare(next(part for part in get_args(annotation) if part is not NoneType))
+    return annotation
+
+
+def _flag(name: str, field: FieldInfo) -> click.Option:
+    flag, kind = _spelling(name), _bare(field.annotation)
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    shown = ",".join(map(str, default)) if isinstance(default, list | tuple) else default
+    text = " ".join((field.description or "").split())
+    text += (
+        ""
+        if shown in (None, "", {}) or shown is False
+        else f"  [default: {'on' if shown is True else shown}]"
+    )
+    if kind is bool:
+        return click.Option(
+            [f"{flag}/--no-{flag[2:]}" if default is not False else flag, name], is_flag=True, help=text
+        )
+    many = get_origin(kind) in (list, tuple, dict)
+    if get_origin(kind) is dict:
+        metavar = "KEY=VALUE"
+    else:
+        one = _bare(get_args(kind)[0]) if many else kind
+        metavar = (
+            "|".join(map(str, get_args(one))) if get_origin(one) is Literal else METAVARS.get(one, "TEXT")
+        )
+    return click.Option(
+        [flag, name], metavar=metavar + "..." * many, multiple=many, required=field.is_required(), help=text
+    )

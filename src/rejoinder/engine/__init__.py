@@ -1,0 +1,1 @@
+"""Steps, the cache and the workers that run them."""

@@ -1,0 +1,51 @@
+"""What a step yields, and the encoded form in which workers hand it back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.jsonl import encode
+from rejoinder.records import Aside, Drop, Note, Row
+
+Item: TypeAlias = Row | bytes | Aside | Drop | Note  # bytes: a line of `Rows.lines()`, kept as it is
+MAIN, DROPPED = "", "dropped"
+
+
+@dataclass
+class Batch:
+    lines: defaultdict[str, list[bytes]] = field(default_factory=lambda: defaultdict(list))
+    reasons: Counter[str] = field(default_factory=Counter)
+    notes: list[Note] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, items: Iterable[Item]) -> "Batch":
+        batch = cls()
+        for item in items:
+            output, line = route(item)
+            if isinstance(item, Note):
+                batch.notes.append(item)
+                continue
+            batch.lines[output].append(line)
+            if isinstance(item, Drop):
+                batch.reasons[item.reason] += 1
+        return batch
+
+
+def route(item: Item) -> tuple[str, bytes]:
+    """The output that an item belongs in, and its line there. A note has no line."""
+    match item:
+        case bytes():
+            return MAIN, item
+        case dict():
+            return MAIN, encode(item)
+        case Aside():
+            return item.output, encode(item.row)
+        case Drop():
+            return DROPPED, encode({"id": item.id, "reason": item.reason, **item.detail})
+    if not isinstance(item, Note):
+        raise RejoinderError(
+            f"A step gave {item!r:.60}, which is not a row. Use `yield row`, not `return row`."
+        )
+    return MAIN, b""

@@ -1,0 +1,77 @@
+"""Character cards, versions 1 to 3, as JSON or inside a PNG."""
+
+import base64
+import json
+import re
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.prose import read_text
+
+CHARACTER = re.compile(r"\{\{char\}\}|<BOT>", re.IGNORECASE)
+USER = re.compile(r"\{\{(?:user|random_user_\d+)\}\}|<USER>", re.IGNORECASE)
+
+
+def fill_names(text: str, character: str, user: str = "User") -> str:
+    return USER.sub(lambda _: user, CHARACTER.sub(lambda _: character, text))
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    nickname: str = ""
+    system_prompt: str = ""
+    description: str = ""
+    personality: str = ""
+    scenario: str = ""
+    mes_example: str = ""
+    first_mes: str = ""
+
+    def system_message(self, user: str = "User") -> str:
+        examples = re.sub("<START>|END_OF_DIALOG", "", self.mes_example).strip()
+        parts = [
+            self.system_prompt.replace("{{original}}", "").strip() or f"You are {self.name}.",
+            self.description,
+            self.personality and f"Personality: {self.personality}",
+            self.scenario and f"Scenario: {self.scenario}",
+            examples and f"Example dialogue:\n{examples}",
+        ]
+        return self._fill("\n\n".join(part.strip() for part in parts if part.strip()), user)
+
+    def greeting(self, user: str = "User") -> str:
+        return self._fill(self.first_mes, user)
+
+    def _fill(self, text: str, user: str) -> str:
+        return fill_names(text.replace("\r\n", "\n"), self.nickname or self.name, user)
+
+
+def is_card(value: Any) -> bool:
+    return isinstance(value, dict) and (
+        str(value.get("spec")).startswith("chara_card") or ("name" in value and "first_mes" in value)
+    )
+
+
+def read_card(path: Path) -> Card:
+    try:
+        saved = json.loads(_embedded(path) if path.suffix.lower() == ".png" else read_text(path))
+        data = saved.get("data") or saved
+        if not data["name"]:
+            raise KeyError("name")
+        return Card(**{field.name: str(data.get(field.name) or "") for field in fields(Card)})
+    except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
+        raise RejoinderError(
+            f"{path} is not a character card with a name. Export the card again, as JSON or PNG: "
+            "editing or uploading a picture often strips the card from it."
+        ) from None
+
+
+def _embedded(path: Path) -> bytes:
+    from PIL import PngImagePlugin  # slow to import, and most runs never need it
+
+    try:
+        with PngImagePlugin.PngImageFile(path) as picture:
+            return base64.b64decode(picture.text.get("ccv3") or picture.text["chara"])
+    except SyntaxError as error:  # Pillow's word for "not a PNG"
+        raise ValueError from error

@@ -1,0 +1,36 @@
+"""Stories in rows, under the field names that dumps use."""
+
+from collections.abc import Iterable
+
+from rejoinder.formats.limits import Unreadable
+from rejoinder.records import Row
+
+CONTENT_FIELDS = ("content", "text", "story", "body", "story_text", "selftext", "document")
+TITLE_FIELDS = ("title", "name", "story_title")
+
+
+def find_field(row: Row, names: Iterable[str]) -> str | None:
+    """The row's own spelling of the first of `names` that it fills, or else that it has at all."""
+    spelt = {key.strip().lower(): key for key in row}
+    present = [spelt[name] for name in names if name in spelt]
+    return next((key for key in present if row[key]), present[0] if present else None)
+
+
+def as_text(value: object) -> str:
+    """A field as text: a list is paragraphs or chapters, and null is empty."""
+    if isinstance(value, list):
+        return "\n\n".join(map(as_text, value))
+    if isinstance(value, dict):
+        if (field := find_field(value, CONTENT_FIELDS)) is None:
+            raise Unreadable("the content is an object, not text")
+        return as_text(value[field])
+    return "" if value is None else str(value)
+
+
+def as_document(row: Row) -> Row | None:
+    """The row with `title` and `content`, or None if it has no field for content."""
+    if (content := find_field(row, CONTENT_FIELDS)) is None:
+        return None
+    title = find_field(row, TITLE_FIELDS)
+    tags = {key: value for key, value in row.items() if key not in (content, title, "title", "content")}
+    return {"title": str(row[title] or "") if title else "", "content": as_text(row[content]), **tags}

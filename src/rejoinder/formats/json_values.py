@@ -1,0 +1,110 @@
+"""Stream the values of a user's JSON file, be it lines, an array or indented objects."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from rejoinder.formats.limits import MAX_NESTING, MAX_ROW, TOO_DEEP, TOO_LONG, Broken
+
+Values = Iterator[tuple[int, Any]]  # a line number, and the value there or a Broken
+
+DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+LINE_OF_ARRAYS = re.compile(r"\[.*\][ \t\r]*\n\s*\[")
+INDENTED_OBJECT = re.compile(r"\{(?:.*[,\[{:])?[ \t\r]*\n\s*[^{\s]|\{\s*\n|\{.*\[[ \t\r]*\n")
+BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+NOT_UNICODE = Broken("the text is not UTF-8; save the file as UTF-8")
+
+
+def read_json(stream: io.BufferedReader) -> Values:
+    head = stream.peek()
+    encoding = json.detect_encoding(head[:4])
+    start = head.decode(encoding, "ignore").lstrip()
+    text = io.TextIOWrapper(stream, encoding, "surrogateescape")
+    is_array = start.startswith("[") and not LINE_OF_ARRAYS.match(start)
+    return _spread(text, is_array) if is_array or INDENTED_OBJECT.match(start) else _lines(text)
+
+
+def _lines(text: TextIO) -> Values:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW), ""), 1):
+        if len(line) == MAX_ROW:
+            while line and not line.endswith("\n"):
+                line = text.readline(MAX_ROW)
+            yield number, TOO_LONG
+            continue
+        # Files joined with `cat` leave byte order marks, and two values on a line.
+        at = _skip(line, 0)
+        while at < len(line):
+            try:
+                value, at = _decode(line, at)
+            except ValueError as error:
+                yield number, Broken(f"not JSON: {getattr(error, 'msg', error)}")
+                break
+            yield number, value
+            at = _skip(line, at)
+
+
+def _spread(text: TextIO, in_array: bool) -> Values:
+    """Values that may span lines. After a fault there is no telling where the next one starts."""
+    buffer, number = text.read(1 << 20), 1
+    counted, at = 0, buffer.index("[") + 1 if in_array else 0
+    while True:
+        at = _skip(buffer, at)
+        number, counted = number + buffer.count("\n", counted, at), at
+        if buffer[at : at + 1] == ("]" if in_array else "["):
+            at, in_array = at + 1, not in_array
+            continue
+        try:
+            value, at = _decode(buffer, at)
+        except ValueError as error:
+            pending = len(buffer) - at
+            if pending < MAX_ROW and (more := text.read(max(pending, 1 << 20))):
+                buffer, at, counted = buffer[at:] + more, 0, 0
+                continue
+            if pending or in_array:
+                number += buffer.count("\n", at, getattr(error, "pos", at))
+                fault = f"not JSON ({getattr(error, 'msg', error)})"
+                if pending >= MAX_ROW:
+                    fault += f", or {TOO_LONG.why}"
+                yield number, Broken(f"{fault}; the rest of the file was not read")
+            return
+        yield number, value
+        if at == len(buffer) and value is TOO_DEEP:
+            return
+
+
+def _skip(text: str, at: int) -> int:
+    gap = BETWEEN_VALUES.match(text, at)
+    return gap.end() if gap else at
+
+
+def _decode(text: str, at: int) -> tuple[Any, int]:
+    try:
+        value, end = DECODER.raw_decode(text, at)
+    except RecursionError:
+        return TOO_DEEP, len(text)
+    saved = text[at:end]
+    if not is_unicode(saved):
+        return NOT_UNICODE, end
+    if saved.count("[") + saved.count("{") > MAX_NESTING and _too_deep(value):
+        return TOO_DEEP, end
+    return value, end
+
+
+def is_unicode(text: str) -> bool:
+    """False if bytes had to be escaped when the text was decoded."""
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        inner = (v for box in level for v in (box.values() if isinstance(box, dict) else box))
+        level = [v for v in inner if isinstance(v, dict | list)] if isinstance(value, dict | list) else []
+        if not level:
+            return False
+    return True

@@ -1,0 +1,201 @@
+"""Turn one input file into rows, accounting for every part of it that is not a row."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import PurePosixPath
+from typing import Any
+
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.cards import is_card
+from rejoinder.formats.chats import as_conversation, is_message, single_chat
+from rejoinder.formats.documents import as_document, find_field
+from rejoinder.formats.epub import read_epub
+from rejoinder.formats.json_values import Values, read_json
+from rejoinder.formats.limits import MB, Broken, TooLarge, Unreadable
+from rejoinder.formats.prose import read_prose, read_whole
+from rejoinder.formats.sources import InputFile
+from rejoinder.formats.tables import read_csv, read_parquet
+from rejoinder.formats.unpacking import PACKED_SUFFIXES, Allowance, open_member, unpacked
+from rejoinder.records import Drop, Kind, Row
+
+FORMATS = {
+    **dict.fromkeys([".txt", ".text"], "text"),
+    **dict.fromkeys([".md", ".markdown"], "markdown"),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
+    **dict.fromkeys([".csv", ".tsv"], "csv"),
+    **{".parquet": "parquet", ".epub": "epub", ".zip": "zip"},
+}
+NOT_DATA = re.compile(
+    r"(?i)(.*/)?(__MACOSX/.*|[.~].*|(readme|licen[cs]e|copying|index|manifest|changelog|dataset_infos?)"
+    r"(\.\w+)+|([^/]*\.)?dropped\.jsonl)"
+)
+JSON_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*(\{[\s\0]*"|\[[\s\0]*[\[{])')
+WRAPPERS = ("data", "rows", "items", "records", "stories", "chats")
+WHOLE_FILE = 0  # in place of a line number, for a value that is all of its file
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that is plainly not data."""
+
+    name: str
+    why: str
+
+
+Item = Row | Drop | Skipped
+
+
+def read_file(file: InputFile, kind: Kind) -> Iterator[Item]:
+    """Raises RejoinderError if nothing in the file is readable, or if it is past a limit."""
+    if not file.named and (why := _why_skip(file.name, kind)):
+        yield Skipped(file.name, why)
+        return
+    with io.BufferedReader(io.FileIO(file.path), MB) as stream:
+        yield from _read(file.name, stream, kind, Allowance(file.path.stat().st_size), file.named)
+
+
+def _format(name: str) -> str | None:
+    path = PurePosixPath(name.lower())
+    return FORMATS.get((path.with_suffix("") if path.suffix in PACKED_SUFFIXES else path).suffix)
+
+
+def _why_skip(name: str, kind: Kind) -> str | None:
+    if NOT_DATA.fullmatch(name):
+        return "not data, by its name"
+    if _format(name) is None:
+        return "not a type of file that Rejoinder reads"
+    if kind == "conversations" and _format(name) in ("text", "markdown", "epub"):
+        return "prose, not a chat log"
+    return None
+
+
+def _read(
+    name: str, stream: io.BufferedReader, kind: Kind, allowance: Allowance, named: bool
+) -> Iterator[Item]:
+    rows, line, first_fault = 0, 0, None
+    try:
+        stream = unpacked(stream, allowance)
+        if _format(name) == "zip":
+            yield from _read_zip(name, _open_zip(stream), kind, allowance)
+            return
+        for line, value in _values(name, stream, allowance):
+            if is_card(value) and not named and not rows:
+                yield Skipped(name, "a character card; attach it with --card")
+                return
+            item = _row(name, line, value, kind)
+            if isinstance(item, Drop):
+                first_fault = first_fault or (f"line {line}: " if line else "") + item.detail["why"]
+            else:
+                rows += 1
+            yield item
+    except TooLarge as error:
+        raise RejoinderError(f"{name} is too large: {error}.") from None
+    except (Unreadable, UnicodeError) as error:
+        first_fault = first_fault or str(error)
+        yield _unreadable(name, line + 1, f"{error}; the rest of the file was not read")
+    if not rows:
+        raise RejoinderError(
+            f"Nothing is readable in {name}: {first_fault or 'it is empty'}. Mend it or leave it out."
+        )
+
+
+def _open_zip(stream: io.BufferedReader) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(read_whole(stream)))
+    except zipfile.BadZipFile:
+        raise Unreadable("it is not a whole zip archive") from None
+
+
+def _read_zip(name: str, archive: zipfile.ZipFile, kind: Kind, allowance: Allowance) -> Iterator[Item]:
+    for member in sorted(entry for entry in archive.namelist() if not entry.endswith("/")):
+        inner = f"{name}/{member}"
+        if why := "an archive in an archive" if _format(member) == "zip" else _why_skip(inner, kind):
+            yield Skipped(inner, why)
+        else:
+            yield from _read(inner, open_member(archive, member, allowance), kind, allowance, named=False)
+
+
+def _values(name: str, stream: io.BufferedReader, allowance: Allowance) -> Values:
+    form = _format(name)
+    if form in (None, "text") and JSON_START.match(stream.peek()):
+        form = "json"
+    if not stream.peek():
+        return
+    if form == "json":
+        yield from _gathered(read_json(stream))
+    elif form == "csv":
+        yield from read_csv(stream)
+    elif form == "parquet":
+        yield from read_parquet(stream if stream.seekable() else io.BytesIO(read_whole(stream)))
+    elif form == "epub":
+        archive = _open_zip(stream)
+        yield WHOLE_FILE, read_epub(lambda member: read_whole(open_member(archive, member, allowance)))
+    elif (content := read_prose(stream)).strip():
+        title = re.sub(r"(?i)(\.(txt|text|md|markdown|gz|zstd?))+$", "", PurePosixPath(name).name)
+        yield WHOLE_FILE, {"title": title, "content": content, "format": form or "text"}
+
+
+def _gathered(values: Values) -> Values:
+    """Most JSON files hold a row in each value. Some hold one row in all, or all rows in one."""
+    first = list(islice(values, 3))
+    values = chain(first, values)
+    if any(is_message(value) and "id" not in value and "title" not in value for _, value in first):
+        messages = []
+        for line, value in values:
+            if isinstance(value, Broken):
+                yield line, value
+            messages.append(value)
+        yield WHOLE_FILE, single_chat(messages)
+    elif len(first) == 1 and (wrapped := _wrapped(first[0][1])):
+        yield from enumerate(wrapped, 1)
+    else:
+        yield from values
+
+
+def _wrapped(value: Any) -> list[Any] | None:
+    rows = value.get(find_field(value, WRAPPERS)) if isinstance(value, dict) else None
+    return rows if isinstance(rows, list) and rows and isinstance(rows[0], dict) else None
+
+
+def _row(name: str, line: int, value: Any, kind: Kind) -> Row | Drop:
+    if isinstance(value, list) and value and is_message(value[0]):
+        value = {"messages": value}
+    if not isinstance(value, dict):
+        return _unreadable(name, line, value.why if isinstance(value, Broken) else "not a JSON object")
+    try:
+        row = _shaped(value, kind)
+    except Unreadable as error:
+        return _unreadable(name, line, str(error))
+    own_id = row.pop(find_field(row, ["id"]) or "id", None)
+    source = row.pop("source", None)
+    return {
+        "id": _place(name, line) if own_id in (None, "") else str(own_id),
+        "source": source if source and isinstance(source, str) else name,
+        **row,
+    }
+
+
+def _shaped(value: Row, kind: Kind) -> Row:
+    if kind == "raw":
+        return value
+    if kind != "documents" and (row := as_conversation(value)):
+        return row
+    if kind != "conversations" and (row := as_document(value)):
+        return row
+    wanted = {"documents": "story text", "conversations": "chat messages"}.get(
+        kind, "story text or chat messages"
+    )
+    hint = "" if kind == "conversations" else " (`rejoinder prune --content-field` takes any field)"
+    raise Unreadable(f"no {wanted} among the fields {', '.join(list(value)[:12])[:200] or '(none)'}{hint}")
+
+
+def _place(name: str, line: int) -> str:
+    return name if line == WHOLE_FILE else f"{name}:{line}"
+
+
+def _unreadable(name: str, line: int, why: str) -> Drop:
+    return Drop(_place(name, line), "unreadable", {"file": name, "line": line, "why": why})

@@ -1,0 +1,94 @@
+"""CSV, TSV and Parquet, a row at a time."""
+
+import csv
+import io
+import math
+from itertools import chain, islice
+from typing import IO, Any
+
+from rejoinder.formats.chats import CHAT_FIELDS
+from rejoinder.formats.documents import CONTENT_FIELDS
+from rejoinder.formats.json_values import NOT_UNICODE, Values, is_unicode
+from rejoinder.formats.limits import MAX_ROW, Broken, Unreadable
+from rejoinder.formats.prose import detect
+
+KNOWN_COLUMNS = {"id", *CONTENT_FIELDS, *CHAT_FIELDS}
+TITLE_LINES = 10  # a spreadsheet may have a title above its header
+
+
+def read_csv(stream: io.BufferedReader) -> Values:
+    head = stream.peek()
+    match = detect(head[: head.rfind(b"\n") // 2 * 2] if len(head) > 1 << 16 else head)
+    encoding = "utf-8-sig" if match.encoding in ("ascii", "utf_8") else match.encoding
+    lines = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+    top = list(islice(lines, TITLE_LINES))
+    skipped, delimiter = _find_header(top)
+    csv.field_size_limit(MAX_ROW)
+    reader = csv.reader(chain(top[skipped:], lines), delimiter=delimiter, strict=delimiter != "\t")
+    header: list[str] = []
+    while True:
+        number = skipped + reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            yield number, Broken(f"not CSV: {error}, up to line {skipped + reader.line_num}")
+            continue
+        if not any(cell.strip() for cell in cells):
+            continue
+        if not header:
+            header = _columns(cells)
+        elif cells != header:
+            yield number, _row(header, cells, delimiter)
+
+
+def _find_header(lines: list[str]) -> tuple[int, str]:
+    """How many lines stand above the header, and what parts its cells."""
+
+    def cells(line: str, delimiter: str) -> list[str]:
+        return [cell.strip(' "\r\n').lower() for cell in line.split(delimiter)]
+
+    def fit(guess: tuple[int, str]) -> tuple[bool, int, int]:
+        names = cells(lines[guess[0]], guess[1])
+        return not KNOWN_COLUMNS.isdisjoint(names), bool(lines[guess[0]].strip()) * 99 - guess[0], len(names)
+
+    return max(((n, d) for n in range(len(lines)) for d in ",;\t|"), key=fit, default=(0, ","))
+
+
+def _columns(cells: list[str]) -> list[str]:
+    names = [cell.strip() for cell in cells]
+    while not names[-1]:
+        names.pop()
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise Unreadable(f'two columns are named "{repeated[0]}"; rename one')
+    return names
+
+
+def _row(header: list[str], cells: list[str], delimiter: str) -> dict[str, str] | Broken:
+    if any(cells[len(header) :]):
+        return Broken(f"more cells than columns; put quotes around text that holds {delimiter!r}")
+    if not all(map(is_unicode, cells)):
+        return NOT_UNICODE
+    return {name: cell for name, cell in zip(header, chain(cells, [""] * len(header)), strict=False) if name}
+
+
+def read_parquet(stream: IO[bytes]) -> Values:
+    import pyarrow.parquet  # slow to import, and most runs never need it
+
+    try:
+        batches = pyarrow.parquet.ParquetFile(stream).iter_batches(batch_size=256)
+        yield from enumerate((_plain(row) for batch in batches for row in batch.to_pylist()), 1)
+    except pyarrow.ArrowException as error:
+        raise Unreadable(f"it is not a whole Parquet file ({error})") from None
+
+
+def _plain(value: Any) -> Any:
+    """Without the nulls that Parquet invents for the fields a row never had."""
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [_plain(inner) for inner in value]
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""People's grades, kept outside the cache."""

@@ -1,0 +1,1 @@
+"""Find where a model repeats itself, and rewrite that turn."""

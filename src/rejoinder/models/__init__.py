@@ -1,0 +1,1 @@
+"""Endpoints, checkpoints and the call journal."""

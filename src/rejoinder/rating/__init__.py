@@ -1,0 +1,1 @@
+"""Story ratings from a model, and how far they agree with people."""

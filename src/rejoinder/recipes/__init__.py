@@ -1,0 +1,1 @@
+"""The catalogue of steps, TOML recipes and sweeps."""

@@ -1,0 +1,81 @@
+"""Every built-in step by name, and how a recipe names a step of the user's own."""
+
+import ast
+import runpy
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rejoinder.errors import RejoinderError, choices
+
+if TYPE_CHECKING:
+    from rejoinder.engine.step import Step
+
+# The module that defines each step. None is imported until it is used, so `--help` is instant.
+STEPS = {
+    "convert": "cleaning.convert",
+    "quotes": "books.quotes",
+    "extract": "books.extract",
+    "narrative": "books.narrative",
+    "prune": "cleaning.prune",
+    "language": "cleaning.language",
+    "limit": "cleaning.limit",
+    "screen": "screening.screen",
+    "dedup": "cleaning.dedup",
+    "clean": "cleaning.clean",
+    "split": "cleaning.split",
+    "rate": "rating.rate",
+    "keep": "rating.keep",
+    "loops": "loops.loops",
+    "rewrite": "loops.rewrite",
+    "tag": "tagging.tag",
+    "mine": "tagging.mine",
+    "select": "mixing.select",
+    "blend": "mixing.blend",
+    "alternate": "exporting.alternate",
+    "export": "exporting.export",
+    "train": "training.train",
+    "collect": "judging.collect",
+    "battery": "judging.battery",
+    "sample": "judging.sample",
+}
+
+
+def class_name(use: str) -> str:
+    return use.title().replace("-", "")
+
+
+def summary(use: str) -> str:
+    """The first line of a step's docstring, read without importing the libraries that it uses."""
+    path = Path(__file__).parent.parent.joinpath(*STEPS[use].split(".")).with_suffix(".py")
+    module = ast.parse(path.read_bytes())
+    classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
+    return (ast.get_docstring(classes[class_name(use)]) or "").partition("\n")[0]
+
+
+def find_step(use: str, folder: Path = Path()) -> "type[Step]":
+    """A built-in step, or one given as "file.py:Class" (relative to `folder`) or "module:Class"."""
+    from rejoinder.engine.step import Step
+
+    place, _, name = use.rpartition(":")
+    if not place:
+        if use not in STEPS:
+            raise RejoinderError(f'no step "{use}". {choices(use, STEPS)} Name your own as "file.py:Class".')
+        place, name = f"rejoinder.{STEPS[use]}", class_name(use)
+    try:
+        names = _run_file(folder / place) if place.endswith(".py") else vars(import_module(place))
+    except (ImportError, OSError, SyntaxError) as error:
+        raise RejoinderError(f'cannot load "{use}": {error}.') from None
+    steps = {
+        key: value for key, value in names.items() if isinstance(value, type) and issubclass(value, Step)
+    }
+    if name not in steps:
+        raise RejoinderError(f'{place} has no step "{name}". {choices(name, steps)}')
+    return steps[name]
+
+
+def _run_file(path: Path) -> dict[str, object]:
+    """Run as a script is, beside its own modules. Its classes then travel to workers by value."""
+    sys.path.append(str(path.resolve().parent))
+    return runpy.run_path(str(path.resolve()))

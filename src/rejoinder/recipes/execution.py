@@ -1,0 +1,104 @@
+"""Run a recipe's steps in order, handing each the results that it refers to."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rejoinder.engine.result import Result, Run
+from rejoinder.engine.runner import Feed, Runner
+from rejoinder.engine.settings import Pointer, Pretrained, Source, map_pointers
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.remote import public
+from rejoinder.formats.sources import InputFile, find_files
+from rejoinder.recipes import wiring
+from rejoinder.recipes.recipe import INPUT, Node, Recipe, reference
+from rejoinder.records import Kind
+
+
+class Execution:
+    """Building one checks the wiring and finds every input, so that mistakes show before any work."""
+
+    def __init__(self, recipe: Recipe, inputs: Sequence[str], runner: Runner, output: Path | None) -> None:
+        self.recipe, self.runner = recipe, runner
+        self.run = Run(recipe=recipe.name)
+        self._reads = wiring.check(recipe)
+        wanted = [tuple(i for i in node.inputs if not reference(i)) for node in recipe.nodes]
+        pointers = [p for node in recipe.nodes for p in node.pointers if not reference(p)]
+        wanted += [(str(pointer),) for pointer in pointers if isinstance(pointer, Source)]
+        if any(INPUT in specs for specs in wanted) != bool(inputs):
+            raise RejoinderError(
+                f'"{recipe.name}" takes no input from the command line; remove {public(inputs[0])}.'
+                if inputs
+                else f'"{recipe.name}" needs input. Give a file, a folder or a URL.'
+            )
+        downloads = runner.cache.folder / "downloads"
+        self._files: dict[tuple[str, ...], list[InputFile]] = {
+            specs: find_files(
+                [s for spec in specs for s in (inputs if spec == INPUT else [spec])], downloads, output
+            )
+            for specs in dict.fromkeys(wanted)
+        }
+        self.origins = [file.origin for files in self._files.values() for file in files]
+        self.origins += [str(pointer) for pointer in pointers if not isinstance(pointer, Source)]
+
+    def execute(self, finished: Callable[[Result], None]) -> Run:
+        for node in self.recipe.nodes:
+            shown = len(self.run.results)
+            feed = self._feed(node.name, node.inputs, self._reads[node.name])
+            settings = {key: self._resolve(node, value) for key, value in node.step.values().items()}
+            for stage in node.step.model_copy(update=settings).stages():
+                for result in self.run.results[shown:]:
+                    finished(result)
+                shown = len(self.run.results)
+                result = self.runner.run(stage, feed)
+                self.run.results.append(
+                    result.model_copy(update={"name": node.name, "settings": _shown(node)})
+                )
+                feed = Feed.of(result)
+            finished(self.run.results[-1])
+        return self.run
+
+    def content(self, target: str) -> Rows | Path:
+        """The rows, file or folder that a reference stands for."""
+        ref = reference(target)
+        assert ref is not None
+        result = self.run[ref.step]
+        gives = next(node.step.gives for node in self.recipe.nodes if node.name == ref.step)
+        if ref.file and not (result.folder / ref.file).exists():
+            held = ", ".join(sorted(path.name for path in result.folder.iterdir())) or "no files"
+            raise RejoinderError(f'"{target}" does not exist. The step gave: {held}.')
+        if ref.file or (gives == "folder" and not ref.output):
+            return result.folder / (ref.file or "")
+        return (
+            next(result.folder.iterdir()) if gives == "file" and not ref.output else result.rows(ref.output)
+        )
+
+    def _feed(self, name: str, inputs: tuple[str, ...], kind: Kind) -> Feed:
+        feeds = [Feed.of(self.run[ref.step], ref.output) for i in inputs if (ref := reference(i))]
+        if specs := tuple(i for i in inputs if not reference(i)):
+            result = self.runner.read(self._files[specs], kind)
+            if all(result.entry != earlier.entry for earlier in self.run.results):
+                self.run.results.append(result.model_copy(update={"name": name}))
+            feeds.append(Feed.of(result))
+        return self.runner.join(feeds)
+
+    def _resolve(self, node: Node, value: object) -> object:
+        def resolve(pointer: Pointer) -> Pointer:
+            if isinstance(pointer, Source):
+                return Source(self._feed(node.name, (str(pointer),), "any").rows.path)
+            if not reference(pointer):
+                return pointer.expanduser() if isinstance(pointer, Path) else pointer
+            found = self.content(str(pointer))
+            path = found.path if isinstance(found, Rows) else found
+            return Pretrained(path) if isinstance(pointer, Pretrained) else path
+
+        return map_pointers(value, resolve)
+
+
+def _shown(node: Node) -> dict[str, object]:
+    """Settings as the manifest records them: no credentials, and none of this machine's folders."""
+
+    def plain(pointer: Pointer) -> Pointer:
+        return type(pointer)(Path(pointer).name if Path(pointer).is_absolute() else public(str(pointer)))
+
+    return node.step.model_copy(update=map_pointers(node.step.values(), plain)).model_dump(mode="json")

@@ -1,0 +1,35 @@
+"""The manifest: a run's inputs, settings and counts. It holds no times, so equal runs give equal bytes."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+from rejoinder.engine.result import Run
+from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.sources import file_digest
+
+FORMAT = 1
+STEP_FIELDS = {"name", "use", "settings", "taken", "kept", "dropped", "facts", "tables", "findings"}
+
+
+def manifest(run: Run, outputs: Mapping[str, Rows | Path]) -> bytes:
+    steps = [result.model_dump(mode="json", include=STEP_FIELDS) for result in run.results]
+    inputs = [file for step in steps for file in step["facts"].pop("inputs", [])]
+    fingerprints = [step["facts"].get("validation_fingerprint") for step in steps]
+    content = {
+        "format": FORMAT,
+        "rejoinder": version("rejoinder"),
+        "recipe": run.recipe,
+        "validation_fingerprint": next(filter(None, fingerprints), None),
+        "inputs": inputs,
+        "steps": steps,
+        "outputs": {name: _describe(content) for name, content in outputs.items()},
+    }
+    return json.dumps(content, indent=2, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def _describe(content: Rows | Path) -> dict[str, object]:
+    if isinstance(content, Path):
+        return {"sha256": file_digest(content)}
+    return {"sha256": file_digest(content.path), "rows": sum(1 for _ in content.lines())}

@@ -1,0 +1,1 @@
+"""The screen that rows pass before any model or output sees them."""

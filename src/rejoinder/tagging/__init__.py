@@ -1,0 +1,1 @@
+"""What an exchange does, what it is about and how good it is."""

@@ -1,0 +1,1 @@
+"""Pretraining, annealing and fine-tuning."""
