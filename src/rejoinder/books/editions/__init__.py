@@ -1,0 +1,1 @@
+"""How a book was typed or scanned: its wrapper, its paragraphs, and what is not its text."""

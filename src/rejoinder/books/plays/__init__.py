@@ -1,0 +1,1 @@
+"""Plays: speaker labels, speeches and stage directions."""
