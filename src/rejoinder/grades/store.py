@@ -1,0 +1,103 @@
+"""The grades that people gave: one SQLite file, to which decisions are only ever added."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.jsonl import encode
+from rejoinder.grades.grade import Grade, Grades
+
+FORMAT = 1
+SCHEMA = (
+    """CREATE TABLE decisions (
+        version INTEGER PRIMARY KEY,
+        time TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+        key TEXT NOT NULL,
+        status TEXT CHECK (status IN ('keep', 'reject')),
+        grade INTEGER,
+        note TEXT NOT NULL,
+        shown TEXT NOT NULL,
+        edited TEXT NOT NULL)""",
+    "CREATE INDEX by_key ON decisions (key, version)",
+    "CREATE TRIGGER no_update BEFORE UPDATE ON decisions BEGIN SELECT RAISE(ABORT, 'append-only'); END",
+    "CREATE TRIGGER no_delete BEFORE DELETE ON decisions BEGIN SELECT RAISE(ABORT, 'append-only'); END",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class Conflict(RejoinderError):
+    """The row was graded elsewhere since it was shown."""
+
+
+def store_path(state: Path) -> Path:
+    return state / "grades.sqlite"
+
+
+def current_grades(state: Path) -> Grades:
+    """The rows that stand kept or rejected. With no store there are none, and nothing is created."""
+    return Grades(grade for grade in latest(state) if grade.status)
+
+
+def latest(state: Path, after: int = 0) -> list[Grade]:
+    """The last decision about each row, oldest first, among those newer than version `after`."""
+    if not store_path(state).exists():
+        return []
+    with _connect(store_path(state)) as store:
+        if not _format(store):
+            return []
+        found = store.execute(
+            """SELECT key, status, grade, note, shown, edited, version FROM decisions
+            WHERE version IN (SELECT max(version) FROM decisions WHERE version > ? GROUP BY +key)
+            ORDER BY version""",
+            [after],
+        )
+        return [
+            Grade(key, json.loads(shown), json.loads(edited), status, grade, note, version)
+            for key, status, grade, note, shown, edited, version in found
+        ]
+
+
+def save(state: Path, grade: Grade) -> Grade:
+    """Add a decision, and return it with its new version once it is on disk.
+
+    `grade.version` is that of the decision which it follows, or 0 for the first about its row.
+    """
+    state.mkdir(parents=True, exist_ok=True)
+    with _connect(store_path(state)) as store:
+        store.execute("BEGIN IMMEDIATE")
+        for statement in () if _format(store) else SCHEMA:
+            store.execute(statement)
+        (newest,) = store.execute("SELECT max(version) FROM decisions WHERE key = ?", [grade.key]).fetchone()
+        if (newest or 0) != grade.version:
+            raise Conflict("This row was graded in another tab or window since it was shown here.")
+        shown, edited = (encode(row).decode().rstrip() for row in (grade.shown, grade.edited))
+        added = store.execute(
+            "INSERT INTO decisions (key, status, grade, note, shown, edited) VALUES (?, ?, ?, ?, ?, ?)",
+            [grade.key, grade.status, grade.grade, grade.note, shown, edited],
+        )
+        store.execute("COMMIT")
+        return replace(grade, version=added.lastrowid or 0)
+
+
+@contextmanager
+def _connect(path: Path) -> Iterator[sqlite3.Connection]:
+    """There is no write-ahead log, so the one file holds every decision, to be copied or hashed."""
+    try:
+        with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as store:
+            store.execute("PRAGMA synchronous = EXTRA")
+            if _format(store) > FORMAT:
+                raise RejoinderError(f"{path} was written by a newer Rejoinder. Upgrade to use these grades.")
+            yield store
+    except sqlite3.Error as error:
+        raise RejoinderError(
+            f"Cannot use the grades in {path}: {error}. Check the disk's space and the file's permissions, "
+            "or restore the file from a backup."
+        ) from None
+
+
+def _format(store: sqlite3.Connection) -> int:
+    return int(store.execute("PRAGMA user_version").fetchone()[0])
