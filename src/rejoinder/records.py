@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 Row: TypeAlias = dict[str, Any]
+REPAIR_LANE = "repremover"  # the `lane` of a conversation that ends in a rewritten turn
 
 # "any" is a document or a conversation; "raw" is a row with its fields as they were saved.
 Kind: TypeAlias = Literal[
@@ -78,6 +79,16 @@ def kind_of(row: Row) -> Kind:
 def turns(row: Row) -> list[Message]:
     """What the user and the assistant say in a conversation."""
     return [message for message in row["messages"] if message["role"] in ("user", "assistant")]
+
+
+def trained(row: Row) -> list[bool]:
+    """Whether each message is learnt from: as its flag says, and otherwise if the assistant says it.
+
+    A repair is learnt from its last turn alone, since the earlier ones hold the loop.
+    """
+    messages: list[Message] = row["messages"]
+    first = len(messages) - 1 if row.get("lane") == REPAIR_LANE else 0
+    return [m["role"] == "assistant" and bool(m.get("train", n >= first)) for n, m in enumerate(messages)]
 
 
 def text_of(row: Row) -> str:

@@ -23,18 +23,18 @@ class Batch:
     def of(cls, items: Iterable[Item]) -> "Batch":
         batch = cls()
         for item in items:
-            output, line = route(item)
             if isinstance(item, Note):
                 batch.notes.append(item)
                 continue
+            output, line = _route(item)
             batch.lines[output].append(line)
             if isinstance(item, Drop):
                 batch.reasons[item.reason] += 1
         return batch
 
 
-def route(item: Item) -> tuple[str, bytes]:
-    """The output that an item belongs in, and its line there. A note has no line."""
+def _route(item: object) -> tuple[str, bytes]:
+    """The output that an item belongs in, and its line there."""
     match item:
         case bytes():
             return MAIN, item
@@ -44,8 +44,4 @@ def route(item: Item) -> tuple[str, bytes]:
             return item.output, encode(item.row)
         case Drop():
             return DROPPED, encode({"id": item.id, "reason": item.reason, **item.detail})
-    if not isinstance(item, Note):
-        raise RejoinderError(
-            f"A step gave {item!r:.60}, which is not a row. Use `yield row`, not `return row`."
-        )
-    return MAIN, b""
+    raise RejoinderError(f"A step gave {item!r:.60}, which is not a row. Use `yield row`, not `return row`.")
