@@ -1,0 +1,182 @@
+"""Which rows must stay on one side of a split: editions, volumes, and rows that share a long turn."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rejoinder.cleaning.lineage import original_id, plain_name, work_of
+from rejoinder.errors import RejoinderError
+from rejoinder.records import Row, text_of, turns
+from rejoinder.text.grams import Hashes, gram_hashes, letters
+
+Numbers = NDArray[np.int64]
+
+LONG_TURN = 15  # words
+GRAM, SAMPLE = 24, 64  # one in 64 of the runs of 24 letters stands for a text
+SHARED, FEWEST_SHARED = 0.2, 4  # editions share this much of the shorter one's runs
+COMMON, COMMON_WEIGHT = 12, 0.25  # a run in more texts than this may be a licence, so it counts for less
+NEIGHBOURS = 3  # pairing each holder of a run with the next few is enough to connect them all
+
+
+def name_hash(name: str | bytes) -> int:
+    data = name.encode(errors="replace") if isinstance(name, str) else name
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest())
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Hashes, and the row that holds each."""
+
+    hashes: Hashes
+    rows: Numbers
+
+    @classmethod
+    def of(cls, each_row: list[Hashes]) -> "Marks":
+        rows = np.repeat(np.arange(len(each_row)), [len(hashes) for hashes in each_row])
+        return cls(np.concatenate([_hashes([]), *each_row]), rows)
+
+    @classmethod
+    def join(cls, parts: list["Marks"], starts: Numbers) -> "Marks":
+        rows = [part.rows + start for part, start in zip(parts, starts, strict=False)]
+        return cls(np.concatenate([part.hashes for part in parts]), np.concatenate(rows))
+
+    def only(self, wanted: NDArray[np.bool_]) -> "Marks":
+        return Marks(self.hashes[wanted], self.rows[wanted])
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All that a split needs to know of the rows, without their text."""
+
+    names: Hashes  # for each row, the value that it is split by
+    originals: Hashes  # for each row, the story or conversation that it came from
+    titles: Hashes  # for each row, its name as the title of a work
+    volumes: Marks  # the works that rows call themselves volumes of
+    long_turns: Marks
+    grams: Marks
+
+    @classmethod
+    def of(cls, by: str, rows: Iterable[Row]) -> "Survey":
+        names, originals, titles, volumes, long_turns, grams = [], [], [], [], [], []
+        for row in rows:
+            name = name_of(row, by)
+            title = name if by == "source" else str(row.get("title") or "")
+            names.append(name)
+            originals.append(original_id(row["id"]))
+            titles.append(plain_name(title))
+            volumes.append(_hashes([work] if (work := work_of(title)) else []))
+            long_turns.append(_hashes(_long_turns(row)))
+            hashes = gram_hashes(letters(text_of(row)), GRAM)
+            grams.append(hashes[hashes < 2**64 // SAMPLE])
+        return cls(
+            _hashes(names),
+            _hashes(originals),
+            _hashes(titles),
+            Marks.of(volumes),
+            Marks.of(long_turns),
+            Marks.of(grams),
+        )
+
+    @classmethod
+    def join(cls, parts: list["Survey"]) -> "Survey":
+        starts = np.cumsum([0, *(len(part.names) for part in parts)])
+        return cls(
+            np.concatenate([part.names for part in parts]),
+            np.concatenate([part.originals for part in parts]),
+            np.concatenate([part.titles for part in parts]),
+            Marks.join([part.volumes for part in parts], starts),
+            Marks.join([part.long_turns for part in parts], starts),
+            Marks.join([part.grams for part in parts], starts),
+        )
+
+
+def name_of(row: Row, by: str) -> str:
+    if by not in row:
+        raise RejoinderError(f'Cannot split by "{by}": row "{row["id"]}" has only {", ".join(row)}.')
+    return original_id(row["id"]) if by == "id" else str(row[by])
+
+
+def _hashes(names: Iterable[str | bytes]) -> Hashes:
+    return np.array([name_hash(name) for name in names], np.uint64)
+
+
+def _long_turns(row: Row) -> list[bytes]:
+    """A document counts as one turn."""
+    texts = [turn["content"] for turn in turns(row)] if "messages" in row else [text_of(row)]
+    return sorted({letters(text) for text in texts if _is_long(text)})
+
+
+def _is_long(text: str) -> bool:
+    unspaced = len(text) >= 3 * LONG_TURN and len(text.encode(errors="replace")) > 2 * len(text)
+    return unspaced or len(text.split(maxsplit=LONG_TURN)) >= LONG_TURN
+
+
+class Kin:
+    """Groups of rows, which can be joined. `groups` gives each row's group, numbered from 0."""
+
+    def __init__(self, groups: Numbers) -> None:
+        self.groups = groups
+        self._sizes = np.bincount(groups)
+        self._heads = np.arange(len(self._sizes))
+
+    def families(self) -> Numbers:
+        """For each row, the first of the groups that its own is joined to."""
+        while not np.array_equal(above := self._heads[self._heads], self._heads):
+            self._heads = above
+        return self._heads[self.groups]
+
+    def join_volumes(self, survey: Survey) -> None:
+        """A first volume often has no number, so a bare title joins the numbered ones."""
+        bare = np.flatnonzero(np.isin(survey.titles, survey.volumes.hashes))
+        marks = [survey.volumes, Marks(survey.titles[bare], bare)]
+        self.join_holders(Marks.join(marks, np.zeros(2, np.int64)), len(self.groups) / 2)
+
+    def join_holders(self, marks: Marks, most_rows: float = np.inf) -> None:
+        """Join the groups that hold the same mark, so long as no family grows beyond `most_rows`."""
+        hashes, groups = self._distinct(marks)
+        same = hashes[1:] == hashes[:-1]
+        self._join(zip(groups[:-1][same], groups[1:][same], strict=True), most_rows)
+
+    def join_editions(self, grams: Marks) -> None:
+        hashes, groups = self._distinct(grams)
+        held, count = np.bincount(groups), len(self._sizes)
+        repeated = np.flatnonzero(hashes[1:] == hashes[:-1])
+        repeated = np.union1d(repeated, repeated + 1)
+        hashes, groups = hashes[repeated], groups[repeated]
+        holders = np.unique(hashes, return_counts=True)[1]
+        weight = np.repeat(np.where(holders > COMMON, COMMON_WEIGHT, 1), holders)
+        pairs, weights = [], []
+        for gap in range(1, NEIGHBOURS + 1):
+            at = np.flatnonzero(hashes[gap:] == hashes[:-gap])
+            pairs.append(groups[at] * count + groups[at + gap])
+            weights.append(weight[at])
+        distinct, which = np.unique(np.concatenate(pairs), return_inverse=True)
+        shared = np.bincount(which, np.concatenate(weights))
+        first, second = np.divmod(distinct, count)
+        close = shared >= np.maximum(SHARED * np.minimum(held[first], held[second]), FEWEST_SHARED)
+        self._join(zip(first[close], second[close], strict=True))
+
+    def _distinct(self, marks: Marks) -> tuple[Hashes, Numbers]:
+        """Each hash once for each group that holds it, in order."""
+        groups = self.groups[marks.rows]
+        order = np.lexsort((groups, marks.hashes))
+        hashes, groups = marks.hashes[order], groups[order]
+        new = np.ones(len(order), bool)
+        new[1:] = (hashes[1:] != hashes[:-1]) | (groups[1:] != groups[:-1])
+        return hashes[new], groups[new]
+
+    def _join(self, pairs: Iterator[tuple[int, int]], most_rows: float = np.inf) -> None:
+        for pair in pairs:
+            first, second = sorted(map(self._head, pair))
+            if first != second and self._sizes[first] + self._sizes[second] <= most_rows:
+                self._heads[second] = first
+                self._sizes[first] += self._sizes[second]
+
+    def _head(self, group: int) -> int:
+        while self._heads[group] != group:
+            self._heads[group] = self._heads[self._heads[group]]
+            group = self._heads[group]
+        return group

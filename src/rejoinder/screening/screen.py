@@ -1,0 +1,83 @@
+"""The screen that rows pass before any model or output sees them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from rejoinder.engine.step import RowStep, Step
+from rejoinder.formats.prose import read_text
+from rejoinder.records import Drop, Finding, Row
+from rejoinder.screening.api_keys import holds_key
+from rejoinder.screening.signs import sexualises_a_minor
+
+LONGEST_LABEL = 10_000  # a field longer than this is a text in its own right
+ADVICE = 'The ledger lists them as "screened". Put the ids of false alarms in a file for --false-alarms.'
+MINORS = Finding("Rows with signs of sexual content involving minors were dropped.", ADVICE)
+KEYS = Finding("Rows that hold API keys were dropped. Revoke any key that is yours.", ADVICE)
+
+
+class Screened(Step):
+    """A step whose rows are screened first."""
+
+    false_alarms: Path | None = None
+    """A file of ids, one to a line, of screened rows that you have checked and found harmless."""
+
+    def stages(self) -> list[Step]:
+        return [Screen(false_alarms=self.false_alarms), self]
+
+
+class Screen(RowStep, Screened):
+    """Drop rows with signs of sexual content involving minors, or with API keys.
+
+    It looks for a stated age under 18 or a description of a child, together with explicit sexual
+    vocabulary, in English. It is a heuristic whose recall is unmeasured. Other adult content passes.
+    """
+
+    def stages(self) -> list[Step]:
+        return [self]
+
+    @cached_property
+    def _cleared(self) -> frozenset[str]:
+        lines = read_text(self.false_alarms).splitlines() if self.false_alarms else []
+        return frozenset(line.strip() for line in lines)
+
+    def apply(self, row: Row) -> Iterator[Row | Drop | Finding]:
+        if row["id"] not in self._cleared and (finding := _objection(row)):
+            yield Drop(row["id"], "screened")
+            yield finding
+        else:
+            yield row
+
+
+def _objection(row: Row) -> Finding | None:
+    messages = row.get("messages", [])
+    tags = list(_texts({key: row[key] for key in row if key not in ("id", "source", "content", "messages")}))
+    labels = [tag for tag in tags if len(tag) <= LONGEST_LABEL]
+    labels += [message["content"] for message in messages if message["role"] == "system"]
+    passages = [tag for tag in tags if len(tag) > LONGEST_LABEL]
+    passages += _texts(row.get("content"))
+    passages.append("\n".join(text for m in messages if m["role"] != "system" for text in _said(m)))
+    label = "\n".join(labels)
+    if sexualises_a_minor(label, [passage for passage in passages if passage], one_cast=bool(messages)):
+        return MINORS
+    return KEYS if holds_key("\n".join([str(row.get("source")), label, *passages])) else None
+
+
+def _said(message: Row) -> Iterator[str]:
+    return _texts({key: value for key, value in message.items() if key != "role"})
+
+
+def _texts(value: object, name: str = "") -> Iterator[str]:
+    """Every string in a value. A field's name counts too where it carries the sense: a flag, or an age."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _texts(inner, key)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _texts(inner, name)
+    elif value is True:
+        yield name
+    elif name.lower().rpartition("_")[2] == "age":
+        yield f"age {value}"
+    elif isinstance(value, str):
+        yield value

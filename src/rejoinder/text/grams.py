@@ -1,0 +1,30 @@
+"""Hashes of a text's runs of letters, which survive changes of layout, case and punctuation."""
+
+import string
+
+import numpy as np
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
+
+# Deleting the bytes of typographic marks also thins some letters of other scripts, alike in every text.
+_MARKS = bytes(set((string.punctuation + string.whitespace + "‘’“”–—…«»\xa0").encode()))
+_LOWER = bytes(range(256)).lower()
+_MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+
+
+def letters(text: str) -> bytes:
+    return text.encode(errors="replace").translate(_LOWER, _MARKS)
+
+
+def gram_hashes(data: bytes, size: int) -> Hashes:
+    """A hash of the `size` bytes (at most 24) from each place. Its high bits are the well-mixed ones."""
+    count = max(0, len(data) - size + 1)
+    eights = np.ndarray((len(data),), "<u8", data + bytes(8), strides=(1,))
+    hashes = np.zeros(count, np.uint64)
+    for start, mixer in zip(range(0, size, 8), _MIXERS, strict=False):
+        surplus = 8 * max(0, start + 8 - size)  # shifting the multiplier shifts these bits out
+        hashes += eights[start : start + count] * (mixer << np.uint64(surplus))
+    hashes ^= hashes >> np.uint64(32)
+    hashes *= _MIXERS[0]
+    return hashes
