@@ -1,0 +1,1 @@
+"""The loop detector. Start at `detector.py`."""

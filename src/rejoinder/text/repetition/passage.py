@@ -1,0 +1,115 @@
+"""A text as a row of units, so that one measure serves scripts with spaces and scripts without."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import TypeAlias
+
+from rejoinder.text.words import words
+
+Span: TypeAlias = tuple[int, int]  # start and end, in characters
+Run: TypeAlias = tuple[int, int]  # start and end, in units
+
+GRAM = 8  # words: shorter runs are mostly shared by chance
+
+# `\w` omits combining marks, and so would cut an Indic word at each vowel sign.
+WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]+")
+LETTER = re.compile(r"\w")
+SENTENCE_BREAK = re.compile(r"""[.!?…]["'”’*_)]*\s|[\n。！？।「」]""")
+
+# Scripts without spaces, and about how many of their letters make a word.
+UNSPACED = {
+    re.compile("[\u3040-\u30ff\u3400-\u9fff]+"): 2.5,  # Japanese, Chinese
+    re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+"): 4.0,  # Thai, Lao, Burmese, Khmer
+}
+
+
+def letters_per_word(text: str) -> float | None:
+    """None for a text that is written with spaces."""
+    if not text.isascii():
+        for script, letters in UNSPACED.items():
+            if sum(map(len, script.findall(text, 0, 300))) > text.count(" ", 0, 300):
+                return letters
+    return None
+
+
+def count_words(text: str) -> int:
+    """The length of a text in words, estimated from its letters where it has no spaces."""
+    letters = letters_per_word(text)
+    return round(len(LETTER.findall(text)) / letters) if letters else len(words(text))
+
+
+class Passage:
+    """Its units are words, cut at apostrophes, or else single letters. Case and punctuation are ignored."""
+
+    __slots__ = ("_grams", "length", "scale", "text", "units")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.scale = letters_per_word(text) or 1.0  # units in a word
+        found = WORD.findall(text.replace("İ", "I").lower())  # İ alone would grow, and shift every offset
+        self.units: Sequence[str] = found if self.scale == 1 else "".join(found)
+        self.length = len(self.units) / self.scale
+        self._grams: dict[int, list[int]] = {}
+
+    def size(self, length: float) -> int:
+        """A number of words, in units."""
+        return round(length * self.scale)
+
+    def grams(self, length: int = GRAM) -> list[int]:
+        """For each unit, a hash of the `length` words that start there."""
+        if length not in self._grams:
+            units, size = self.units, self.size(length)
+            if isinstance(units, str):
+                self._grams[length] = [hash(units[end - size : end]) for end in range(size, len(units) + 1)]
+            else:
+                self._grams[length] = list(map(hash, zip(*[units[n:] for n in range(size)], strict=False)))
+        return self._grams[length]
+
+    def vocabulary(self) -> frozenset[str]:
+        """Its set of words. Without spaces a "word" is a whole clause, so letter trigrams stand in."""
+        units = self.units
+        if isinstance(units, str):
+            return frozenset([units[end - 3 : end] for end in range(3, len(units) + 1)])
+        return frozenset(words(self.text))
+
+    def runs(self, marked: Iterable[bool], length: int = GRAM) -> list[Run]:
+        """The stretches covered by those of its grams that are marked."""
+        size = self.size(length)
+        found = re.finditer(b"\x01+", bytes(marked))
+        return [(stretch.start(), stretch.end() - 1 + size) for stretch in found]
+
+    def runs_shared_with(self, other: "Passage", length: int = GRAM) -> list[Run]:
+        return self.runs(map(set(other.grams(length)).__contains__, self.grams(length)), length)
+
+    def sentence_breaks(self) -> list[int]:
+        """The units at which a sentence starts, and the end."""
+        sentences = map(WORD.findall, SENTENCE_BREAK.split(self.text))
+        sizes = map(len, sentences if self.scale == 1 else map("".join, sentences))
+        return list(accumulate(sizes, initial=0))
+
+    def spans(self, runs: Iterable[Run]) -> list[Span]:
+        """Where some runs, given in order, lie in the text. Those that touch are joined."""
+        places = [word.span() for word in WORD.finditer(self.text)]
+        if self.scale != 1:
+            places = [(at, at + 1) for start, end in places for at in range(start, end)]
+        return [(places[start][0], places[end - 1][1]) for start, end in joined(runs)]
+
+
+def joined(runs: Iterable[Run]) -> list[Run]:
+    merged: list[Run] = []
+    for start, end in runs:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def shared_spans(first: str, second: str, min_words: int = 4) -> tuple[list[Span], list[Span]]:
+    """The stretches of `min_words` or more that two texts share, as characters of each."""
+    one, other = Passage(first), Passage(second)
+    return (
+        one.spans(one.runs_shared_with(other, min_words)),
+        other.spans(other.runs_shared_with(one, min_words)),
+    )
