@@ -49,7 +49,7 @@ def load_recipe(recipe: str | Path, changes: Mapping[str, Any] | None = None) ->
             if "when" in table | own and not _is_on(filled.get("when")):
                 skipped[name] = inputs
             else:
-                step = _build(filled, path.parent)
+                step = _build({k: v for k, v in filled.items() if not _is_gone(v, skipped)}, path.parent)
                 step = step.model_copy(
                     update={
                         key: _anchored(value, _folder(key, table, changes, own, path), skipped)
@@ -157,6 +157,11 @@ def _inputs(given: Any, skipped: dict[str, tuple[str, ...]], folder: Path) -> tu
     return tuple(inputs)
 
 
+def _is_gone(value: Any, skipped: dict[str, tuple[str, ...]]) -> bool:
+    """Whether a setting names only steps that are switched off and have nothing to hand on."""
+    return bool(reference(value)) and not _inputs(value, skipped, Path())
+
+
 def _from(folder: Path, spec: str) -> str:
     return spec if spec[:1] in "@-" or "://" in spec else str(folder / Path(spec).expanduser())
 
@@ -167,6 +172,10 @@ def _anchored(value: Any, folder: Path, skipped: dict[str, tuple[str, ...]]) -> 
         on_hub = isinstance(pointer, Pretrained) and not place.startswith("@") and not Path(place).exists()
         return pointer if on_hub else type(pointer)(place)
 
+    if isinstance(value, dict):
+        value = {key: inner for key, inner in value.items() if not _is_gone(inner, skipped)}
+    elif isinstance(value, list | tuple):
+        value = type(value)(inner for inner in value if not _is_gone(inner, skipped))
     return map_pointers(value, anchor)
 
 

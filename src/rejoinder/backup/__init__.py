@@ -1,0 +1,1 @@
+"""Checksummed copies of what cannot be regenerated."""

@@ -1,0 +1,23 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rejoinder import Alternate, Drop
+
+ROLES = st.lists(st.sampled_from(["system", "user", "assistant"]), min_size=1, max_size=9)
+
+
+@given(ROLES)
+def test_rows_alternate_and_keep_every_answered_turn(roles):
+    row = {"id": "a", "messages": [{"role": role, "content": f"<{n}>"} for n, role in enumerate(roles)]}
+    (result,) = Alternate().apply(row)
+    answered = [
+        f"<{n}>"
+        for n, role in enumerate(roles)
+        if role != "system" and "user" in roles[: n + 1] and "assistant" in roles[n:]
+    ]
+    if not answered:
+        assert result == Drop("a", "no_reply")
+        return
+    turns = [message for message in result["messages"] if message["role"] != "system"]
+    assert [turn["role"] for turn in turns] == ["user", "assistant"] * (len(turns) // 2)
+    assert " ".join(turn["content"] for turn in turns).split() == answered
