@@ -1,0 +1,98 @@
+"""Tell speech from the other things that books put in quotation marks."""
+
+import re
+
+from rejoinder.books.layout import QuotationKind, Span
+from rejoinder.books.quotations.stretches import Stretch
+from rejoinder.books.quotations.tags import SAID, TAG
+
+REACH = 120  # characters of narration that are looked at on either side
+INTRODUCED = re.compile(
+    rf"\b(?:{SAID}|say|saying|cry|crying|ask|asking|add|adding|exclaim|exclaiming|reply|replying|answer|answering"
+    r"|whisper|whispering|muttering|murmuring|shouting|repeating|calling out|called out|cried out)"
+    r"(?:\s+(?:\w+ly|again|aloud|to\s+\w+))?\s*$"
+)
+NOT_SAID = re.compile(
+    r"\b(?:(?:called|call|calls|named|termed|styled|entitled|marked|labelled|inscribed|inscription|motto|headed)"
+    r"(?:\s+(?:it|him|her|them))?|(?:the\s+word|name|title|phrase)(?:\s+of)?"
+    r"|(?:(?:seem\w*|as\s+if|as\s+though|much\s+as|who\s+should)\s+(?:to\s+)?say|have\s+said)[,:]?)$"
+)
+SMALL_WORDS = frozenset(["a", "an", "and", "at", "by", "de", "for", "from", "in", "of", "on", "the", "to"])
+SALUTATION = re.compile(
+    r"\W*(?:(?:(?:MY|My)\s+)?(?i:dear|dearest|honoured)\b[^,.!?:\n—]{0,30}(?:\.[^,.!?\n]{1,20})?|SIR|MADAM|Sir|Madam)"
+    r"(?:[,:.]\s*(?:--|—)|[,:]\W*$)|\W*(?:(?:MY\s+)?DEAR(?:EST)?\s+[A-Z]{2}|P\.\s?S\.)"
+)
+SIGNED = re.compile(
+    r"(?i)\b(?:yours,?\s+(?:very\s+|most\s+)?(?:truly|sincerely|faithfully|ever|affectionately|etc|&c)"
+    r"|(?:ever|truly|sincerely|faithfully|affectionately)\s+yours"
+    r"|your\s+(?:most\s+|ever\s+|very\s+)?(?:affectionate|loving|obedient|humble)\s+\w+)[^?!]{0,50}$"
+)
+WRITTEN = re.compile(
+    r"\b(?:(?:letter|note|telegram|paper|message|postscript|epistle)\b[^.]{0,70}\b(?:ran|read|follows|contents)"
+    r"|wrote|written|(?:following|this)\s+(?:letter|note|telegram|epistle)|(?:It|it)\s+ran)\b[^.]{0,40}[:—-]\s*$"
+)
+WRITER = re.compile(r"\s*(?:(?:he|she|it|I|[A-Z]\w+|the \w+)\s+(?:wrote|writes|ran)\b(?=[,.;])|wrote\b)")
+
+
+def kind_in_sentence(text: str, stretch: Stretch, paragraph: Span, resumes: bool) -> QuotationKind:
+    """Speech stands apart from the narrator's sentence; a title or a scare quote is a part of it.
+
+    `resumes` says that a speech just before it broke off in mid-sentence.
+    """
+    words = text[slice(*stretch.inner)].strip(" \n_*")
+    if stretch.continues or stretch.dash or not (stretch.opened and stretch.closed and words):
+        return "speech"
+    before = text[max(stretch.start - REACH, paragraph[0]) : stretch.start].rstrip().rstrip("_*")
+    after = text[stretch.end : min(stretch.end + REACH, paragraph[1])]
+    stopped = not text[stretch.start : stretch.end].rstrip("\"'”’“»«_*")[-1:].isalnum()
+    exclaimed = words.endswith(("!", "?"))
+    within = before[-1:].isalnum()
+    if (stopped or not within) and TAG.match(after.lstrip(" \n,;-—")):
+        return "speech"
+    if words.isupper() and len(words) > 6 and not exclaimed and not resumes:
+        return "title"
+    if before and NOT_SAID.search(before[-40:]) and not (exclaimed and within):
+        return _phrase(words)
+    if not within:
+        set_off = after.lstrip()[:1] in ("", "-", "—", "(") or len(words) > 40
+        return "speech" if stopped or resumes or set_off else _phrase(words)
+    if not stopped:
+        return "speech" if resumes and len(words) > 20 else _phrase(words)
+    sentence = exclaimed or INTRODUCED.search(before[-40:]) or (len(words) > 20 and not _is_title(words))
+    return "speech" if resumes or (words[0].isupper() and sentence) else _phrase(words)
+
+
+def _phrase(words: str) -> QuotationKind:
+    return "title" if _is_title(words) else "scare"
+
+
+def _is_title(words: str) -> bool:
+    return words[0].isupper() and all(word[0].isupper() or word in SMALL_WORDS for word in words.split())
+
+
+def is_letter(text: str, run: list[Stretch]) -> bool:
+    """Whether a quotation, in all its paragraphs, opens, closes or is introduced as a letter is."""
+    first, last = run[0], run[-1]
+    if any(SALUTATION.match(text, *stretch.inner) for stretch in run[:3]) and last.end - first.start > 60:
+        return True
+    if len(run) > 1 and SIGNED.search(text, max(first.start, last.end - REACH), last.end):
+        return True
+    before = text[max(first.start - REACH, 0) : first.start]
+    introduced = before.rstrip().endswith((":", "-", "—")) and WRITTEN.search(before)
+    return bool(introduced or WRITER.match(text, first.end, first.end + 40))
+
+
+def is_verse(text: str, stretch: Stretch) -> bool:
+    """Lines of verse start with capitals, and are indented or too short to have been wrapped."""
+    if text.find("\n", stretch.start, stretch.end) < 0 or stretch.end - stretch.start > 3000:
+        return False
+    above = text[max(stretch.start - 30, 0) : stretch.start].rpartition("\n")[2]
+    if above.strip():
+        return False
+    lines = text[stretch.start : stretch.end].split("\n")
+    capitals = sum(line.lstrip(" \t\"'“‘’`_(")[:1].isupper() for line in lines)
+    short = max(len(line.strip()) for line in lines[:-1]) < 52
+    indented = len(above) > 1 and all(line.startswith("  ") for line in lines[1:])
+    return capitals >= 0.8 * len(lines) and (
+        (short and len(lines) > 2) or (indented and (short or len(lines) > 2))
+    )

@@ -1,0 +1,82 @@
+"""Weigh each mark by what stands beside it: does it open, close, or neither?"""
+
+import re
+from typing import NamedTuple
+
+from rejoinder.books.quotations.conventions import Marks
+
+
+class Mark(NamedTuple):
+    """The costs say how surprising each role would be, from 0 for not at all."""
+
+    at: int
+    to_open: float
+    to_close: float
+    to_ignore: float
+    after_word: bool  # no punctuation comes before it, as is usual for a title but not for a speech
+
+
+ELISION = re.compile(
+    r"(?i)(?:em|tis|twas|twere|twill|twould|twon|tain|taint|tisn|twasn|twouldn|t|ee|un|uns|im|er|ere|e|is|as|ad"
+    r"|ave|ow|ome|ouse|ead|and(?=s)|ud|ull|ll|d|s|m|n|cause|cos|bout|fore|spect|specially|deed|pon|neath"
+    r"|twixt|tween|gainst|till?(?= [a-z])|prentices?|change|bus|varsity|ooman|\d\ds?)\b"
+)
+CLIPPED = re.compile(
+    r"(?i)(?:s|in|\b(?:o|wi|an|i|t|th|a|ha|d|y|yo|tho|thro|fro|gi|ca|fu|wa|de|po|mo|fo|jus))$"
+)
+SEE_THROUGH = "_*\"'“”‘’`«»‹›„‚"
+DASHES = "-—–―"
+REACH = 16
+
+
+def find_marks(text: str, start: int, end: int, family: Marks) -> list[Mark]:
+    marks = []
+    for found in family.pattern.finditer(text, start, end):
+        at = found.start()
+        before, after = text[max(at - REACH, start) : at], text[at + 1 : min(at + REACH, end)]
+        marks.append(_weighed(at, before, found[0], after, family))
+    return marks
+
+
+def _weighed(at: int, before: str, glyph: str, after: str, family: Marks) -> Mark:
+    lean = _lean(before, after)
+    lean += family.shape * ((glyph in family.opening) - (glyph in family.closing))
+    to_open, to_close = 1.2 * max(1 - lean, 0), 1.2 * max(1 + lean, 0)
+    last = before.rstrip()[-1:]
+    to_ignore = 1.0 if before[-1:].isdigit() else 5.0  # feet and inches
+    if family.apostrophes and after[:1].isalnum():
+        if glyph == "’":
+            to_open, to_ignore = to_open + 2.5, 0
+        elif ELISION.match(after):
+            to_open, to_ignore = to_open + 1, 0
+        else:
+            to_ignore = 2.5 if last.isalpha() else 4.5
+    elif family.apostrophes and before[-1:].isalpha():
+        to_close, to_ignore = (to_close + 1, 0) if CLIPPED.search(before[-4:]) else (to_close, 1.5)
+    return Mark(at, to_open, to_close, to_ignore, last.isalnum())
+
+
+def _lean(before: str, after: str) -> float:
+    """Above 0 where the mark clings to what follows it, and below 0 where to what precedes it."""
+    left, right = before.rstrip(SEE_THROUGH)[-1:], after.lstrip(SEE_THROUGH)[:1]
+    if left.isspace() and right.isspace():
+        return _lean_in_open_space(before.rstrip()[-1:], after.lstrip()[:1])
+    from_left = 4 if not left else 2 if left.isspace() or left in "([" else 0 if left in DASHES else -2
+    if not right:
+        return from_left - 4
+    if right in DASHES or after.startswith(("..", ". .", "…")):
+        return from_left
+    return from_left + (2 if right.isalnum() or right in "([¿¡$£" else -2)
+
+
+def _lean_in_open_space(last: str, first: str) -> float:
+    """Old printers put a space after an opening mark, and before a closing one that follows ? or !."""
+    if first in '"“' or first in ",.;:)":
+        return -3
+    if last in '"”':
+        return 3
+    if last in "?!":
+        return -2 if first.islower() else -0.5
+    if last in ".,:;":
+        return 2
+    return 0.5
