@@ -1,0 +1,55 @@
+"""The body of a request, in the fields that one server turns out to take."""
+
+import json
+import re
+from typing import Any
+
+from rejoinder.models.model import Request
+from rejoinder.models.providers import CONSTRAINTS, Provider
+
+TOP_LOGPROBS = 20
+SAMPLING = ("top_k", "top_p", "temperature")
+# What a request can do without, in the order in which it is given up.
+OPTIONAL = (*CONSTRAINTS, "logprobs", "seed", *SAMPLING)
+
+
+class Dialect:
+    def __init__(self, model: str, provider: Provider, extra: dict[str, Any]) -> None:
+        self._model, self._extra, self._lacks = model, provider.extra | extra, set(provider.lacks)
+
+    def body(self, request: Request) -> dict[str, Any]:
+        sampling, choices = request.sampling, request.choices
+        length = "max_completion_tokens" if "max_tokens" in self._lacks else "max_tokens"
+        fields = {
+            "model": self._model,
+            "messages": request.chat,
+            length: sampling.max_tokens,
+            "temperature": sampling.temperature,
+            "top_p": sampling.top_p,
+            "top_k": sampling.top_k or None,
+            "seed": request.seed,
+            "grammar": "root ::= " + " | ".join(map(json.dumps, choices)) if choices else None,
+            "structured_outputs": {"choice": choices} if choices else None,
+        }
+        if request.logprobs and "logprobs" not in self._lacks:
+            fields |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        fields = {name: value for name, value in fields.items() if name not in self._lacks} | self._extra
+        return {name: value for name, value in fields.items() if value is not None}
+
+    def unsent(self, request: Request, body: dict[str, Any]) -> tuple[str, ...]:
+        wanted = (name for name in SAMPLING if name != "top_k" or request.sampling.top_k)
+        return tuple(name for name in wanted if name not in body)
+
+    def adapt(self, body: dict[str, Any], complaint: str, proven: bool) -> bool:
+        """Give up a field that the server complains of, and say whether there was one.
+
+        A server that has not yet `proven` that it takes our requests may not say what it dislikes.
+        """
+        ours = [name for name in OPTIONAL if name in body and name not in self._extra]
+        blamed = [name for name in ours if re.search(rf"\b(?:top_)?{name}\b", complaint)]
+        if "max_tokens" in body.keys() - self._extra.keys() and "max_completion_tokens" in complaint:
+            blamed = ["max_tokens"]
+        elif not blamed and not proven:
+            blamed = [name for name in ours if name not in SAMPLING]
+        self._lacks.update(blamed[:1])
+        return bool(blamed)

@@ -1,0 +1,152 @@
+"""An OpenAI-compatible server, and the patience that it takes to get replies from one."""
+
+import json
+import random
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx2
+
+from rejoinder.engine.keys import digest
+from rejoinder.errors import RejoinderError
+from rejoinder.models.dialect import Dialect
+from rejoinder.models.limits import Pace
+from rejoinder.models.model import Reply, Request
+from rejoinder.models.providers import find_key, is_loopback, provider_of
+from rejoinder.models.responses import Fault, interpret
+
+FIRST_WAIT, LONGEST_WAIT = 0.5, 30  # seconds between tries; each wait is twice the last
+LONGEST_RETRY_AFTER = 600
+CONNECT_TIMEOUT = 5
+TRIES_AT_A_STRANGER = 3  # a server that has never answered is probably not there
+CARRY_ON = "Finished calls are kept: run the same command again to carry on."
+ADVICE = {
+    "key": "Check the key, and that --key-variable names the variable that holds it.",
+    "money": "Add credit to the account.",
+    "address": "Check --model, and that --endpoint is the base URL, which usually ends in /v1.",
+    "unreachable": "Check --endpoint, and that the server is running.",
+    "invalid": "Check --model, --extra and what your key may use.",
+    "passing": "Wait for the server to recover, or lower --concurrency or --requests-per-minute.",
+}
+
+
+class Endpoint:
+    batched = False
+
+    def __init__(
+        self,
+        url: str,
+        model: str,
+        *,
+        key_variable: str | None,
+        extra: dict[str, Any],
+        retries: int,
+        timeout: float,
+        pace: Pace,
+    ) -> None:
+        self.identity = digest(url, model, sorted(extra.items()))
+        self._url, self._key_variable, self._retries, self._pace = url, key_variable, retries, pace
+        self._timeout = httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT)
+        self._dialect = Dialect(model, provider_of(url), extra)
+        self._stopped, self._answers = threading.Event(), 0
+        # One client for each call in flight: a shared one spends quadratic time on its pool of connections.
+        self._idle: list[httpx2.Client] = []
+        self._trust = httpx2.create_ssl_context()
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        return [self._answer(request) for request in requests]
+
+    def stop(self) -> None:
+        self._stopped.set()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def _answer(self, request: Request) -> Reply:
+        for tried in range(1, self._retries + 2):
+            answers = self._answers
+            result = self._send(request)
+            if isinstance(result, Reply):
+                return result
+            if result.kind not in ("passing", "unreachable") or tried > self._retries:
+                break
+            if result.kind == "unreachable" and not self._answers and tried >= TRIES_AT_A_STRANGER:
+                break
+            self._back_off(result, tried)
+        assert isinstance(result, Fault)
+        if result.kind in ("passing", "invalid") and (self._answers > answers or self._is_well(request)):
+            return Reply("", "failed", error=result.message)
+        raise self._fatal(result)
+
+    def _is_well(self, request: Request) -> bool:
+        """Whether a trivial request gets through. If not, the row is not to blame, and is not marked."""
+        sampling = replace(request.sampling, max_tokens=min(request.sampling.max_tokens, 16))
+        probe = replace(request, messages=[{"role": "user", "content": "Hello."}], sampling=sampling)
+        return isinstance(self._send(probe), Reply)
+
+    def _back_off(self, fault: Fault, tried: int) -> None:
+        if fault.wait is not None:
+            if fault.wait > LONGEST_RETRY_AFTER:
+                raise self._fatal(fault, f"It asks for a wait of {fault.wait / 60:,.0f} minutes.")
+            self._pace.hold(fault.wait)
+        self._stopped.wait(min(FIRST_WAIT * 2 ** min(tried - 1, 10), LONGEST_WAIT) * random.uniform(1, 1.3))
+
+    def _send(self, request: Request) -> Reply | Fault:
+        """One try, sent again at once for as long as leaving a field out may mend it."""
+        while True:
+            self._pace.wait(request.most_usage.total, self._stopped)
+            if self._stopped.is_set():
+                raise RejoinderError("The run has stopped.")
+            body = self._dialect.body(request)
+            result = self._post(request, body)
+            if isinstance(result, Reply):
+                self._answers += 1
+                return replace(result, unsent=self._dialect.unsent(request, body))
+            if result.kind != "invalid" or not self._dialect.adapt(body, result.message, self._answers > 0):
+                return result
+
+    def _post(self, request: Request, body: dict[str, Any]) -> Reply | Fault:
+        key = find_key(self._url, self._key_variable)  # only now, so a run that calls nothing needs none
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        client = self._client()
+        try:
+            response = client.post(f"{self._url}/chat/completions", content=json.dumps(body), headers=headers)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            return Fault("unreachable", f"no connection ({error})")
+        except httpx2.TimeoutException:
+            return Fault("passing", f"no reply within the --timeout of {self._timeout.read:g} seconds")
+        except httpx2.RequestError as error:
+            return Fault("passing", f"the connection broke ({type(error).__name__})")
+        finally:
+            self._idle.append(client)
+        wait = _seconds(response.headers.get("Retry-After"))
+        # Servers quote a key that they reject. A short one is a placeholder, and may be a word of the reply.
+        text = response.text.replace(key, "[key]") if len(key) >= 12 else response.text
+        return interpret(request, response.status_code, text, wait)
+
+    def _client(self) -> httpx2.Client:
+        """It follows no redirect, and takes no proxy to this machine, so text goes only where it is sent."""
+        try:
+            return self._idle.pop()
+        except IndexError:
+            proxied = not is_loopback(self._url)
+            return httpx2.Client(timeout=self._timeout, verify=self._trust, trust_env=proxied)
+
+    def _fatal(self, fault: Fault, advice: str = "") -> RejoinderError:
+        message = fault.message.rstrip(".")
+        return RejoinderError(f"{self._url} failed: {message}. {advice or ADVICE[fault.kind]} {CARRY_ON}")
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    """Retry-After is a number of seconds or a date."""
+    if retry_after is not None:
+        with suppress(ValueError):
+            return max(0.0, float(retry_after))
+        with suppress(ValueError):
+            return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return None

@@ -1,0 +1,169 @@
+"""Run a job for each row, many at once, and give their results in order.
+
+A job is a generator. It yields a Request, is sent the Reply, and in the end returns its result:
+
+    def title(row: Row) -> Job[Row]:
+        reply = yield Request([{"role": "user", "content": f"Name this: {row['content']}"}], Sampling())
+        return row | {"title": reply.text}
+
+Jobs all run in one thread and never wait, so the same job serves an endpoint, a checkpoint that
+wants its requests in batches, a dry run, and a replay from the journal.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from queue import Empty, SimpleQueue
+from typing import Generic, TypeAlias, TypeVar
+
+from rejoinder.models.journal import Journal, Key, key_of
+from rejoinder.models.limits import Budget
+from rejoinder.models.model import Model, Outcome, Reply, Request
+from rejoinder.records import Drop, Row
+
+T = TypeVar("T")
+Job: TypeAlias = Generator[Request, Reply, T]
+
+UNFINISHED = "unfinished"
+LOOKAHEAD = 32  # rows held for each call in flight, so that a slow row does not hold up the rest
+GRACE = 10  # seconds that a stopped run waits for the next of the replies that it has paid for
+
+
+def insist(request: Request, on: tuple[Outcome, ...] = ("empty", "cut_off"), tries: int = 3) -> Job[Reply]:
+    """Ask again after an empty or cut-off reply: `reply = yield from insist(request)`."""
+    for again in range(tries):
+        seed = None if request.seed is None else request.seed + again
+        reply = yield replace(request, repeat=request.repeat + again, seed=seed)
+        if reply.outcome not in on:
+            break
+    return reply
+
+
+@dataclass
+class Task(Generic[T]):
+    """One row's job, and how far it has got."""
+
+    row: Row
+    job: Job[T]
+    replies: list[Reply] = field(default_factory=list)
+    result: T | Drop | None = None
+    stored: Key | None = None  # its latest request, while all its replies have come from the journal
+    redo: Key | None = None  # a request to send again, though the journal has it
+    missing: Request | None = None  # the request at which it was left unfinished
+
+
+@dataclass
+class Scheduler(Generic[T]):
+    job: Callable[[Row], Job[T]]
+    model: Model
+    journal: Journal
+    scope: str
+    budget: Budget
+    concurrency: int
+    calling: bool  # if not, a job gets only as far as the journal takes it
+    retry: Callable[[T], bool]  # whether a result from the journal should have its last call made again
+    capped: bool = False
+
+    def __post_init__(self) -> None:
+        self._waiting: dict[Key, list[Task[T]]] = {}  # equal requests share one call
+        self._unsent: dict[Key, Request] = {}
+        self._arrivals: SimpleQueue[dict[Key, tuple[Request, Reply]] | Exception] = SimpleQueue()
+        self._in_flight = 0
+
+    def run(self, rows: Iterable[Row]) -> Generator[Task[T], None, None]:
+        window, unread = deque[Task[T]](), iter(rows)
+        try:
+            while True:
+                room = len(self._waiting) < self.concurrency and len(window) < LOOKAHEAD * self.concurrency
+                if window and window[0].result is not None:
+                    yield window.popleft()
+                elif room and (row := next(unread, None)) is not None:
+                    window.append(Task(row, self.job(row)))
+                    self._advance(window[-1], None)
+                elif window:
+                    self._dispatch()
+                    self._receive()
+                else:
+                    return
+        finally:
+            self._stop()
+
+    def _advance(self, task: Task[T], reply: Reply | None) -> None:
+        """Take a job as far as it goes without a new call."""
+        while True:
+            task.replies += [reply] if reply else []
+            try:
+                request = task.job.send(reply) if reply else next(task.job)
+            except StopIteration as end:
+                if task.stored and not task.redo and self.retry(end.value):
+                    task.job, task.replies, task.redo, reply = self.job(task.row), [], task.stored, None
+                    continue
+                task.result = end.value
+                return
+            key = key_of(request, self.scope)
+            if key == task.redo or not (reply := self.journal.get(key)):
+                task.stored = None
+                self._enqueue(task, key, request)
+                return
+            task.stored = key
+
+    def _enqueue(self, task: Task[T], key: Key, request: Request) -> None:
+        if not self.calling:
+            task.result, task.missing = Drop(task.row["id"], UNFINISHED), request
+        elif key in self._waiting:
+            self._waiting[key].append(task)
+        else:
+            self._waiting[key], self._unsent[key] = [task], request
+
+    def _dispatch(self) -> None:
+        ready: dict[Key, Request] = {}
+        for key, request in list(self._unsent.items()):
+            if not self.budget.reserve(request.most_usage):
+                break
+            ready[key] = self._unsent.pop(key)
+        if not ready and not self._in_flight:
+            self._give_up()
+        elif self.model.batched:
+            self._call(ready)
+            self._in_flight += 1
+        else:
+            for call in ready.items():
+                self._in_flight += 1
+                threading.Thread(target=self._call, args=[dict([call])], daemon=True).start()
+
+    def _give_up(self) -> None:
+        """The cap leaves no room for the next call."""
+        self.capped, self.calling = True, False
+        while self._unsent:
+            key, request = self._unsent.popitem()
+            for task in self._waiting.pop(key):
+                self._enqueue(task, key, request)
+
+    def _call(self, requests: dict[Key, Request]) -> None:
+        try:
+            replies = self.model.answer(list(requests.values()))
+            for key, reply in zip(requests, replies, strict=True):
+                self.journal.put(key, reply)
+            self._arrivals.put(dict(zip(requests, zip(requests.values(), replies, strict=True), strict=True)))
+        except Exception as error:
+            self._arrivals.put(error)
+
+    def _receive(self) -> None:
+        if not self._in_flight:
+            return
+        arrival = self._arrivals.get()
+        self._in_flight -= 1
+        if isinstance(arrival, Exception):
+            raise arrival
+        for key, (request, reply) in arrival.items():
+            self.budget.settle(request.most_usage, reply.usage)
+            for task in self._waiting.pop(key):
+                self._advance(task, reply)
+
+    def _stop(self) -> None:
+        self.model.stop()
+        with suppress(Empty):
+            for _ in range(self._in_flight):
+                self._arrivals.get(timeout=GRACE)

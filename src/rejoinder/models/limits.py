@@ -1,0 +1,65 @@
+"""How fast calls may go, and how much they may spend."""
+
+import threading
+import time
+from dataclasses import dataclass
+
+from rejoinder.models.model import Usage
+
+
+class Pace:
+    """Spaces calls evenly, so that no window of a server's rate limit sees a burst."""
+
+    def __init__(self, requests_per_minute: float | None, tokens_per_minute: float | None) -> None:
+        self._per_request = 60 / requests_per_minute if requests_per_minute else 0
+        self._per_token = 60 / tokens_per_minute if tokens_per_minute else 0
+        self._next, self._lock = 0.0, threading.Lock()
+
+    def hold(self, seconds: float) -> None:
+        """Let no call start for a while: what a server asks of one call, it means for all."""
+        with self._lock:
+            self._next = max(self._next, time.monotonic() + seconds)
+
+    def wait(self, tokens: int, stopped: threading.Event) -> None:
+        while not stopped.is_set():
+            with self._lock:
+                now = time.monotonic()
+                if (early := self._next - now) <= 0:
+                    self._next = now + max(self._per_request, tokens * self._per_token)
+                    return
+            stopped.wait(early)
+
+
+@dataclass
+class Budget:
+    """What this run has spent. Calls in flight count at their most, so they cannot break a cap."""
+
+    input_price: float | None
+    output_price: float | None
+    cost_cap: float | None
+    token_cap: int | None
+    spent: Usage = Usage()  # noqa: RUF009
+    _promised: Usage = Usage()  # noqa: RUF009
+
+    def cost(self, usage: Usage) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (usage.input_tokens * self.input_price + usage.output_tokens * self.output_price) / 1e6
+
+    def reserve(self, most: Usage) -> bool:
+        """Set aside enough for a call, if there is enough."""
+        worst = self.spent + self._promised + most
+        if self.token_cap is not None and worst.total > self.token_cap:
+            return False
+        if self.cost_cap is not None and (self.cost(worst) or 0) > self.cost_cap:
+            return False
+        self._promised += most
+        return True
+
+    def settle(self, most: Usage, used: Usage) -> None:
+        self._promised += Usage(-most.input_tokens, -most.output_tokens)
+        self.spent += used
+
+    def describe(self, usage: Usage) -> str:
+        cost = self.cost(usage)
+        return f"{usage.total:,} tokens" + ("" if cost is None else f", ${cost:,.{2 if cost >= 1 else 4}f}")

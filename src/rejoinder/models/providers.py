@@ -1,0 +1,85 @@
+"""Where an endpoint is, which key it may be sent, and what the hosted providers need said."""
+
+import ipaddress
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from rejoinder.errors import RejoinderError
+
+CONSTRAINTS = ("grammar", "structured_outputs")  # llama.cpp's and vLLM's
+
+
+@dataclass(frozen=True)
+class Provider:
+    key_variable: str = ""
+    lacks: tuple[str, ...] = ()  # fields that it is known not to take
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+PROVIDERS = {
+    "api.openai.com": Provider("OPENAI_API_KEY", (*CONSTRAINTS, "top_k", "max_tokens")),
+    # While DeepSeek thinks, it ignores the temperature.
+    "api.deepseek.com": Provider(
+        "DEEPSEEK_API_KEY", (*CONSTRAINTS, "top_k", "seed"), {"thinking": {"type": "disabled"}}
+    ),
+    # Left to itself, OpenRouter cuts the middle out of a prompt that is too long for a small model.
+    "openrouter.ai": Provider(
+        "OPENROUTER_API_KEY", CONSTRAINTS, {"plugins": [{"id": "context-compression", "enabled": False}]}
+    ),
+}
+
+
+def base_url(typed: str) -> str:
+    """The endpoint in one spelling, however it was pasted. No message repeats it: it may hold a key."""
+    parts = urlsplit(typed.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it should be a URL, such as http://127.0.0.1:8080/v1")
+    if parts.username is not None or parts.query or parts.fragment:
+        raise ValueError(
+            "it should have no password and no query. Put a key in an environment variable, "
+            "and name that with --key-variable"
+        )
+    if parts.hostname in PROVIDERS and parts.scheme != "https":
+        raise ValueError("it should start with https://, or your key would travel unencrypted")
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    return f"{parts.scheme}://{parts.netloc.lower()}{path or '/v1'}"
+
+
+def provider_of(url: str) -> Provider:
+    return PROVIDERS.get(urlsplit(url).hostname or "", Provider())
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def variable_name(typed: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", typed):
+        raise ValueError("it should be the name of an environment variable, in capitals, not the key itself")
+    return typed
+
+
+def find_key(url: str, variable: str | None) -> str:
+    """The key for an endpoint, or "" if it has none. A provider's key goes to that provider alone."""
+    own = provider_of(url).key_variable
+    for host, provider in PROVIDERS.items():
+        if variable == provider.key_variable != own:
+            raise RejoinderError(
+                f"{variable} is only ever sent to {host}. Put the key for {url} in a variable of its own."
+            )
+    if not (variable := variable or own):
+        return ""
+    key = os.environ.get(variable, "").strip().strip("\"'")
+    if not key:
+        raise RejoinderError(f"{url} needs a key, and {variable} is not set. Run: export {variable}=...")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise RejoinderError(f"{variable} holds a space or a character that no key has. Copy the key again.")
+    return key

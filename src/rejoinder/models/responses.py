@@ -1,0 +1,138 @@
+"""What a server's response amounts to: a reply, or a fault of some kind."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from rejoinder.models.model import Outcome, Reply, Request, Token, Usage, estimate_tokens
+from rejoinder.text.reasoning import strip_reasoning
+
+OVERFLOW = re.compile(
+    r"context[_ ](?:length|size|window)|maximum model length|(?:prompt|input) is too long", re.IGNORECASE
+)
+REFUSAL = re.compile(
+    r"content[_ ](?:filter|policy|management|exists risk)|moderation|flagged|guardrail", re.IGNORECASE
+)
+FINISHES: dict[str | None, Outcome] = {"stop": "ok", "length": "cut_off", "content_filter": "refused"}
+LOGPROB_TOKENS = 16  # the end of a reply is enough for a score, and keeps the journal small
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: Literal["passing", "unreachable", "invalid", "key", "money", "address"]
+    message: str
+    wait: float | None = None  # what Retry-After asked for
+
+
+class _Candidate(BaseModel):
+    token: str
+    logprob: float | None = None
+
+
+class _Position(_Candidate):
+    top_logprobs: list[_Candidate] | None = None
+
+
+class _Logprobs(BaseModel):
+    content: list[_Position] | None = None
+
+
+class _Part(BaseModel):
+    text: str = ""
+
+
+class _Message(BaseModel):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message = _Message()
+    finish_reason: str | None = None
+    logprobs: _Logprobs | None = None
+    error: Any = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    model: str | None = None
+    usage: _Usage | None = None
+    error: Any = None
+
+
+def interpret(request: Request, status: int, body: str, wait: float | None) -> Reply | Fault:
+    if status != 200:
+        return _error(status, body, wait)
+    try:
+        completion = _Completion.model_validate(json.loads(body))
+    except (ValueError, ValidationError, RecursionError):
+        return _error(status, body, wait)
+    choice = completion.choices[0]
+    if error := completion.error or choice.error:
+        return _error(status, json.dumps({"error": error}), wait)
+    if choice.finish_reason not in FINISHES:
+        return Fault("passing", f'the reply ended with the reason "{choice.finish_reason}"')
+    return _reply(request, completion)
+
+
+def _reply(request: Request, completion: _Completion) -> Reply:
+    choice, counted = completion.choices[0], completion.usage or _Usage()
+    content = choice.message.content or ""
+    written = content if isinstance(content, str) else "".join(part.text for part in content)
+    text = strip_reasoning(written).strip()
+    outcome = "refused" if choice.message.refusal else FINISHES[choice.finish_reason]
+    usage = Usage(
+        counted.prompt_tokens or request.most_usage.input_tokens,
+        counted.completion_tokens or estimate_tokens(written),
+        estimated=not counted.prompt_tokens,
+    )
+    positions = (choice.logprobs and choice.logprobs.content) or []
+    tokens = tuple(
+        Token(place.token, {c.token: c.logprob for c in place.top_logprobs or [] if c.logprob is not None})
+        for place in positions[-LOGPROB_TOKENS:]
+    )
+    outcome = "empty" if outcome == "ok" and not text else outcome
+    return Reply(text, outcome, completion.model or "", usage, tokens, choice.message.refusal or "")
+
+
+def _error(status: int, body: str, wait: float | None) -> Reply | Fault:
+    """The status alone is not enough: errors come inside a 200, and an overflow as a 500."""
+    code, said = _complaint(body)
+    message = f"{status}: {said}"
+    status = code if status == 200 and code in (401, 402, 403) else status
+    if "insufficient_quota" in body or (status == 402 and wait is None):
+        return Fault("money", message)
+    if status == 401:
+        return Fault("key", message)
+    if status != 429 and OVERFLOW.search(body):
+        return Reply("", "overflow", error=message)
+    if status in (200, 400, 403, 451) and REFUSAL.search(body):
+        return Reply("", "refused", error=message)
+    if status == 400 and "output limit was reached" in body:  # OpenAI, when reasoning took every token
+        return Reply("", "cut_off", error=message)
+    if status == 413:
+        return Reply("", "overflow", error=message)
+    if status in (404, 405) or 300 <= status < 400:
+        return Fault("address", message)
+    if status in (200, 402, 408, 409, 429) or status >= 500:
+        return Fault("passing", message, wait)
+    return Fault("invalid", message)
+
+
+def _complaint(body: str) -> tuple[Any, str]:
+    """The code and the words of an error, wherever this server puts them."""
+    try:
+        parsed = json.loads(body)
+        error = parsed.get("error") or parsed.get("detail") or parsed
+    except (ValueError, AttributeError, RecursionError):
+        error = body
+    code, said = (error.get("code"), error.get("message") or error) if isinstance(error, dict) else (0, error)
+    return code, " ".join(str(said).split())[:400] or "no message"

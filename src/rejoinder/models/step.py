@@ -1,0 +1,137 @@
+"""The settings and the machinery that every step which calls a model inherits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from rejoinder.engine.keys import digest
+from rejoinder.engine.step import Step
+from rejoinder.engine.work import Work
+from rejoinder.formats.jsonl import Rows
+from rejoinder.models.accounts import Account, Estimate
+from rejoinder.models.jobs import Job, Scheduler, T
+from rejoinder.models.journal import Journal
+from rejoinder.models.limits import Budget, Pace
+from rejoinder.models.model import Model, Reply, Request
+from rejoinder.models.providers import base_url, variable_name
+from rejoinder.records import Drop, Note, Row
+
+RESERVED = ("model", "messages", "stream", "n", "api_key")
+
+
+class ModelStep(Step):
+    """A step that calls a model. Its `run` hands `ask` a job for each row: see `jobs`."""
+
+    cached = False  # the journal makes a rerun free
+
+    endpoint: Annotated[str, AfterValidator(base_url)] | None = None
+    """The base URL of an OpenAI-compatible server, such as http://127.0.0.1:8080/v1."""
+    model: str | None = None
+    """The model's name at that endpoint."""
+    key_variable: Annotated[str, AfterValidator(variable_name)] | None = None
+    """The environment variable that holds the key. OpenAI's, DeepSeek's and OpenRouter's are known."""
+    extra: dict[str, Any] = Field(default_factory=dict)
+    """Further fields for each request, such as min_p=0.1. A value of null leaves a field out."""
+    concurrency: int = Field(16, ge=1, le=1024)
+    """Calls in flight at once."""
+    requests_per_minute: float | None = Field(None, gt=0)
+    """Start no more calls than this."""
+    tokens_per_minute: float | None = Field(None, gt=0)
+    """Ask for no more tokens than this, prompts and replies together."""
+    retries: int = Field(6, ge=0)
+    """Further tries after a passing fault, such as a 429 or a dropped connection."""
+    timeout: float = Field(600, gt=0)
+    """Seconds to wait for a reply."""
+    input_price: float | None = Field(None, ge=0)
+    """Dollars for a million tokens of prompt."""
+    output_price: float | None = Field(None, ge=0)
+    """Dollars for a million tokens of reply."""
+    cost_cap: float | None = Field(None, ge=0)
+    """Stop before this run spends more dollars than this, and write what is finished."""
+    token_cap: int | None = Field(None, ge=0)
+    """Stop before this run uses more tokens than this, and write what is finished."""
+    dry_run: bool = False
+    """Show the first prompt and estimate calls, tokens and cost. Send nothing."""
+    finished_only: bool = False
+    """Write the rows that the journal has finished, as after Ctrl-C. Send nothing."""
+    retry_failed: bool = False
+    """Try again the rows that failed in an earlier run."""
+
+    @field_validator("extra")
+    @classmethod
+    def _leaves_the_call_alone(cls, extra: dict[str, Any]) -> dict[str, Any]:
+        if taken := [name for name in RESERVED if name in extra]:
+            raise ValueError(f'it cannot set "{taken[0]}"')
+        return extra
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.needs_endpoint() and not (self.endpoint and self.model):
+            raise ValueError(
+                "Give --endpoint, the URL of an OpenAI-compatible server, and --model. There is no default"
+            )
+        prices = [self.input_price, self.output_price]
+        if None in prices and (self.cost_cap is not None or prices != [None, None]):
+            raise ValueError("To count the cost, give both --input-price and --output-price")
+        return self
+
+    def needs_endpoint(self) -> bool:
+        return True
+
+    def connect(self) -> Model:
+        from rejoinder.models.endpoint import Endpoint  # its HTTP library is slow to import
+
+        assert self.endpoint and self.model
+        return Endpoint(
+            self.endpoint,
+            self.model,
+            key_variable=self.key_variable,
+            extra=self.extra,
+            retries=self.retries,
+            timeout=self.timeout,
+            pace=Pace(self.requests_per_minute, self.tokens_per_minute),
+        )
+
+    def stand_in(self, request: Request) -> Reply | None:
+        """A likely reply, with which a dry run follows a job to its next call. None: one call is usual."""
+        return None
+
+    def ask(
+        self,
+        job: Callable[[Row], Job[T]],
+        rows: Rows | Sequence[Row],
+        work: Work,
+        failed: Callable[[T], bool] = lambda result: isinstance(result, Drop),
+        afresh: str = "",
+    ) -> Iterator[T | Drop | Note]:
+        """Each row's result, in order, and then notes on the calls. A row left unfinished gives a Drop.
+
+        `failed` tells the results that --retry-failed is for. Work that must never reuse a finished
+        run's replies gives a name for itself as `afresh`.
+        """
+        model = self.connect()
+        budget = Budget(self.input_price, self.output_price, self.cost_cap, self.token_cap)
+        account = Estimate(budget, self.stand_in) if self.dry_run else Account(budget)
+        calling = not (self.dry_run or self.finished_only)
+        total = sum(1 for _ in rows.lines()) if isinstance(rows, Rows) else len(rows)
+        with closing(Journal(work.state)) as journal, work.progress(total, unit=" rows") as bar:
+            name = digest(model.identity, afresh)
+            number = journal.round(name, reopen=self.retry_failed or self.finished_only)
+            if afresh and calling:
+                journal.mark_round(name, number, finished=False)
+            retry = failed if self.retry_failed else lambda _: False
+            scheduler = Scheduler(
+                job, model, journal, f"{name}:{number}", budget, self.concurrency, calling, retry
+            )
+            with closing(scheduler.run(rows)) as tasks:
+                for task in tasks:
+                    account.add(task)
+                    bar.set_postfix_str(budget.describe(budget.spent), refresh=False)
+                    bar.update()
+                    assert task.result is not None
+                    yield task.result
+            if afresh and scheduler.calling:
+                journal.mark_round(name, number, finished=True)
+        yield from account.notes(scheduler.capped)
