@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rejoinder.cleaning.corpus import Numbers
 from rejoinder.cleaning.lineage import original_id, plain_name, work_of
 from rejoinder.errors import RejoinderError
 from rejoinder.records import Row, text_of, turns
 from rejoinder.text.grams import Hashes, gram_hashes, letters
-
-Numbers = NDArray[np.int64]
 
 LONG_TURN = 15  # words
 GRAM, SAMPLE = 24, 64  # one in 64 of the runs of 24 letters stands for a text

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import field_validator
 
+from rejoinder.engine.batch import Item
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
 from rejoinder.errors import choices
@@ -47,19 +48,18 @@ class Language(RowStep):
                 raise ValueError(f'no language "{code}". {choices(code, [*_model().labels, "any"])}')
         return codes
 
-    def apply(self, row: Row) -> Iterator[Row | Drop]:
-        found = None if "any" in self.languages else self._foreign(text_of(row))
-        yield Drop(row["id"], "language", {"language": found}) if found else row
+    def apply(self, row: Row) -> Iterator[Item]:
+        yield self.foreign(row) or row
 
-    def _foreign(self, text: str) -> str | None:
-        """The text's language, if most of its samples are in none of the chosen ones."""
-        samples = _samples(text)
+    def foreign(self, row: Row) -> Drop | None:
+        """A Drop, if most of the row's samples are in none of the chosen languages."""
+        samples = [] if "any" in self.languages else _samples(text_of(row))
         votes: Counter[str] = Counter()
         for count, sample in enumerate(samples, 1):
             if language := self._vote(sample):
                 votes[language] += 1
             if 2 * votes.total() > len(samples):
-                return votes.most_common(1)[0][0]
+                return Drop(row["id"], "language", {"language": votes.most_common(1)[0][0]})
             if 2 * (count - votes.total()) > len(samples):
                 break
         return None

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rejoinder.cleaning.kinship import Kin, Marks, Numbers, Survey, name_hash
+from rejoinder.cleaning.corpus import Numbers
+from rejoinder.cleaning.kinship import Kin, Marks, Survey, name_hash
 from rejoinder.engine.batch import Item
 from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from rejoinder.engine.batch import Item
 from rejoinder.engine.step import RowStep, Step
 from rejoinder.formats.prose import read_text
 from rejoinder.records import Drop, Finding, Row
@@ -41,12 +42,15 @@ class Screen(RowStep, Screened):
         lines = read_text(self.false_alarms).splitlines() if self.false_alarms else []
         return frozenset(line.strip() for line in lines)
 
-    def apply(self, row: Row) -> Iterator[Row | Drop | Finding]:
-        if row["id"] not in self._cleared and (finding := _objection(row)):
+    def apply(self, row: Row) -> Iterator[Item]:
+        if finding := self.objection(row):
             yield Drop(row["id"], "screened")
             yield finding
         else:
             yield row
+
+    def objection(self, row: Row) -> Finding | None:
+        return None if row["id"] in self._cleared else _objection(row)
 
 
 def _objection(row: Row) -> Finding | None:

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
 
-# Deleting the bytes of typographic marks also thins some letters of other scripts, alike in every text.
-_MARKS = bytes(set((string.punctuation + string.whitespace + "‘’“”–—…«»\xa0").encode()))
+# Deleting the bytes of typographic marks also thins the letters of other scripts, alike in every text.
+# UTF-8's lead bytes go too, so that a run of Greek or Cyrillic says as much as one of English.
+_MARKS = (string.punctuation + string.whitespace + "‘’“”–—…«»\xa0").encode() + bytes(range(0xC0, 0x100))
 _LOWER = bytes(range(256)).lower()
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 

@@ -1,0 +1,103 @@
+"""Reduce the rows of a story dump to documents."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from pydantic import PrivateAttr
+
+from rejoinder.engine.batch import Batch, Item
+from rejoinder.engine.settings import Names
+from rejoinder.engine.step import RowStep
+from rejoinder.engine.work import Work
+from rejoinder.errors import RejoinderError, choices
+from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_text, find_field
+from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.limits import Unreadable
+from rejoinder.records import Drop, Row
+
+INVISIBLE = "\ufeff\u200b\0"
+
+
+class Prune(RowStep):
+    """Keep only each story's id, source, title and content, and drop empty stories."""
+
+    takes = "raw"
+    gives = "documents"
+
+    content_field: str | None = None
+    """The field that holds the story. By default: content, text, story, body or another usual name."""
+    title_field: str | None = None
+    """The field that holds the title. By default: title, name or story_title."""
+    id_field: str | None = None
+    """The field that holds the id. By default: id, or else the file's name and the line's number."""
+    keep_fields: Names = ()
+    """Further fields to keep, such as author,tags."""
+
+    _renumbered: dict[str, str] = PrivateAttr(
+        {}
+    )  # by the id that it was read with, a row whose own id repeats
+
+    def run(self, rows: Rows, work: Work) -> Iterable[Item | Batch]:
+        self._check_fields(rows)
+        step = self.model_copy()
+        step._renumbered = dict(self._repeated_ids(rows)) if self.id_field else {}
+        return RowStep.run(step, rows, work)
+
+    def apply(self, row: Row) -> Iterator[Item]:
+        yield self.prune(row)[0]
+
+    def prune(self, row: Row) -> tuple[Row | Drop, Row]:
+        """The document, and the row's fields other than its content."""
+        own_id = self._own_id(row)
+        if self.id_field:
+            own_id = self._renumbered.get(row["id"], own_id)
+        content_field = find_field(row, _names(self.content_field) or CONTENT_FIELDS)
+        title_field = find_field(row, _names(self.title_field) or TITLE_FIELDS)
+        rest = {key: value for key, value in row.items() if key not in ("id", "source", content_field)}
+        try:
+            content = as_text(row[content_field]) if content_field else ""
+        except Unreadable as error:
+            return Drop(own_id, "unreadable", {"why": str(error)}), rest
+        if not content.strip().strip(INVISIBLE).strip():
+            return Drop(own_id, "empty"), rest
+        title = str(row[title_field] or "") if title_field else ""
+        document = {"id": own_id, "source": row.get("source", ""), "title": title, "content": content}
+        for name in self.keep_fields:
+            if field := find_field(row, _names(name)):
+                document.setdefault(name, row[field])
+        return document, rest
+
+    def _own_id(self, row: Row) -> str:
+        field = find_field(row, _names(self.id_field)) if self.id_field else None
+        return str(row[field] if field and row[field] not in (None, "") else row["id"])
+
+    def _repeated_ids(self, rows: Rows) -> Iterator[tuple[str, str]]:
+        uses = Counter[str]()
+        for row in rows:
+            uses[own_id := self._own_id(row)] += 1
+            if uses[own_id] > 1:
+                yield row["id"], f"{own_id}#{uses[own_id]}"
+
+    def _check_fields(self, rows: Rows) -> None:
+        """A misspelt field would otherwise empty the whole dump."""
+        for name in filter(None, (self.content_field, self.title_field, self.id_field, *self.keep_fields)):
+            if _lacks(rows, _names(name)):
+                raise RejoinderError(f'No row has a field "{name}". {choices(name, _fields(rows))}')
+        if not self.content_field and _lacks(rows, CONTENT_FIELDS):
+            raise RejoinderError(
+                f"No story text among the fields {', '.join(_fields(rows))}. Name its field with "
+                "--content-field. For chat logs, use `rejoinder dedup` and `rejoinder language`."
+            )
+
+
+def _names(field: str | None) -> tuple[str, ...]:
+    return (field.strip().lower(),) if field else ()
+
+
+def _lacks(rows: Rows, names: tuple[str, ...]) -> bool:
+    return rows.size > 0 and not any(find_field(row, names) for row in rows)
+
+
+def _fields(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(key for row in islice(rows, 100) for key in row))[:30]
