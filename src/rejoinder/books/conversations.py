@@ -1,0 +1,95 @@
+"""From attributed speeches to conversations in which each role is one person."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from rejoinder.books.book import Book, Part
+from rejoinder.books.speakers.speech import Speech
+
+LIKELY = 0.5  # the least chance of following on that keeps two speeches together
+SENTENCE_END = re.compile(r"[.!?]\W*$")
+LETTER = re.compile(r"[^\W_]")
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One person's consecutive speeches, as the words of one message."""
+
+    speech: Speech
+    content: str
+
+
+def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int, beats: bool) -> Iterator[list[Turn]]:
+    """Stretches of unbroken talk, among any number of people."""
+    for talk in _talks(speeches, max_gap):
+        turns = (Turn(speech, _wording(book, speech, beats)) for speech in map(_merged, talk))
+        yield [turn for turn in turns if turn.content]
+
+
+def two_party(turns: list[Turn]) -> Iterator[list[Turn]]:
+    """Break talk wherever a third person comes in. The turn that they answer opens the next conversation."""
+    start = 0
+    for index in range(1, len(turns) + 1):
+        speaker = turns[index].speech.speaker if index < len(turns) else None
+        if speaker is turns[index - 1].speech.speaker or speaker is None:
+            yield turns[start:index]
+            start = index
+        elif index - start >= 2 and speaker is not turns[index - 2].speech.speaker:
+            yield turns[start:index]
+            start = index - 1
+
+
+def _talks(speeches: Iterable[Speech], max_gap: int) -> Iterator[list[list[Speech]]]:
+    talk: list[list[Speech]] = []
+    for speech in speeches:
+        if talk and (speech.follows < LIKELY or speech.start - talk[-1][-1].end > max_gap):
+            yield talk
+            talk = []
+        if talk and talk[-1][-1].speaker is speech.speaker:
+            talk[-1].append(speech)
+        else:
+            talk.append([speech])
+    if talk:
+        yield talk
+
+
+def _merged(speeches: list[Speech]) -> Speech:
+    parts = tuple(part for speech in speeches for part in speech.parts)
+    confidence = min(speech.confidence for speech in speeches)
+    return replace(speeches[0], end=speeches[-1].end, parts=parts, confidence=confidence)
+
+
+def _wording(book: Book, speech: Speech, beats: bool) -> str:
+    """The speech as its speaker would write it, or nothing if it has no words."""
+    parts = [(part, book.clean(part.start, part.end)) for part in speech.parts if beats or _spoken(part)]
+    parts = [(part, text) for part, text in parts if LETTER.search(text)]
+    if not any(_spoken(part) for part, _ in parts):
+        return ""
+    pieces = []
+    for (part, text), (following, _) in pairwise(parts):
+        new_paragraph = _paragraph(book, part) != _paragraph(book, following)
+        if new_paragraph or SENTENCE_END.search(book.text[part.end : following.start][-8:]):
+            text = _closed(text)
+        pieces += [_marked(part, text), "\n\n" if new_paragraph and _spoken(part) else " "]
+    part, text = parts[-1]
+    return "".join(pieces) + _marked(part, _closed(text))
+
+
+def _spoken(part: Part) -> bool:
+    return part.kind == "speech"
+
+
+def _paragraph(book: Book, part: Part) -> int:
+    return bisect_right(book.paragraphs, part.start, key=lambda paragraph: paragraph.start)
+
+
+def _closed(text: str) -> str:
+    """The comma that led into a tag stands for the full stop that came after the tag."""
+    return text[:-1].rstrip() + "." if text[-1] in ",;" else text
+
+
+def _marked(part: Part, text: str) -> str:
+    return text if _spoken(part) else f"*{text.replace('*', '').strip(' ,;:')}*"

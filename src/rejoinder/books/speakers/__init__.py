@@ -1,0 +1,1 @@
+"""Who speaks: a book's cast, and the speaker of each speech."""

@@ -1,0 +1,34 @@
+"""What attribution gives: speeches, each with the person who makes it."""
+
+from dataclasses import dataclass
+
+from rejoinder.books.book import Part
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    """One member of a cast. Someone whom the book leaves unnamed is still told apart from the others."""
+
+    name: str | None = None
+    gender: str | None = None  # F or M
+    aliases: tuple[str, ...] = ()
+
+    def is_called(self, name: str) -> bool:
+        """Whether this is one of their names, whatever its case and full stops."""
+        return _plain(name) in map(_plain, (self.name or "", *self.aliases))
+
+
+def _plain(name: str) -> list[str]:
+    return name.casefold().replace(".", " ").replace("’", "'").split()
+
+
+@dataclass(frozen=True, slots=True)
+class Speech:
+    """What one person says at a stretch, however often a tag interrupts it."""
+
+    start: int
+    end: int
+    parts: tuple[Part, ...]  # the words, and as directions the speaker's actions around them
+    speaker: Person
+    confidence: float  # the chance that the speaker is right
+    follows: float  # the chance that it carries on from the speech before, as a reply or in the same voice
