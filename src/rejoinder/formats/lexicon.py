@@ -1,0 +1,127 @@
+"""The TOML file of intents, topics and dialect words. `lexicon.toml` is the built-in one."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from rejoinder.errors import RejoinderError, choices
+from rejoinder.formats.toml import read_toml
+
+VERSION = 1
+BUILT_IN = Path(__file__).with_suffix(".toml")
+CLOSERS = {"(": ")", "[": "]"}
+LETTER = re.compile(r"[^\W_]")
+MAX_WORDINGS = 20_000
+
+
+def wordings(pattern: str) -> list[str]:
+    """Every text that a pattern stands for: (a|b) is a choice, and [a|b] may also be left out."""
+    parts = iter(re.split(r"([][()|])", pattern))
+
+    def options(closer: str) -> list[str]:
+        found, current = [], [""]
+        for part in parts:
+            if part in (")", "]"):
+                break
+            if part == "|":
+                found, current = found + current, [""]
+                continue
+            endings = options(CLOSERS[part]) if part in CLOSERS else [part]
+            if len(current) * len(endings) > MAX_WORDINGS:
+                raise ValueError(f'"{pattern:.60}" has too many choices; divide it into several')
+            current = [start + ending for start in current for ending in endings]
+        else:
+            part = ""
+        if part != closer:
+            raise ValueError(f'the brackets in "{pattern:.60}" do not match')
+        return found + current + [""] * (closer == "]")
+
+    return options("")
+
+
+def _checked(pattern: str) -> str:
+    if not all(map(LETTER.search, wordings(pattern))):
+        raise ValueError(f'"{pattern:.60}" needs a word that cannot be left out')
+    return pattern
+
+
+Patterns = list[Annotated[str, StringConstraints(max_length=500), AfterValidator(_checked)]]
+Label = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Intent(_Section):
+    phrases: Patterns = []
+    unless: Patterns = []
+    opening: bool = False  # it counts only at the start of a conversation
+
+
+class Topic(_Section):
+    terms: Patterns = []
+    hints: Patterns = []
+    unless: Patterns = []
+
+
+class Lexicon(_Section):
+    version: int = VERSION
+    replace: bool = False
+    padding: list[str] = []
+    dialect: list[str] = []
+    intents: dict[Label, Intent] = {}
+    topics: dict[Label, Topic] = {}
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Every label, and whether it is an intent or a topic."""
+        return dict.fromkeys(self.intents, "intent") | dict.fromkeys(self.topics, "topic")
+
+
+def read_lexicon(path: Path | None = None) -> Lexicon:
+    """The built-in lexicon, extended or replaced by the user's."""
+    saved = read_toml(BUILT_IN)
+    if path is None:
+        return _validated(saved, BUILT_IN)
+    own = read_toml(path)
+    if isinstance(own.get("version"), int) and own["version"] > VERSION:
+        raise RejoinderError(
+            f"{path} is version {own['version']}, and this Rejoinder reads {VERSION}. Upgrade it."
+        )
+    if _validated(own, path).replace:
+        return _validated({"padding": saved["padding"], "dialect": saved["dialect"]} | own, path)
+    return _validated(_extended(saved, own), path)
+
+
+def _extended(base: Any, more: Any) -> Any:
+    if isinstance(base, dict):
+        return base | {key: _extended(base.get(key), value) for key, value in more.items()}
+    return base + more if isinstance(base, list) else more
+
+
+def _validated(saved: dict[str, Any], path: Path) -> Lexicon:
+    try:
+        lexicon = Lexicon.model_validate(saved)
+    except ValidationError as error:
+        raise RejoinderError(f"{path}: {_explained(error)}") from None
+    if both := sorted(lexicon.intents.keys() & lexicon.topics.keys()):
+        raise RejoinderError(f'{path}: "{both[0]}" is both an intent and a topic. Rename one of them.')
+    return lexicon
+
+
+def _explained(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    keys = [part for part in fault["loc"] if isinstance(part, str) and part != "[key]"]
+    place = ".".join(keys)
+    if fault["type"] == "extra_forbidden":
+        section = {"intents": Intent, "topics": Topic}.get(keys[0], Lexicon)
+        return f'no key "{place}". {choices(keys[-1], section.model_fields)}'
+    if fault["type"] == "string_pattern_mismatch":
+        return f'{place}: write a label in snake_case, such as "bad_news".'
+    if fault["type"] == "model_type":
+        key = "phrases" if keys[0] == "intents" else "terms"
+        return f'write "{place}" as a section [{place}], with {key} = ["...", "..."] under it.'
+    return f"{place}: {fault['msg'].removeprefix('Value error, ').replace('Input should', 'it should')}."

@@ -1,0 +1,187 @@
+"""The one step that chooses rows, so that no filter can starve a quota."""
+
+import json
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from pydantic import Field
+
+from rejoinder.engine.batch import Item
+from rejoinder.engine.settings import Source
+from rejoinder.engine.step import Step
+from rejoinder.engine.work import Work
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.jsonl import Rows
+from rejoinder.grades.grade import Grade
+from rejoinder.grades.store import current_grades, store_path
+from rejoinder.mixing import coverage
+from rejoinder.mixing.candidates import Candidate, check_tags
+from rejoinder.mixing.draw import GOLD, Draw, best_first
+from rejoinder.mixing.graded import Graded
+from rejoinder.mixing.quotas import Quotas
+from rejoinder.mixing.sides import turned_round
+from rejoinder.records import Drop, Finding, Note, Row
+
+Standing = Candidate | Grade | str  # of a row in the pool: open to choice, gold, or why it stays out
+
+
+class Select(Step, Quotas):
+    """Choose tagged conversations: quotas for labels first, then the best of the rest.
+
+    Quotas draw from the whole pool, and turn a row round where that puts the model on the answering
+    side. The floors bind only the fill. Rows kept in review are gold; rejected ones stay out.
+    """
+
+    takes = "conversations"
+    needs = ("score", "intents", "topics")
+    adds = ("chosen_by",)
+    one_to_one = False
+
+    intent_quota: int = Field(250, ge=0)
+    """The rows for each intent that has no quota of its own."""
+    topic_quota: int = Field(0, ge=0)
+    """The rows for each topic that has no quota of its own."""
+    fill_to: int = Field(10_000, ge=0)
+    """The total that the fill brings the rows to. Quotas may exceed it, and gold's repeats are extra."""
+    min_score: float = Field(0, ge=0, le=1)
+    """The lowest score that the fill takes."""
+    min_reply_words: float = Field(0, ge=0)
+    """The lowest mean length of the assistant's turns that the fill takes."""
+    exclude_dialect: bool = True
+    """Keep rows that are heavy with dialect out of the fill."""
+    max_book_share: float = Field(1, gt=0, le=1)
+    """The largest share of the rows that one source may have. It binds quotas too."""
+    reply_median: int | None = Field(None, ge=1)
+    """The median reply length to aim at, in words. The fill ends early sooner than miss it."""
+    turn_round: bool = True
+    """Let a quota swap a conversation's roles. One with a system message is never turned."""
+    gold_weight: int = Field(2, ge=1)
+    """How many times each gold conversation appears."""
+    val: Source | None = None
+    """The validation rows. With them, gold from outside the pool can be let in without a leak."""
+    hold: Source | None = None
+    """Rows that await review. Whatever shares a turn with one stays out until it is graded."""
+
+    def reads(self, state: Path) -> list[Path]:
+        return [store_path(state)]
+
+    def run(self, rows: Rows, work: Work) -> Iterator[Item]:
+        graded = Graded(current_grades(work.state), self.hold.rows() if self.hold else ())
+        standings = [graded.meet(row) or self._candidate(row) for row in rows]
+        kept, unplaced = graded.gold(self.val.rows() if self.val else None)
+        gold = {grade.key: _gold_row(grade) for grade in kept}
+        golden = [Candidate.of(row, may_turn=False) for row in gold.values()]
+        pool = [standing for standing in standings if isinstance(standing, Candidate)]
+        kinds = self._kinds(pool + golden)
+        usual = {"intent": self.intent_quota, "topic": self.topic_quota}
+        quotas = self._quotas({label: usual[kind] for label, kind in kinds.items()})
+        draw = self._draw_within_share(best_first(pool), golden, quotas)
+        yield from self._rows(rows, standings, draw, gold)
+        yield from self._notes(pool + golden, draw, kinds, quotas)
+        yield from coverage.gold_share(len(gold), len(draw.chosen), self.gold_weight) if gold else ()
+        if unplaced:
+            yield Finding(
+                f"{unplaced:,} gold conversations from outside the pool were left out.",
+                "They may be validation data. Give the validation rows with --val, and the rest are let in.",
+            )
+
+    def _candidate(self, row: Row) -> Candidate:
+        check_tags(row)
+        return Candidate.of(row, self.turn_round)
+
+    def _floor(self, candidate: Candidate) -> str | None:
+        """What keeps a row out of the fill."""
+        if candidate.dialect and self.exclude_dialect:
+            return "dialect"
+        if candidate.score < self.min_score:
+            return "low_score"
+        if not candidate.straight.replies:
+            return "no_reply"
+        return "short_replies" if candidate.straight.mean_reply < self.min_reply_words else None
+
+    def _draw_within_share(
+        self, ranked: list[Candidate], gold: list[Candidate], quotas: dict[str, float]
+    ) -> Draw:
+        """A cap on books may shrink the total that it is a share of, so find the largest that holds."""
+        fillers = [candidate for candidate in ranked if not self._floor(candidate)]
+
+        def drawn(book_cap: float) -> Draw:
+            draw = Draw(book_cap)
+            for candidate in gold:
+                draw.take(candidate, GOLD, candidate.straight)
+            draw.meet_quotas(ranked, quotas)
+            draw.fill(fillers, self.fill_to, self.reply_median)
+            return draw
+
+        def is_too_large(book_cap: int) -> bool:
+            return book_cap > round(self.max_book_share * len(drawn(book_cap).chosen), 6)
+
+        free = drawn(math.inf)
+        largest = max(free.books.values(), default=0)
+        if largest <= self.max_book_share * len(free.chosen):
+            return free
+        if not (book_cap := bisect_left(range(1, largest + 1), True, key=is_too_large)):
+            raise RejoinderError(
+                f"Too few books or rows are chosen for each book to stay within {self.max_book_share:g} of "
+                f"them. Raise --max-book-share to {1 / len(drawn(1).chosen):.2g} or more."
+            )
+        return drawn(book_cap)
+
+    def _rows(
+        self, rows: Rows, standings: list[Standing], draw: Draw, gold: dict[str, Row]
+    ) -> Iterator[Item]:
+        """The pool in its order, then the gold that was not in it, then gold's repeats."""
+        waiting, ids = dict(gold), set[str]()
+        for (_, line), standing in zip(rows.lines(), standings, strict=True):
+            row = json.loads(line)
+            ids.add(row["id"])
+            if isinstance(standing, str):
+                yield Drop(row["id"], standing)
+            elif isinstance(standing, Grade):
+                first = waiting.pop(standing.key, None)
+                yield first | {"id": row["id"]} if first else Drop(row["id"], "duplicate")
+            elif choice := draw.chosen.get(standing):
+                turned = turned_round(row) if choice.side is standing.turned else None
+                yield (turned or row) | {"chosen_by": choice.by}
+            else:
+                capped = "book_share" if draw.is_capped(standing) else None
+                yield Drop(row["id"], self._floor(standing) or capped or "surplus")
+        yield from _with_new_ids(waiting.values(), ids)
+        repeats = [row | {"repeat_of": row["id"]} for row in gold.values()]
+        ids.update(row["id"] for row in repeats)
+        yield from _with_new_ids(repeats * (self.gold_weight - 1), ids)
+
+    def _notes(
+        self, pool: list[Candidate], draw: Draw, kinds: dict[str, str], quotas: dict[str, float]
+    ) -> Iterator[Note]:
+        labels = coverage.label_coverage("Label coverage", pool, draw, kinds, quotas)
+        lengths = coverage.reply_lengths(pool, draw)
+        yield from (labels, coverage.topic_shares(pool, draw, kinds), lengths)
+        yield from coverage.shortfalls(labels)
+        total = len(draw.chosen)
+        if (
+            self.reply_median
+            and total < self.fill_to
+            and any(draw.is_open(c) and not self._floor(c) for c in pool)
+        ):
+            yield Finding(
+                f"The fill ended at {total:,} rows, to keep the median reply at {self.reply_median} words.",
+                "For more rows, add books or bring --reply-median nearer to the pool's.",
+            )
+
+
+def _gold_row(grade: Grade) -> Row:
+    """What was graded may have been a repeat in an earlier selection."""
+    row = grade.edited | {"chosen_by": GOLD}
+    row["id"] = row.pop("repeat_of", row["id"])
+    return row
+
+
+def _with_new_ids(rows: Iterable[Row], used: set[str]) -> Iterator[Row]:
+    for row in rows:
+        names = (f"{row['id']}#{n}" if n > 1 else row["id"] for n in count(1))
+        used.add(name := next(name for name in names if name not in used))
+        yield row | {"id": name}

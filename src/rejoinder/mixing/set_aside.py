@@ -1,0 +1,62 @@
+"""A balanced pool for people to grade."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import Field
+
+from rejoinder.engine.batch import Item
+from rejoinder.engine.settings import Names
+from rejoinder.engine.step import Step
+from rejoinder.engine.work import Work
+from rejoinder.formats.jsonl import Rows
+from rejoinder.grades.grade import Grade
+from rejoinder.grades.store import current_grades, store_path
+from rejoinder.mixing.candidates import Candidate
+from rejoinder.mixing.coverage import label_coverage
+from rejoinder.mixing.draw import Draw, best_first
+from rejoinder.mixing.graded import Graded
+from rejoinder.mixing.quotas import Quotas
+from rejoinder.mixing.sides import turned_round
+from rejoinder.records import Aside, Drop
+
+
+class SetAside(Step, Quotas):
+    """Set the best rows of each label aside for review, and keep what overlaps them out of the rest.
+
+    Grades do not change which rows are set aside, so the pool stands still while people work through it.
+    """
+
+    takes = "conversations"
+    outputs = ("rows", "review")
+
+    labels: Names = ()
+    """The intents and topics to look for.  [default: all]"""
+    review_quota: int = Field(20, ge=0)
+    """The rows set aside for review for each label that has no quota of its own."""
+
+    def reads(self, state: Path) -> list[Path]:
+        return [store_path(state)]
+
+    def run(self, rows: Rows, work: Work) -> Iterator[Item]:
+        pool = [Candidate.of(row, may_turn=True) for row in rows]
+        kinds = self._kinds(pool)
+        quotas = self._quotas(dict.fromkeys(self.labels or kinds, self.review_quota))
+        draw = Draw()
+        draw.meet_quotas(best_first(pool), quotas)
+        held = {}
+        for row, candidate in zip(rows, pool, strict=True):
+            if choice := draw.chosen.get(candidate):
+                turned = turned_round(row) if choice.side is candidate.turned else None
+                held[candidate] = (turned or row) | {"chosen_by": choice.by}
+        graded = Graded(current_grades(work.state), held.values())
+        for row, candidate in zip(rows, pool, strict=True):
+            if candidate in held:
+                yield Aside("review", held[candidate])
+            elif isinstance(standing := graded.meet(row), Grade):
+                yield standing.edited | {"id": row["id"]}
+            else:
+                yield Drop(row["id"], standing) if standing else row
+        yield label_coverage(
+            "Set aside for review", pool, draw, {label: kinds[label] for label in quotas}, quotas
+        )

@@ -1,0 +1,38 @@
+"""Mining joins steps from three folders that do not import each other, so it stands above them."""
+
+from collections.abc import Iterator
+
+from rejoinder.books.extract import Extract
+from rejoinder.engine.batch import Item
+from rejoinder.engine.step import Step
+from rejoinder.mixing.set_aside import SetAside
+from rejoinder.records import Row, kind_of
+from rejoinder.tagging.tag import TAGS
+from rejoinder.tagging.windows import Windows
+
+
+class Talk(Extract):
+    """Extract conversations from books, and pass on those that were extracted already."""
+
+    takes = "any"
+
+    def apply(self, row: Row) -> Iterator[Item]:
+        return iter([row]) if kind_of(row) == "conversations" else super().apply(row)
+
+
+class Mine(SetAside, Windows):
+    """Search books or conversations for short exchanges around intents and topics.
+
+    Each hit is widened over the clean turns around it, and windows that overlap are merged. The best
+    of each label go to the output `review`, for grading, and the others to `rows`.
+    """
+
+    takes = "any"
+    gives = "conversations"
+    adds = TAGS
+
+    def stages(self) -> list[Step]:
+        wanted = (*self.labels, *self.quota, *self.take_all) if self.labels else ()
+        settings = self.values() | {"labels": tuple(dict.fromkeys(wanted))}
+        steps: tuple[type[Step], ...] = (Talk, Windows, SetAside)
+        return [step(**{k: v for k, v in settings.items() if k in step.model_fields}) for step in steps]

@@ -1,0 +1,106 @@
+"""What a turn does. Its phrase must be the point of the turn, not something said along the way."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from rejoinder.formats.lexicon import Lexicon, wordings
+from rejoinder.tagging.speech import Speech, split, straighten
+
+MAX_WORDS = 30  # a longer turn is about more than any set phrase
+OPENING_TURNS = 2
+SENTENCE_END = re.compile(r"[.!?;:—–…](?<!Mr\.)(?<!Mrs\.)(?<!Dr\.)(?<!St\.)|--")
+TOKEN = re.compile(r"[^\W_]+(?:'\w+)*|,")
+
+
+@dataclass
+class _Node:
+    """A place in the tree of phrases, reached by their first few words."""
+
+    next: dict[str, "_Node"] = field(default_factory=dict)
+    ends: dict[str, bool] = field(default_factory=dict)  # labels that end here, and whether each may run on
+
+
+class IntentFinder:
+    def __init__(self, lexicon: Lexicon, common: dict[str, int]) -> None:
+        self._intents, self._common = lexicon.intents, common
+        self._padding = {",", *(straighten(word).lower() for word in lexicon.padding)}
+        self._root = _Node()
+        self._keys: set[str] = set()  # the rarest word of each phrase; most turns hold none of them
+        self._unless: dict[str, list[str]] = {}
+        for label, intent in lexicon.intents.items():
+            self._unless[label] = [_spaced(text) for pattern in intent.unless for text in wordings(pattern)]
+            for pattern in intent.phrases:
+                for text in wordings(pattern):
+                    self._add(label, text)
+
+    def _add(self, label: str, text: str) -> None:
+        words = [token for token in TOKEN.findall(straighten(text).lower()) if token != ","]
+        node = self._root
+        for word in words:
+            node = node.next.get(word) or node.next.setdefault(word, _Node())
+        node.ends[label] = node.ends.get(label, False) or text.rstrip().endswith(("...", "…"))
+        self._keys.add(max(words, key=lambda word: self._common.get(word, len(self._common)), default=""))
+
+    def find(self, speech: Speech, turn: int) -> dict[str, str]:
+        """The intents of a conversation's turn, each with the words that show it."""
+        if len(speech.words) > MAX_WORDS or self._keys.isdisjoint(speech.distinct):
+            return {}
+        found: dict[str, str] = {}
+        opening = turn < OPENING_TURNS
+        for sentence in SENTENCE_END.split(speech.text):
+            tokens = TOKEN.findall(sentence)
+            for label, text in self._phrases(tokens):
+                if (opening or not self._intents[label].opening) and not self._excluded(label, speech):
+                    found.setdefault(label, text)
+            opening = opening and all(self._is_padding(tokens, at) for at in range(len(tokens)))
+        return found
+
+    def _phrases(self, tokens: list[str]) -> Iterator[tuple[str, str]]:
+        """The phrases that open a sentence, with nothing but padding before and between them."""
+        start = 0
+        while start < len(tokens):
+            labels, end = self._longest(tokens, start)
+            if not labels and not self._is_padding(tokens, start):
+                return
+            for label in labels:
+                yield label, " ".join(tokens[start:end]).replace(" ,", ",")
+            start = end
+
+    def _longest(self, tokens: list[str], start: int) -> tuple[list[str], int]:
+        node, best = self._root, (list[str](), start + 1)
+        for end in range(start + 1, len(tokens) + 1):
+            if (following := node.next.get(tokens[end - 1].lower())) is None:
+                if tokens[end - 1] == "," and node is not self._root and not best[0]:
+                    continue
+                break
+            node = following
+            if labels := [
+                name for name, runs_on in node.ends.items() if runs_on or self._closes(tokens, end)
+            ]:
+                best = labels, end
+        return best
+
+    def _closes(self, tokens: list[str], end: int) -> bool:
+        """Whether the clause holds only padding from here on."""
+        for at in range(end, len(tokens)):
+            if tokens[at] in (",", "and"):
+                break
+            if not self._is_padding(tokens, at):
+                return False
+        return True
+
+    def _is_padding(self, tokens: list[str], at: int) -> bool:
+        word = tokens[at].lower()
+        if word in self._padding:
+            return True
+        could_be_name = word not in self._common if at == 0 else word != "i"
+        return could_be_name and tokens[at].istitle()
+
+    def _excluded(self, label: str, speech: Speech) -> bool:
+        said = _spaced(speech.text)
+        return any(phrase in said for phrase in self._unless[label])
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(split(straighten(text)))} "

@@ -1,0 +1,105 @@
+"""What a conversation is about. One term is usually a metaphor, so a topic needs two."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rejoinder.formats.lexicon import Lexicon, wordings
+from rejoinder.tagging.speech import Speech, split, straighten
+
+Words = tuple[str, ...]
+
+
+class Term(NamedTuple):
+    topic: str
+    name: Words  # the same for all the forms of a word
+    vague: bool
+
+
+class Mention(NamedTuple):
+    term: Term
+    text: str
+    turn: int
+    place: int  # in words from the start of the conversation
+
+
+class TopicFinder:
+    def __init__(self, lexicon: Lexicon, window: int) -> None:
+        self._window = window
+        # Terms go by their last word, which is the one that is inflected and seldom a common one.
+        self._terms: dict[str, list[tuple[list[str], Term]]] = defaultdict(list)
+        # Exceptions go by each of their words, with its place in the phrase.
+        self._unless: dict[tuple[str, str], list[tuple[list[str], int]]] = defaultdict(list)
+        for label, topic in lexicon.topics.items():
+            for form, term in _terms(label, topic.terms, topic.hints).items():
+                self._terms[form[-1]].append((list(form), term))
+            for phrase in (phrase for pattern in topic.unless for phrase in _phrases(pattern)):
+                for place, word in enumerate(phrase):
+                    self._unless[label, word].append((list(phrase), place))
+        self._keys = frozenset(self._terms)
+
+    def find(self, speeches: list[Speech]) -> Iterator[tuple[Mention, Mention]]:
+        """Pairs of distinct terms of one topic within the window. A topic's pairs share no turn."""
+        recent: dict[str, deque[Mention]] = defaultdict(deque)
+        paired: dict[str, int] = {}
+        for mention in self._mentions(speeches):
+            topic = mention.term.topic
+            if mention.turn <= paired.get(topic, -1):
+                continue
+            near = recent[topic]
+            while near and mention.place - near[0].place > self._window:
+                near.popleft()
+            for earlier in reversed(near):
+                if earlier.term.name != mention.term.name and not (earlier.term.vague and mention.term.vague):
+                    yield earlier, mention
+                    paired[topic] = mention.turn
+                    near.clear()
+                    break
+            else:
+                near.append(mention)
+
+    def _mentions(self, speeches: list[Speech]) -> Iterator[Mention]:
+        before = 0
+        for turn, (_, words, distinct) in enumerate(speeches):
+            if present := self._keys & distinct:
+                for at in [at for at, word in enumerate(words) if word in present]:
+                    for form, term in self._terms[words[at]]:
+                        if _stands(form, words, at + 1 - len(form)) and not self._excepted(term, words, at):
+                            yield Mention(term, " ".join(form), turn, before + at)
+            before += len(words)
+
+    def _excepted(self, term: Term, words: list[str], at: int) -> bool:
+        exceptions = self._unless.get((term.topic, words[at]))
+        return exceptions is not None and any(_stands(phrase, words, at - n) for phrase, n in exceptions)
+
+
+def _stands(phrase: list[str], words: list[str], start: int) -> bool:
+    return start >= 0 and words[start : start + len(phrase)] == phrase
+
+
+def _phrases(pattern: str) -> list[Words]:
+    return [words for text in wordings(pattern) if (words := tuple(split(straighten(text))))]
+
+
+def _terms(label: str, terms: list[str], hints: list[str]) -> dict[Words, Term]:
+    """Each form of each term. Entries that share a form, as "haunt" and "haunted" do, are one term."""
+    found: dict[Words, Term] = {}
+    for pattern in [*hints, *terms]:
+        forms = [(*words[:-1], form) for words in _phrases(pattern) for form in _inflections(words[-1])]
+        kin = {found[form].name for form in forms if form in found}
+        name = min(kin or forms, default=())
+        found = {form: term._replace(name=name) if term.name in kin else term for form, term in found.items()}
+        found |= dict.fromkeys(forms, Term(label, name, vague=pattern not in terms))
+    return found
+
+
+def _inflections(word: str) -> list[str]:
+    """The regular forms. It does no harm that some of them are not English."""
+    consonant_y = len(word) > 2 and word[-1] == "y" and word[-2] not in "aeiou"
+    if consonant_y:
+        endings = [word[:-1] + "ies", word[:-1] + "ied", word + "ing"]
+    else:
+        stems = [word[:-1]] if word.endswith("e") else [word, word + word[-1]]
+        plural = word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")
+        endings = [plural, *(stem + ending for stem in stems for ending in ("ed", "ing"))]
+    return [word, word + "'s", *endings]
