@@ -1,15 +1,18 @@
 """Turn one input file into rows, accounting for every part of it that is not a row."""
 
 import io
+import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import PurePosixPath
 from typing import Any
 
 from rejoinder.errors import RejoinderError
+from rejoinder.formats import ocr
 from rejoinder.formats.cards import is_card
 from rejoinder.formats.chats import as_conversation, is_message, single_chat
 from rejoinder.formats.documents import as_document, find_field
@@ -27,7 +30,7 @@ FORMATS = {
     **dict.fromkeys([".md", ".markdown"], "markdown"),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
     **dict.fromkeys([".csv", ".tsv"], "csv"),
-    **{".parquet": "parquet", ".epub": "epub", ".zip": "zip"},
+    **{".parquet": "parquet", ".epub": "epub", ".zip": "zip", ".xml": "xml"},
 }
 NOT_DATA = re.compile(
     r"(?i)(.*/)?(__MACOSX/.*|[.~].*|(readme|licen[cs]e|copying|index|manifest|changelog|dataset_infos?)"
@@ -44,6 +47,19 @@ class Skipped:
 
     name: str
     why: str
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a value lies. Its id goes by its number, which stays the same if the file is reformatted."""
+
+    file: str
+    line: int = WHOLE_FILE
+    number: int = 1
+
+    @property
+    def id(self) -> str:
+        return self.file if self.line == WHOLE_FILE else f"{self.file}:{self.number}"
 
 
 Item = Row | Drop | Skipped
@@ -68,7 +84,7 @@ def _why_skip(name: str, kind: Kind) -> str | None:
         return "not data, by its name"
     if _format(name) is None:
         return "not a type of file that Rejoinder reads"
-    if kind == "conversations" and _format(name) in ("text", "markdown", "epub"):
+    if kind == "conversations" and _format(name) in ("text", "markdown", "epub", "xml"):
         return "prose, not a chat log"
     return None
 
@@ -76,17 +92,20 @@ def _why_skip(name: str, kind: Kind) -> str | None:
 def _read(
     name: str, stream: io.BufferedReader, kind: Kind, allowance: Allowance, named: bool
 ) -> Iterator[Item]:
-    rows, line, first_fault = 0, 0, None
+    rows, number, line, first_fault = 0, 0, 0, None
     try:
         stream = unpacked(stream, allowance)
         if _format(name) == "zip":
             yield from _read_zip(name, _open_zip(stream), kind, allowance)
             return
-        for line, value in _values(name, stream, allowance):
+        if _format(name) == "xml" and not ocr.is_alto(stream.peek()) and not named:
+            yield Skipped(name, "XML, but not ALTO")
+            return
+        for number, (line, value) in enumerate(_values(name, stream, allowance), 1):
             if is_card(value) and not named and not rows:
                 yield Skipped(name, "a character card; attach it with --card")
                 return
-            item = _row(name, line, value, kind)
+            item = _row(Place(name, line, number), value, kind)
             if isinstance(item, Drop):
                 first_fault = first_fault or (f"line {line}: " if line else "") + item.detail["why"]
             else:
@@ -96,7 +115,7 @@ def _read(
         raise RejoinderError(f"{name} is too large: {error}.") from None
     except (Unreadable, UnicodeError) as error:
         first_fault = first_fault or str(error)
-        yield _unreadable(name, line + 1, f"{error}; the rest of the file was not read")
+        yield _unreadable(Place(name, line + 1, number + 1), f"{error}; the rest of the file was not read")
     if not rows:
         raise RejoinderError(
             f"Nothing is readable in {name}: {first_fault or 'it is empty'}. Mend it or leave it out."
@@ -111,12 +130,50 @@ def _open_zip(stream: io.BufferedReader) -> zipfile.ZipFile:
 
 
 def _read_zip(name: str, archive: zipfile.ZipFile, kind: Kind, allowance: Allowance) -> Iterator[Item]:
-    for member in sorted(entry for entry in archive.namelist() if not entry.endswith("/")):
+    members = sorted(entry for entry in archive.namelist() if not entry.endswith("/"))
+    if kind != "conversations":
+        scanned = [
+            member for member in members if _format(member) == "xml" and not NOT_DATA.fullmatch(member)
+        ]
+        members = sorted(set(members) - set(scanned))
+        yield from _read_alto_zip(
+            name, scanned, lambda member: read_whole(open_member(archive, member, allowance))
+        )
+    for member in members:
         inner = f"{name}/{member}"
         if why := "an archive in an archive" if _format(member) == "zip" else _why_skip(inner, kind):
             yield Skipped(inner, why)
         else:
             yield from _read(inner, open_member(archive, member, allowance), kind, allowance, named=False)
+
+
+def _read_alto_zip(name: str, members: list[str], read: Callable[[str], bytes]) -> Iterator[Item]:
+    """The ALTO pages in each folder of an archive are one volume."""
+    title, folders = "", defaultdict[str, list[str]](list)
+    for member in sorted(members, key=_in_number_order):
+        markup = read(member)
+        if ocr.is_alto(markup):
+            try:
+                folders[posixpath.dirname(member)].append(ocr.alto_text(markup))
+            except Unreadable as error:
+                yield _unreadable(Place(f"{name}/{member}"), str(error))
+        elif found := ocr.mods_title(markup):
+            title = found
+        else:
+            yield Skipped(f"{name}/{member}", "XML, but not ALTO")
+    for folder, pages in folders.items():
+        place = name if len(folders) == 1 else f"{name}/{folder}"
+        yield _row(
+            Place(place), ocr.volume(title if title and place == name else _title(place), pages), "documents"
+        )
+
+
+def _in_number_order(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+
+def _title(name: str) -> str:
+    return re.sub(r"(?i)(\.(txt|text|md|markdown|jsonl?|xml|zip|gz|zstd?))+$", "", PurePosixPath(name).name)
 
 
 def _values(name: str, stream: io.BufferedReader, allowance: Allowance) -> Values:
@@ -126,7 +183,7 @@ def _values(name: str, stream: io.BufferedReader, allowance: Allowance) -> Value
     if not stream.peek():
         return
     if form == "json":
-        yield from _gathered(read_json(stream))
+        yield from _gathered(read_json(stream), _title(name))
     elif form == "csv":
         yield from read_csv(stream)
     elif form == "parquet":
@@ -134,12 +191,15 @@ def _values(name: str, stream: io.BufferedReader, allowance: Allowance) -> Value
     elif form == "epub":
         archive = _open_zip(stream)
         yield WHOLE_FILE, read_epub(lambda member: read_whole(open_member(archive, member, allowance)))
+    elif form == "xml":
+        if not ocr.is_alto(stream.peek()):
+            raise Unreadable("it is XML, but not ALTO")
+        yield WHOLE_FILE, ocr.volume(_title(name), [ocr.alto_text(read_whole(stream))])
     elif (content := read_prose(stream)).strip():
-        title = re.sub(r"(?i)(\.(txt|text|md|markdown|gz|zstd?))+$", "", PurePosixPath(name).name)
-        yield WHOLE_FILE, {"title": title, "content": content, "format": form or "text"}
+        yield WHOLE_FILE, {"title": _title(name), "content": content, "format": form or "text"}
 
 
-def _gathered(values: Values) -> Values:
+def _gathered(values: Values, title: str) -> Values:
     """Most JSON files hold a row in each value. Some hold one row in all, or all rows in one."""
     first = list(islice(values, 3))
     values = chain(first, values)
@@ -150,6 +210,8 @@ def _gathered(values: Values) -> Values:
                 yield line, value
             messages.append(value)
         yield WHOLE_FILE, single_chat(messages)
+    elif any(ocr.is_numbered_page(value) or ocr.is_page_record(value) for _, value in first):
+        yield from ocr.read_pages(values, title)
     elif len(first) == 1 and (wrapped := _wrapped(first[0][1])):
         yield from enumerate(wrapped, 1)
     else:
@@ -161,20 +223,20 @@ def _wrapped(value: Any) -> list[Any] | None:
     return rows if isinstance(rows, list) and rows and isinstance(rows[0], dict) else None
 
 
-def _row(name: str, line: int, value: Any, kind: Kind) -> Row | Drop:
+def _row(place: Place, value: Any, kind: Kind) -> Row | Drop:
     if isinstance(value, list) and value and is_message(value[0]):
         value = {"messages": value}
     if not isinstance(value, dict):
-        return _unreadable(name, line, value.why if isinstance(value, Broken) else "not a JSON object")
+        return _unreadable(place, value.why if isinstance(value, Broken) else "not a JSON object")
     try:
         row = _shaped(value, kind)
     except Unreadable as error:
-        return _unreadable(name, line, str(error))
+        return _unreadable(place, str(error))
     own_id = row.pop(find_field(row, ["id"]) or "id", None)
     source = row.pop("source", None)
     return {
-        "id": _place(name, line) if own_id in (None, "") else str(own_id),
-        "source": source if source and isinstance(source, str) else name,
+        "id": place.id if own_id in (None, "") else str(own_id),
+        "source": source if source and isinstance(source, str) else place.file,
         **row,
     }
 
@@ -193,9 +255,5 @@ def _shaped(value: Row, kind: Kind) -> Row:
     raise Unreadable(f"no {wanted} among the fields {', '.join(list(value)[:12])[:200] or '(none)'}{hint}")
 
 
-def _place(name: str, line: int) -> str:
-    return name if line == WHOLE_FILE else f"{name}:{line}"
-
-
-def _unreadable(name: str, line: int, why: str) -> Drop:
-    return Drop(_place(name, line), "unreadable", {"file": name, "line": line, "why": why})
+def _unreadable(place: Place, why: str) -> Drop:
+    return Drop(place.id, "unreadable", {"file": place.file, "line": place.line, "why": why})

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from rejoinder.books.layout import Span
+from rejoinder.books.layout import Paragraph
 
 
 @dataclass(frozen=True)
@@ -59,16 +59,20 @@ OPENERS = {
 }
 DASH = re.compile(r"[_*]?(?:[—―–]|--?(?!-))\s*+(?=[^\s\d—―–-])")
 # Within a paragraph, only a mark between a pause and a capital is sure to open something.
-LATER_OPENER = re.compile(rf"[{''.join(OPENERS)}](?<=[,.:] .)(?=[A-Z])|[«„「]")
+LATER_OPENER = re.compile(rf"[{''.join(OPENERS)}](?<=[,.:] .)(?= ?[A-Z])|[«„「]")
 
 
-def detect_convention(text: str, paragraphs: list[Span]) -> str:
+def marks_of(name: str) -> Convention:
+    return CONVENTIONS["double_curly" if name == UNMARKED else name]
+
+
+def detect_convention(text: str, paragraphs: list[Paragraph]) -> str:
     """The outermost marks are those that open paragraphs, even where the dialogue is nested in them."""
     votes = Counter[str]()
-    for start, end in paragraphs:
-        if name := OPENERS.get(text[start]):
+    for paragraph in paragraphs:
+        if name := OPENERS.get(text[paragraph.start]):
             votes[name] += 5
-        elif DASH.match(text, start, end):
+        elif DASH.match(text, paragraph.start, paragraph.end):
             votes["dash"] += 4
     votes.update(OPENERS[mark] for mark in LATER_OPENER.findall(text))
     if _guillemets_point_inward(text):

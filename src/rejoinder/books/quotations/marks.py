@@ -17,9 +17,9 @@ class Mark(NamedTuple):
 
 
 ELISION = re.compile(
-    r"(?i)(?:em|tis|twas|twere|twill|twould|twon|tain|taint|tisn|twasn|twouldn|t|ee|un|uns|im|er|ere|e|is|as|ad"
-    r"|ave|ow|ome|ouse|ead|and(?=s)|ud|ull|ll|d|s|m|n|cause|cos|bout|fore|spect|specially|deed|pon|neath"
-    r"|twixt|tween|gainst|till?(?= [a-z])|prentices?|change|bus|varsity|ooman|\d\ds?)\b"
+    r"(?i)(?:em|tis|twas|twere|twill|twould|twon|tain|taint|tisn|twasn|twouldn|t|ee|un|uns|im|er|ere|e|ad"
+    r"|ave|ow|ome|ouse|ead|ud|ull|ll|d|s|m|n|cause|cos|bout|fore|spect|specially|deed|pon|neath"
+    r"|twixt|tween|gainst|til|prentices?|bus|varsity|ooman|\d\ds?)\b"
 )
 CLIPPED = re.compile(
     r"(?i)(?:s|in|\b(?:o|wi|an|i|t|th|a|ha|d|y|yo|tho|thro|fro|gi|ca|fu|wa|de|po|mo|fo|jus))$"
@@ -42,18 +42,21 @@ def _weighed(at: int, before: str, glyph: str, after: str, family: Marks) -> Mar
     lean = _lean(before, after)
     lean += family.shape * ((glyph in family.opening) - (glyph in family.closing))
     to_open, to_close = 1.2 * max(1 - lean, 0), 1.2 * max(1 + lean, 0)
-    last = before.rstrip()[-1:]
+    last, first = before.rstrip()[-1:], after[:1]
+    in_sentence = last.isalnum() or (first.islower() and last in ("'", "’"))
     to_ignore = 1.0 if before[-1:].isdigit() else 5.0  # feet and inches
-    if family.apostrophes and after[:1].isalnum():
-        if glyph == "’":
+    if family.apostrophes and first.isalnum():
+        elision = ELISION.match(after)
+        to_close += 4 * (first.islower() or bool(elision))
+        if glyph == "’" and (elision or in_sentence or not first.isupper()):
             to_open, to_ignore = to_open + 2.5, 0
-        elif ELISION.match(after):
-            to_open, to_ignore = to_open + 1, 0
+        elif elision:
+            to_open, to_ignore = to_open + 1, 0 if before else 3
         else:
-            to_ignore = 2.5 if last.isalpha() else 4.5
+            to_ignore = 2.5 if in_sentence or glyph == "’" else 3.5 if first.islower() else 4.5
     elif family.apostrophes and before[-1:].isalpha():
-        to_close, to_ignore = (to_close + 1, 0) if CLIPPED.search(before[-4:]) else (to_close, 1.5)
-    return Mark(at, to_open, to_close, to_ignore, last.isalnum())
+        to_close, to_ignore = (to_close + 1.5, 0) if CLIPPED.search(before[-4:]) else (to_close, 1.5)
+    return Mark(at, to_open, to_close, to_ignore, in_sentence)
 
 
 def _lean(before: str, after: str) -> float:

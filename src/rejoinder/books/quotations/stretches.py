@@ -65,12 +65,13 @@ def _in_paragraph(text: str, span: Span, convention: Convention, left_open: floa
         closed = text.count("»", start, end) > text.count("«", start, end)
         end = text.rindex("»", start, end) + 1 if closed else end
         return [Stretch(start, end, True, closed, outer, dash=len(dash[0]))]
-    if _starts_with(text, span, inner) and not _starts_with(text, (start + 1, end), outer):
+    pairs = _pairs(text, span, outer, inner, left_open)
+    if _starts_with(text, span, inner) and not (pairs and (pairs[0].opener or start) <= start + 1):
         # Collections change convention from tale to tale, and a tale within a tale may swap its marks.
-        pairs = _pairs(text, span, inner, outer, REOPENED)
-        if pairs and pairs[0].opener == start and (pairs[0].closer or not inner.apostrophes):
-            return _completed(text, span, pairs, outer)
-    return _completed(text, span, _pairs(text, span, outer, inner, left_open), inner)
+        swapped = _pairs(text, span, inner, outer, REOPENED)
+        if swapped and swapped[0].opener == start and (swapped[0].closer or not inner.apostrophes):
+            return _completed(text, span, swapped, outer)
+    return _completed(text, span, pairs, inner)
 
 
 def _pairs(text: str, span: Span, family: Marks, other: Marks, left_open: float) -> list[Pair]:
@@ -132,7 +133,7 @@ def _carry_on(text: str, spans: list[Span], found: list[list[Stretch]], index: i
     if marked is None or found[marked][0].start > spans[marked][0] + 1:
         return
     first = found[marked][0]
-    if not first.opened:
+    if not first.opened or (last.continues and marked == index + 2 and not first.closed):
         for between in range(index + 1, marked):
             found[between] = [Stretch(*spans[between], False, False, last.inner_marks, continues=True)]
         first.continues = True

@@ -1,0 +1,144 @@
+"""Scanned pages: know them, take out their running heads, and restore misread quotation marks."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from rejoinder.books.editions.paragraphs import CHAPTER, ENDINGS
+from rejoinder.books.editions.readable import GAP, without
+from rejoinder.books.layout import Span
+
+SPLIT_WORD = re.compile(r"[-¬](?<=[a-z].) {0,2}\n\s{0,3}[a-z]")
+SHORT_LINE = re.compile(r"^[ \t]*+(\S[^\n]{0,70}+)$", re.M)
+NUMBERED = re.compile(r"^\d|\d$")
+NUMBERED_HEAD = re.compile(r"\d{1,4}\W*\s+[^a-z\d]{4,}|[^a-z\d]{4,}\s\d{1,4}\W{0,2}")
+# A page number alone, a printer's signature such as "VOL. II. F" or "B 2", or a speck.
+FOOT = re.compile(
+    r"[\[(]?\s?\d{1,4}\s?[\])*]?|VOL[.,]? ?[IVXl1n]+[.,]?(?: +\w{1,2})?|[A-Z] ?\d|[B-HJ-UW-Za-z^•■'.,-]"
+)
+FOOTNOTE = re.compile(r"\n ?\n[1*^†] [A-Z][^\n]*+(?:\n[^\n]{2,}+){0,12}+\s*+$")
+TOP_OF_PAGE = re.compile(
+    r"(?:(?:[A-Z][A-Z'’-]++[a-z]?[A-Z]*+|[AI](?= [A-Z]{2})|\d{1,4}|[—-](?= [A-Z]{2}))[.,:;!?]*+ ){1,14}"
+)
+TITLED_TOP = re.compile(r"(?:\d{1,4} )?(\D{4,50}?)(?:\.? \d{1,4}|\.) ")
+FOOT_OF_PAGE = re.compile(
+    r" (?:(?i:vol)[.,] ?[IVXivl1nHU]+[.,]?(?: \w{1,2})?|[B-HK-U](?: ?\d)?|\d{1,3}(?: ?— ?\d)?)$"
+)
+PAGE = re.compile(r"\S[^\n]*")
+PRINTERS_SPACE = re.compile(r" (?=[;:?!,—])|(?<=—) ")
+LEAST_REPEATS = 4
+
+STROKE = "[*'^•’‘`]"
+MISREAD_MARKS = [
+    (re.compile(rf"{STROKE}(?<![\"*'^•’‘`].){STROKE}(?!{STROKE}|\")"), '"' + GAP),
+    (re.compile(r" V(?<=[a-z] V)(?= (?:\"|[a-z]|[A-Z][a-z])| *\n)"), '?"'),
+    (re.compile(r"[«„](?<!\S.)(?= ?[A-Za-z])"), '"'),
+]
+
+
+def looks_scanned(text: str) -> bool:
+    """Typists join the words that a printer split at line ends, and leave out running heads."""
+    lines = text.count("\n")
+    if len(SPLIT_WORD.findall(text)) > max(lines / 60, 3):
+        return True
+    sample = SHORT_LINE.findall(text, len(text) // 2, len(text) // 2 + 40_000)
+    heads = [line for line in map(str.strip, sample) if NUMBERED_HEAD.fullmatch(line) and line[0].isdigit()]
+    titles = Counter(_title(head) for head in heads)
+    return max(titles.values(), default=0) > LEAST_REPEATS
+
+
+def with_marks_restored(text: str) -> str:
+    """In a book of double quotes, ** and *' stand for " and a lone V for ?"."""
+    if text.count('"') + text.count("“") < max(text.count("«") + text.count("„"), text.count(" '") / 2, 1):
+        return text
+    for misread, printed in MISREAD_MARKS:
+        text = misread.sub(printed, text)
+    return text
+
+
+def without_heads(text: str) -> str:
+    """For a text that keeps its lines. A paragraph that a page's end cut in two is whole again."""
+    spans = []
+    for start, end in _page_ends(text):
+        if note := FOOTNOTE.search(text, max(start - 900, 0), start):
+            start = note.start()
+        before, after = text[max(start - 200, 0) : start], text[end : end + 200]
+        if _runs_over(before.rstrip(), after.lstrip()):
+            start, end = (
+                start - len(before) + len(before.rstrip()),
+                end + len(after) - len(after.lstrip()) - 1,
+            )
+        spans.append((start, end))
+    return without(text, spans)
+
+
+def _page_ends(text: str) -> Iterator[Span]:
+    """Each run of lines that are feet, page numbers and heads."""
+    lines = [(found.start(1), found[1].rstrip()) for found in SHORT_LINE.finditer(text)]
+    titles = Counter(_title(line) for _, line in lines if line.isupper() or NUMBERED.search(line))
+    run: Span | None = None
+    for start, line in lines:
+        repeated = titles[_title(line)] >= LEAST_REPEATS and len(_title(line)) > 3
+        numbered = NUMBERED_HEAD.fullmatch(line) or (
+            repeated and (NUMBERED.search(line) or line[:4].isupper())
+        )
+        if FOOT.fullmatch(line) or (numbered and not CHAPTER.match(line.replace(". ", " ", 1))):
+            if run and text[run[1] : start].strip():
+                yield run
+                run = None
+            run = run[0] if run else start, start + len(line)
+    if run:
+        yield run
+
+
+def _title(line: str) -> str:
+    return "".join(word for word in re.findall(r"[^\W_]+", line) if word.isalpha() and len(word) > 2)
+
+
+def _runs_over(before: str, after: str) -> bool:
+    lines = before.split("\n")
+    if len(lines) < 2 or lines[-1].isupper() or after[:7].isupper():
+        return False
+    if not before.endswith(ENDINGS) or after[:1].islower():
+        return True
+    full_line = len(lines[-1].strip()) >= len(lines[-2].strip()) - 3
+    return (
+        full_line and not after.startswith(('"', "“", "'", "‘")) and not before.endswith(('"', "”", "'", "’"))
+    )
+
+
+def has_no_lines(text: str) -> bool:
+    """Whether each page is one run of words, as in the British Library's JSON."""
+    return not re.search(r"\S ?\n ?\S", text)
+
+
+def as_one_stream(text: str) -> str:
+    """Pages with no lines, run together without their heads and feet."""
+    pages = [found.span() for found in PAGE.finditer(text)]
+    titles = Counter(top[1] for page in pages if (top := TITLED_TOP.match(text, *page)))
+    spans = []
+    for start, end in pages:
+        titled = TITLED_TOP.match(text, start, end)
+        if (
+            titled
+            and titles[titled[1]] >= LEAST_REPEATS
+            and not titled[1].isupper()
+            and " " in titled[0][:-1]
+        ):
+            spans.append(titled.span())
+        elif (top := TOP_OF_PAGE.match(text, start, end)) and "CHAP" not in top[0]:
+            spans.append((start, start + _head_length(top[0])))
+        if foot := FOOT_OF_PAGE.search(text, max(start, end - 20), end):
+            spans.append(foot.span())
+    return without(text, spans).replace("\n\n", GAP + " ").replace("\n", " ")
+
+
+def _head_length(capitals: str) -> int:
+    """A head ends at its last full stop or number; any capitals after that start the text."""
+    head = re.match(r".*[.\d?!,] ", capitals)
+    return head.end() if head else 0
+
+
+def closed_up(words: str) -> str:
+    """Without the spaces that old printers set before stops and around dashes."""
+    return PRINTERS_SPACE.sub("", words)
