@@ -22,10 +22,10 @@ class Turn:
     content: str
 
 
-def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int, beats: bool) -> Iterator[list[Turn]]:
+def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[list[Turn]]:
     """Stretches of unbroken talk, among any number of people."""
     for talk in _talks(speeches, max_gap):
-        turns = (Turn(speech, _wording(book, speech, beats)) for speech in map(_merged, talk))
+        turns = (Turn(speech, _wording(book, speech)) for speech in map(_merged, talk))
         yield [turn for turn in turns if turn.content]
 
 
@@ -62,9 +62,9 @@ def _merged(speeches: list[Speech]) -> Speech:
     return replace(speeches[0], end=speeches[-1].end, parts=parts, confidence=confidence)
 
 
-def _wording(book: Book, speech: Speech, beats: bool) -> str:
+def _wording(book: Book, speech: Speech) -> str:
     """The speech as its speaker would write it, or nothing if it has no words."""
-    parts = [(part, book.clean(part.start, part.end)) for part in speech.parts if beats or _spoken(part)]
+    parts = [(part, book.clean(part.start, part.end)) for part in speech.parts]
     parts = [(part, text) for part, text in parts if LETTER.search(text)]
     if not any(_spoken(part) for part, _ in parts):
         return ""

@@ -65,8 +65,8 @@ class Extract(BookStep):
 
     def apply(self, row: Row) -> Iterator[Item]:
         book = read_book(row, self.convention)
-        speeches = attribute(book)
-        talks = [talk for talk in turns_of(book, speeches, self.max_gap, self.beats) if len(talk) >= 2]
+        speeches = attribute(book, self.beats)
+        talks = [talk for talk in turns_of(book, speeches, self.max_gap) if len(talk) >= 2]
         items = [item for talk in talks for item in self._conversations(row, book, talk)]
         yield from items or [Drop(row["id"], "no_conversations" if speeches else "no_speech")]
         kept = sum(not isinstance(item, Drop) for item in items)

@@ -1,0 +1,52 @@
+"""The narration that goes with a speech, as the actions of a role-play turn."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from rejoinder.books.book import Part
+from rejoinder.books.speakers.scenes import Scene
+from rejoinder.books.speakers.speech import Person
+
+LONGEST = 300  # characters of narration on each side of a quotation
+GESTURE = re.compile(r",\s+(?=(?:\w+ly\s+)?(?!\w*thing|during|according)[a-z]+ing\b|with\s)")
+
+
+def beats_of(scene: Scene, index: int, speaker: Person) -> list[Part]:
+    """Whole sentences beside the speech in its paragraph. Of a tag, only a gesture stays: "closing the door"."""
+    utterance = scene.utterances[index]
+    tags = [tag for near in scene.utterances[max(index - 1, 0) : index + 1] for tag in near.tags]
+    beats = []
+    for start, end in _beside(scene, index, speaker):
+        for first, last in scene.narration.sentences(start, end):
+            tag = next((tag for tag in tags if tag.start < last and first < tag.end), None)
+            if tag is None:
+                beats.append(Part(first, last, "direction"))
+            elif (
+                tag in utterance.tags
+                and tag.start > utterance.start
+                and (gesture := GESTURE.search(scene.book.text, first, last))
+            ):
+                beats.append(Part(gesture.end(), last, "direction"))
+    return beats
+
+
+def _beside(scene: Scene, index: int, speaker: Person) -> Iterator[tuple[int, int]]:
+    """The stretches of narration that belong to one utterance and to no other."""
+    utterance, paragraphs = scene.utterances[index], scene.book.paragraphs
+    first = utterance.quotations[0].paragraph
+    opens, closes = paragraphs[first].start, paragraphs[utterance.quotations[-1].paragraph].end
+    (since, _), (_, until) = scene.gaps[index], scene.gaps[index + 1]
+    above = paragraphs[max(first - 1, 0)]
+    actors = [
+        scene.cast.get(actor.name) for actor in scene.actors[index] if above.start <= actor.start < above.end
+    ]
+    if first and above.start >= since and above.end - above.start <= LONGEST and actors[:1] == [speaker]:
+        yield above.start, above.end
+    before = scene.narration.sentences(max(opens, since), utterance.start)
+    yield from ((start, end) for start, end in before if utterance.start - start <= LONGEST)
+    yield from ((one.end, other.start) for one, other in pairwise(utterance.quotations))
+    is_last = until >= closes  # otherwise what follows its tag belongs to the next utterance
+    after = list(scene.narration.sentences(utterance.end, min(closes, until)))
+    tagged = bool(utterance.tags) and utterance.tags[-1].start >= utterance.end
+    yield from (span for span in after[: None if is_last else tagged] if span[1] - utterance.end <= LONGEST)

@@ -1,0 +1,147 @@
+"""Read the narration around a speech: its tag, and who acts nearby."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rejoinder.books.speakers.lexicon import ABBREVIATIONS, PERSON_NOUNS, SPEECH_VERBS, any_of
+from rejoinder.books.speakers.names import HE, NARRATOR, SHE, Mention, Mentions, Name
+
+REACH = 700  # characters of narration that are read on each side of a speech
+
+PRONOUNS = {"he": HE, "his": HE, "she": SHE, "her": SHE, "i": NARRATOR, "my": NARRATOR}
+_VERB, _NOUN = any_of(SPEECH_VERBS), any_of(PERSON_NOUNS)
+_DETERMINER = r"(?:[Tt]h(?:e|at|is)|[Hh](?:is|er)|[Mm]y|[Oo]ur|[Tt]heir|[Aa]n?|[Aa]nother)\s+"
+_FILLER = (
+    r"(?:\w+ly|had|has|would|could|then|now|again|only|also|at\s+(?:last|length|once)|soon|still|was|just)\s+"
+)
+_LINKING = r"(?:with|in|to|at|as|of|on|who|and|from|after|for|by|when|but|that|was|had|\w+ly|\w+ing)\b"
+_ADJECTIVES = rf"(?:(?!{_LINKING})[a-z-]+\s+){{0,2}}"
+
+OPENING = re.compile(r"[\s,;:—–()_-]*")
+VERB_FIRST = re.compile(
+    rf"(?:{_FILLER})?({_VERB}|[a-z]+ed\b)\s+(?:(?:in|on|out|up|back)\s+)?(?:\w+ly,?\s+(?=\w))?"
+)
+VERB_NEXT = re.compile(rf"(?:,[^,.]{{1,60}},)?\s+(?:{_FILLER}){{0,3}}(?:({_VERB})|[a-z]+)")
+VERB = re.compile(rf"\b{_VERB}")
+PRONOUN = re.compile(r"(?:[Ss]he|[Hh]e|I)\b")
+BEFORE_NAME = re.compile(
+    r"(?:(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y)\s+(?:[a-z]+\s+)?)?(?:(?:[Pp]oor|little|[Oo]ld|[Yy]oung)\s+)*"
+)
+DESCRIPTION = re.compile(rf"({_DETERMINER})({_ADJECTIVES}{_NOUN})(?!['’-])")
+ANY_DESCRIPTION = re.compile(rf"({_DETERMINER})([a-z-]+(?:\s+(?!{_LINKING})[a-z-]+(?=[,.;]))?)")
+POSSESSIVE = re.compile(r"['’]s?(?=\s)(?!\s+voice)")
+ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I)\b|(?=[A-Z]){DESCRIPTION.pattern}|(His|Her|My)\b)")
+CLAUSE_START = re.compile(
+    r"(?:[^\w\s]|\n\s*\n|\b(?i:and|but|when|as|while|then|till|until|before|so|now|here|last|presently|suddenly))"
+    r"\s*(?:(?i:the|poor|old|young|little)\s+)*$"
+)
+_NO_ABBREVIATION = "".join(rf"(?<!\b{word}\.)" for word in sorted(ABBREVIATIONS))
+SENTENCE_BREAK = re.compile(rf"[.!?]{_NO_ABBREVIATION}[)'\"’”]?\s+(?=[^a-z\s])")
+LEADS_IN = re.compile(r"(?:[,:;—–-]|\b[a-z]+)\s*$")
+
+
+class Tag(NamedTuple):
+    """The words that say who speaks, such as "said Anna"."""
+
+    subject: Mention
+    verb: str
+    start: int
+    end: int  # of its whole sentence
+
+
+class Narration:
+    def __init__(self, text: str, mentions: Mentions) -> None:
+        self.text, self.mentions = text, mentions
+
+    def sentences(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        for found in SENTENCE_BREAK.finditer(self.text, start, end):
+            yield start, found.start() + 1
+            start = found.end()
+        yield start, end
+
+    def tag_after(self, start: int, end: int, last_mark: str) -> Tag | None:
+        """The tag that opens some narration. `last_mark` ends the speech before it."""
+        text = self.text
+        start = _skip(OPENING, text, start, end)
+        _, end = next(self.sentences(start, min(end, start + REACH)))
+        runs_on = last_mark == "," or text[start : start + 1].islower()
+        if verb := VERB_FIRST.match(text, start, end):
+            subject = self._subject(verb.end(), end)
+            return subject and Tag(subject, verb[1], start, end)
+        subject = self._subject(start, end)
+        verb = subject and VERB_NEXT.match(text, subject.end, end)
+        if subject and verb and (runs_on or (verb[1] and last_mark != ".")):
+            return Tag(subject, verb[1] or "", start, end)
+        if runs_on and (verb := VERB.search(text, start, end)):
+            return self._tag_around(verb, start, end)
+        return None
+
+    def tag_before(self, start: int, end: int) -> Tag | None:
+        """The tag that ends some narration and leads into a speech: "Anna turned, and said:"."""
+        if not LEADS_IN.search(self.text, max(start, end - 16), end):
+            return None
+        *_, (start, end) = self.sentences(max(start, end - REACH), end)
+        if verbs := list(VERB.finditer(self.text, max(start, end - 150), end)):
+            return self._tag_around(verbs[-1], start, end)
+        actors = self.actors(start, end)
+        return Tag(actors[0], "", start, end) if actors else None
+
+    def actors(self, start: int, end: int) -> list[Mention]:
+        """The people who seem to be the subject of a clause, in order."""
+        text = self.text
+        found = [
+            mention
+            for mention in self.mentions.between(start, end)
+            if not text[start : mention.start][-30:].strip()
+            or CLAUSE_START.search(text, max(start, mention.start - 18), mention.start)
+        ]
+        for actor in ACTOR.finditer(text, start, end):
+            pronoun = actor[1] or actor[4]
+            name = PRONOUNS[pronoun.lower()] if pronoun else _described(actor[2], actor[3])
+            found.append(Mention(*actor.span(), name))
+        return sorted(found)
+
+    def main_actors(self, start: int, end: int) -> list[Mention]:
+        """The first actor of each sentence that has one."""
+        actors = iter(self.actors(start, end))
+        actor, found = next(actors, None), []
+        for _, stop in self.sentences(start, end) if actor else ():
+            if actor and actor.start < stop:
+                found.append(actor)
+            while actor and actor.start < stop:
+                actor = next(actors, None)
+        return found
+
+    def _tag_around(self, verb: re.Match[str], start: int, end: int) -> Tag | None:
+        actors = [a for a in self.actors(start, verb.start()) if not POSSESSIVE.match(self.text, a.end)]
+        if not actors:
+            subject = self._subject(_skip(OPENING, self.text, verb.end(), end), end)
+            return subject and Tag(subject, verb[0], start, end)
+        # In "Anna, seeing that he was tired, said", the nearest actor is not the one who speaks.
+        beside = VERB_NEXT.match(self.text, actors[-1].end, end)
+        return Tag(actors[-1] if beside and beside.end() == verb.end() else actors[0], verb[0], start, end)
+
+    def _subject(self, start: int, end: int) -> Mention | None:
+        """Whoever is referred to at exactly this place."""
+        text = self.text
+        if pronoun := PRONOUN.match(text, start, end):
+            return Mention(*pronoun.span(), PRONOUNS[pronoun[0].lower()])
+        for mention in self.mentions.between(start, _skip(BEFORE_NAME, text, start, end) + 1):
+            if not POSSESSIVE.match(text, mention.end):
+                return mention
+        if found := DESCRIPTION.match(text, start, end) or ANY_DESCRIPTION.match(text, start, end):
+            return Mention(*found.span(), _described(found[1], found[2]))
+        return None
+
+
+def _skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
+    found = pattern.match(text, start, end)
+    return found.end() if found else start
+
+
+def _described(determiner: str, words: str) -> Name:
+    determiner = determiner.strip().lower()
+    return Name(
+        (determiner if determiner in ("his", "her", "my") else "the", *words.split()), kind="description"
+    )

@@ -1,0 +1,100 @@
+"""Cut a book's utterances into scenes, and find who may be present in each."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from rejoinder.books.book import Book
+from rejoinder.books.speakers import odds
+from rejoinder.books.speakers.cast import Cast, is_vague
+from rejoinder.books.speakers.names import Name
+from rejoinder.books.speakers.narration import REACH, Narration
+from rejoinder.books.speakers.speech import Person
+from rejoinder.books.speakers.turns import Array
+from rejoinder.books.speakers.utterances import Utterance
+
+MOST_PEOPLE = 14  # in a scene, beside those whom a tag names
+LONGEST_SCENE = 400  # utterances
+MOST_TAGGED = 30  # people; with LONGEST_SCENE, this bounds the memory that a scene takes
+LOOK_BACK = 3000  # characters before a speech in which its speaker is looked for
+
+
+class Scene:
+    """Consecutive utterances, the narration around them, and the people who may be making them."""
+
+    def __init__(
+        self, book: Book, narration: Narration, cast: Cast, utterances: list[Utterance], start: int, end: int
+    ) -> None:
+        self.book, self.narration, self.cast, self.utterances = book, narration, cast, utterances
+        # Gap i is the narration before utterance i, and the last gap follows the scene.
+        starts, ends = [start, *(u.end for u in utterances)], [*(u.start for u in utterances), end]
+        self.gaps = list(zip(starts, ends, strict=True))
+        self.actors = [
+            narration.main_actors(max(a, b - LOOK_BACK), b) if b - a > 6 else [] for a, b in self.gaps
+        ]
+        appearances = [(at, cast[name], weight) for at, name, weight in self._appearances() if name in cast]
+        self.people = self._candidates(appearances)
+        columns = {person: column for column, person in enumerate(self.people)}
+        self._columns = columns
+        self.present = self._presence(
+            [(at, columns[p], weight) for at, p, weight in appearances if p in columns]
+        )
+
+    def column(self, name: Name | None) -> int | None:
+        """Where the bearer of a name stands among the scene's people."""
+        person = self.cast.get(name) if name else None
+        return self._columns.get(person) if person else None
+
+    def _appearances(self) -> Iterator[tuple[int, Name, float]]:
+        for (start, end), actors in zip(self.gaps, self.actors, strict=True):
+            for mention in self.narration.mentions.between(max(start, end - LOOK_BACK), end):
+                yield mention.start, mention.name, odds.PRESENCE["narrated"]
+            for actor in actors:
+                if not is_vague(actor.name):
+                    yield actor.start, actor.name, odds.PRESENCE["acts"]
+        for utterance in self.utterances:
+            if utterance.tag:
+                name = utterance.tag.subject.name
+                yield utterance.start, name, odds.PRESENCE["described" if is_vague(name) else "tagged"]
+            for name in dict.fromkeys(utterance.addressed):
+                yield utterance.start, name, odds.PRESENCE["addressed"]
+
+    def _candidates(self, appearances: list[tuple[int, Person, float]]) -> list[Person]:
+        """The people who appear most, those whom tags name, and last two strangers."""
+        weights = Counter[Person]()
+        for _, person, weight in appearances:
+            weights[person] += weight
+        chief = [person for person, _ in weights.most_common(MOST_PEOPLE)]
+        tagged = [self.cast.get(u.tag.subject.name) for u in self.utterances if u.tag]
+        return [*dict.fromkeys(filter(None, chief + tagged)), Person(), Person()]
+
+    def _presence(self, appearances: list[tuple[int, int, float]]) -> Array:
+        """For each utterance, the chance that someone who joins the talk there is each person."""
+        places, columns, weights = np.array(appearances).reshape(-1, 3).T
+        since = np.array([u.start for u in self.utterances])[:, None] - places
+        fading = np.where(since >= 0, since / odds.FADES_AFTER, -since / odds.FADES_BEFORE)
+        by_person = weights[:, None] * (columns[:, None] == np.arange(len(self.people)))
+        present: Array = (1 / (1 + fading) ** 2) @ by_person
+        present[:, -2:] = odds.STRANGER
+        return present / present.sum(axis=1, keepdims=True)
+
+
+def find_scenes(book: Book, narration: Narration, cast: Cast, utterances: list[Utterance]) -> Iterator[Scene]:
+    """A scene ends at a heading or a break."""
+    first, tagged = 0, set[Name]()
+    for index, utterance in enumerate(utterances, 1):
+        following = utterances[index] if index < len(utterances) else None
+        if utterance.tag:
+            tagged.add(utterance.tag.subject.name)
+        is_full = index - first >= LONGEST_SCENE or len(tagged) >= MOST_TAGGED
+        if following is None or is_full or _is_broken(book, utterance, following):
+            start = max(utterances[first - 1].end if first else 0, utterances[first].start - LOOK_BACK)
+            end = min(following.start if following else len(book.text), utterance.end + REACH)
+            yield Scene(book, narration, cast, utterances[first:index], start, end)
+            first, tagged = index, set()
+
+
+def _is_broken(book: Book, before: Utterance, after: Utterance) -> bool:
+    between = book.paragraphs[before.quotations[-1].paragraph : after.quotations[0].paragraph]
+    return any(paragraph.kind != "text" for paragraph in between)

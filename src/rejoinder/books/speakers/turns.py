@@ -1,0 +1,101 @@
+"""Decide a whole scene at once.
+
+This is a hidden Markov model whose state is a pair: who speaks, and to whom. The forward-backward
+algorithm gives each pair's chance at each speech, so one tag or vocative settles the untagged
+speeches both before and after it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+
+
+class Moves(NamedTuple):
+    """The odds of each thing that may happen after A has spoken to B."""
+
+    reply: float  # B to A
+    resume: float  # A to B again
+    turn: float  # A to someone else
+    pass_on: float  # B to someone else
+    cut_in: float  # someone else to A
+    join: float  # someone else to B
+    fresh: float  # any two people
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each array has a row for each speech and a column for each person."""
+
+    moves: list[Moves]  # from the speech before
+    present: Array  # the chance that a newcomer is this person
+    speaks: Array  # the odds that the speech's own cues give
+    hears: Array
+
+
+class Verdict(NamedTuple):
+    speaker: int  # a column of the evidence
+    chance: float
+    follows: float  # the chance that it answers the speech before, or resumes it if the speaker is the same
+
+
+def decide(evidence: Evidence) -> Iterator[Verdict]:
+    people = evidence.present.shape[1]
+    fit = evidence.speaks[:, :, None] * evidence.hears[:, None, :] * (1 - np.eye(people))
+    before, totals = _forward(evidence, fit)
+    after = _backward(evidence, fit, totals)
+    resumes, answers = _links(evidence, before[:-1], (after * fit)[1:] / totals[1:, None, None])
+    speaker = 0
+    for chances, resume, answer in zip(
+        (before * after).sum(axis=2), [0, *resumes], [0, *answers], strict=True
+    ):
+        leaning, previous = chances.copy(), speaker
+        leaning[previous] *= 1.01 if resume > answer else 0.99  # between equals, turn-taking decides
+        speaker = int(leaning.argmax())
+        yield Verdict(
+            speaker, min(float(chances[speaker]), 1), float(resume if speaker == previous else answer)
+        )
+
+
+def _forward(evidence: Evidence, fit: Array) -> tuple[Array, Array]:
+    """The chance of each pair given the speeches so far, and how likely each speech was."""
+    before, totals = np.empty_like(fit), np.empty(len(fit))
+    pairs = np.outer(evidence.present[0], evidence.present[0])
+    for index, (move, present) in enumerate(zip(evidence.moves, evidence.present, strict=True)):
+        if index:
+            spoke, heard = pairs.sum(axis=1), pairs.sum(axis=0)
+            to_newcomer = move.turn * spoke + move.pass_on * heard + move.fresh * present
+            from_newcomer = move.cut_in * spoke + move.join * heard
+            pairs = move.reply * pairs.T + move.resume * pairs
+            pairs += to_newcomer[:, None] * present + present[:, None] * from_newcomer
+        pairs *= fit[index]
+        totals[index] = total = pairs.sum()
+        before[index] = pairs = pairs / total
+    return before, totals
+
+
+def _backward(evidence: Evidence, fit: Array, totals: Array) -> Array:
+    """How well each pair fits the speeches that follow."""
+    after, scaled = np.ones_like(fit), fit / totals[:, None, None]
+    for index in range(len(fit) - 1, 0, -1):
+        move, present, pairs = evidence.moves[index], evidence.present[index], after[index] * scaled[index]
+        speaks, hears = pairs @ present, present @ pairs
+        spoke = move.turn * speaks + move.cut_in * hears + move.fresh * (present @ speaks)
+        heard = move.pass_on * speaks + move.join * hears
+        after[index - 1] = move.reply * pairs.T + move.resume * pairs + spoke[:, None] + heard
+    return after
+
+
+def _links(evidence: Evidence, before: Array, after: Array) -> tuple[Array, Array]:
+    """The chance that each speech resumes, and that it answers, the one before."""
+    move, present = Moves(*np.array(evidence.moves)[1:].T), evidence.present[1:]
+    spoke, heard = before.sum(axis=2), before.sum(axis=1)
+    speaks, hears = np.einsum("tab,tb->ta", after, present), np.einsum("tab,ta->tb", after, present)
+    resumes = move.resume * np.einsum("tab,tab->t", before, after) + move.turn * (spoke * speaks).sum(axis=1)
+    answers = move.reply * np.einsum("tab,tba->t", before, after)
+    answers += move.pass_on * (heard * speaks).sum(axis=1) + move.cut_in * (spoke * hears).sum(axis=1)
+    return resumes, answers

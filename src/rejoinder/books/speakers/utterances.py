@@ -1,0 +1,100 @@
+"""Join the quotations that a tag interrupts, and note what each says about the people present."""
+
+import re
+from dataclasses import dataclass, field
+
+from rejoinder.books.book import Book, Quotation
+from rejoinder.books.speakers.lexicon import FORMS_OF_ADDRESS, any_of
+from rejoinder.books.speakers.names import Name
+from rejoinder.books.speakers.narration import Narration, Tag
+
+_ENDEARMENT = r"(?:(?:[Mm]y|[Dd]ear(?:est)?|[Gg]ood|[Pp]oor|little|old|own|sweet|darling|young)\s+){0,3}"
+BEFORE_ADDRESS = re.compile(
+    rf"(?:[,.!?;:—–‘“\"'(-]|\b(?:Oh|O|Ah|Well|Yes|No|Now|But|Why|you|[Hh]ullo|[Hh]ello|night|morning|bye))"
+    rf"\s*_?{_ENDEARMENT}$"
+)
+AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love))?\s*(?:[,.!?;:—–]|--|$)")
+IN_A_LIST = re.compile(r",\s+(?:who|whom|whose|and\s+[A-Z]\w)")
+INTRODUCTION = re.compile(r"(?:\bI\s+am|\bI['’]m|[Mm]y\s+name(?:\s+is|['’]s))\s+$")
+FORM_OF_ADDRESS = re.compile(rf",\s+{_ENDEARMENT}((?i:{any_of(FORMS_OF_ADDRESS)}))(?=[,.!?;:—–]|--|$)")
+WORD = re.compile(r"[^\W_]")
+
+
+@dataclass(slots=True)
+class Utterance:
+    """Quotations that are surely in one voice."""
+
+    quotations: list[Quotation]
+    tags: list[Tag] = field(default_factory=list)
+    addressed: list[Name] = field(default_factory=list)
+    addressed_gender: str | None = None  # by "sir", "mamma" and the like
+    discussed: list[Name] = field(default_factory=list)
+
+    @property
+    def tag(self) -> Tag | None:
+        return self.tags[0] if self.tags else None
+
+    @property
+    def start(self) -> int:
+        return self.quotations[0].start
+
+    @property
+    def end(self) -> int:
+        return self.quotations[-1].end
+
+
+def spoken_quotations(book: Book) -> list[Quotation]:
+    return [q for outer in book.quotations for q in outer.nested or [outer] if q.kind == "speech"]
+
+
+def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
+    spoken = spoken_quotations(book)
+    utterances: list[Utterance] = []
+    read_to, interrupted = 0, False
+    for quotation, following in zip(spoken, [*spoken[1:], None], strict=False):
+        stop = min(book.paragraphs[quotation.paragraph].end, following.start if following else len(book.text))
+        start, end = quotation.inner
+        after = narration.tag_after(
+            quotation.end, stop, book.text[max(start, end - 4) : end].rstrip("_ ")[-1:]
+        )
+        if utterances and (quotation.continues or (interrupted and not after)):
+            utterances[-1].quotations.append(quotation)
+        else:
+            before = None if after else _lead_in(book, narration, read_to, quotation)
+            utterances.append(Utterance([quotation], [before] if before else []))
+        if after:
+            utterances[-1].tags.append(after)
+        _note_people(utterances[-1], narration, start, end)
+        read_to = after.end if after else quotation.end
+        interrupted = bool(
+            after
+            and following
+            and following.paragraph == quotation.paragraph
+            and not WORD.search(book.text, read_to, following.start)
+        )
+    return utterances
+
+
+def _lead_in(book: Book, narration: Narration, read_to: int, quotation: Quotation) -> Tag | None:
+    """The tag before a quotation, which may end the paragraph above."""
+    paragraph = book.paragraphs[quotation.paragraph]
+    if quotation.paragraph and not WORD.search(book.text, paragraph.start, quotation.start):
+        paragraph = book.paragraphs[quotation.paragraph - 1]
+    start, end = max(paragraph.start, read_to), min(paragraph.end, quotation.start)
+    return narration.tag_before(start, end) if start < end and paragraph.kind == "text" else None
+
+
+def _note_people(utterance: Utterance, narration: Narration, start: int, end: int) -> None:
+    text = narration.text
+    for mention in narration.mentions.between(start, end):
+        window = max(start - 1, mention.start - 28), mention.start
+        if (
+            AFTER_ADDRESS.match(text, mention.end, end)
+            and (mention.start == start or BEFORE_ADDRESS.search(text, *window))
+            and not IN_A_LIST.match(text, mention.end, end)
+        ):
+            utterance.addressed.append(mention.name)
+        elif not INTRODUCTION.search(text, *window):
+            utterance.discussed.append(mention.name)
+    if found := FORM_OF_ADDRESS.search(text, start, end):
+        utterance.addressed_gender = FORMS_OF_ADDRESS.get(found[1].lower())
