@@ -32,26 +32,27 @@ def label_coverage(
     return Table(title, rows)
 
 
-def shortfalls(coverage: Table) -> Iterator[Finding]:
-    short = [
-        f"{row['label']} {row['taken']:,} of {row['asked']}"
-        for row in coverage.rows
-        if row["taken"] < (max(row["exists"], 1) if row["asked"] == "all" else row["asked"])
+def shortfalls(coverage: Table, pool_size: int) -> Iterator[Finding]:
+    wanted = [
+        (row, max(row["exists"], 1) if row["asked"] == "all" else row["asked"]) for row in coverage.rows
     ]
-    if short:
-        yield Finding(
-            f"Quotas not met: {', '.join(short)}.",
-            "A model answers well only what its data covers. Add books, or phrases to a --lexicon.",
-        )
+    short = [(row, asked) for row, asked in wanted if row["taken"] < asked]
+    advice = "A model answers well only what its data covers. Add books, or phrases to a --lexicon."
+    if short and all(asked > pool_size for _, asked in short):
+        yield Finding(f"The pool has {pool_size:,} rows, too few for the quotas.", advice)
+    elif short:
+        listed = ", ".join(f"{row['label']} {row['taken']} of {row['asked']}" for row, _ in short)
+        yield Finding(f"Quotas not met: {listed}.", advice)
 
 
 def topic_shares(pool: list[Candidate], draw: Draw, kinds: Mapping[str, str]) -> Table:
-    before = Counter(label for candidate in pool for label in candidate.straight.labels)
+    before = Counter(label for candidate in pool for label in candidate.topics)
+    after = Counter(label for candidate in draw.chosen for label in candidate.topics)
     rows = [
         {
             "topic": label,
             "pool": round(before[label] / max(len(pool), 1), 4),
-            "selection": round(draw.labels[label] / max(len(draw.chosen), 1), 4),
+            "selection": round(after[label] / max(len(draw.chosen), 1), 4),
         }
         for label, kind in kinds.items()
         if kind == "topic"
@@ -61,7 +62,7 @@ def topic_shares(pool: list[Candidate], draw: Draw, kinds: Mapping[str, str]) ->
 
 def reply_lengths(pool: list[Candidate], draw: Draw) -> Table:
     before = _percentiles([candidate.straight for candidate in pool])
-    after = _percentiles([choice.side for choice in draw.chosen.values()])
+    after = _percentiles(draw.sides())
     rows = [{"percentile": p, "pool": before[p], "selection": after[p]} for p in PERCENTILES]
     return Table("Reply length in words", rows)
 
@@ -73,9 +74,9 @@ def _percentiles(sides: list[Side]) -> dict[int, int]:
     }
 
 
-def gold_share(gold: int, unique: int, weight: int) -> Iterator[Note]:
-    """`unique` counts each conversation in the selection once, the gold among them."""
-    of_rows = gold * weight / (unique + gold * (weight - 1))
+def gold_share(gold: int, draw: Draw, weight: int) -> Iterator[Note]:
+    unique = len(draw.chosen)
+    of_rows = gold * weight / (draw.total + gold * (weight - 1))
     shares = {"share of rows": round(of_rows, 4), "share of unique conversations": round(gold / unique, 4)}
     yield Table("Gold", [{"conversations": gold, "weight": weight, **shares}])
     if weight > HEAVY_WEIGHT or (weight > 2 and of_rows > HEAVY_GOLD):

@@ -1,6 +1,5 @@
 """The one step that chooses rows, so that no filter can starve a quota."""
 
-import json
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -22,7 +21,6 @@ from rejoinder.mixing.candidates import Candidate, check_tags
 from rejoinder.mixing.draw import GOLD, Draw, best_first
 from rejoinder.mixing.graded import Graded
 from rejoinder.mixing.quotas import Quotas
-from rejoinder.mixing.sides import turned_round
 from rejoinder.records import Drop, Finding, Note, Row
 
 Standing = Candidate | Grade | str  # of a row in the pool: open to choice, gold, or why it stays out
@@ -81,7 +79,7 @@ class Select(Step, Quotas):
         draw = self._draw_within_share(best_first(pool), golden, quotas)
         yield from self._rows(rows, standings, draw, gold)
         yield from self._notes(pool + golden, draw, kinds, quotas)
-        yield from coverage.gold_share(len(gold), len(draw.chosen), self.gold_weight) if gold else ()
+        yield from coverage.gold_share(len(gold), draw, self.gold_weight) if gold else ()
         if unplaced:
             yield Finding(
                 f"{unplaced:,} gold conversations from outside the pool were left out.",
@@ -117,16 +115,16 @@ class Select(Step, Quotas):
             return draw
 
         def is_too_large(book_cap: int) -> bool:
-            return book_cap > round(self.max_book_share * len(drawn(book_cap).chosen), 6)
+            return book_cap > round(self.max_book_share * drawn(book_cap).total, 6)
 
         free = drawn(math.inf)
         largest = max(free.books.values(), default=0)
-        if largest <= self.max_book_share * len(free.chosen):
+        if largest <= self.max_book_share * free.total:
             return free
         if not (book_cap := bisect_left(range(1, largest + 1), True, key=is_too_large)):
             raise RejoinderError(
                 f"Too few books or rows are chosen for each book to stay within {self.max_book_share:g} of "
-                f"them. Raise --max-book-share to {1 / len(drawn(1).chosen):.2g} or more."
+                f"them. Raise --max-book-share above {1 / drawn(1).total:.2g}."
             )
         return drawn(book_cap)
 
@@ -134,41 +132,36 @@ class Select(Step, Quotas):
         self, rows: Rows, standings: list[Standing], draw: Draw, gold: dict[str, Row]
     ) -> Iterator[Item]:
         """The pool in its order, then the gold that was not in it, then gold's repeats."""
-        waiting, ids = dict(gold), set[str]()
-        for (_, line), standing in zip(rows.lines(), standings, strict=True):
-            row = json.loads(line)
-            ids.add(row["id"])
-            if isinstance(standing, str):
-                yield Drop(row["id"], standing)
-            elif isinstance(standing, Grade):
-                first = waiting.pop(standing.key, None)
-                yield first | {"id": row["id"]} if first else Drop(row["id"], "duplicate")
-            elif choice := draw.chosen.get(standing):
-                turned = turned_round(row) if choice.side is standing.turned else None
-                yield (turned or row) | {"chosen_by": choice.by}
+        placed: dict[str, Row] = {}
+        ids: set[str] = set()
+        for row, standing in zip(rows, standings, strict=True):
+            items: Iterable[Row | Drop]
+            if isinstance(standing, Candidate):
+                items = list(draw.rows(row, standing)) or [Drop(row["id"], self._why_not(standing, draw))]
+            elif isinstance(standing, Grade) and standing.key not in placed:
+                items = [placed.setdefault(standing.key, gold[standing.key] | {"id": row["id"]})]
             else:
-                capped = "book_share" if draw.is_capped(standing) else None
-                yield Drop(row["id"], self._floor(standing) or capped or "surplus")
-        yield from _with_new_ids(waiting.values(), ids)
-        repeats = [row | {"repeat_of": row["id"]} for row in gold.values()]
-        ids.update(row["id"] for row in repeats)
+                items = [Drop(row["id"], "duplicate" if isinstance(standing, Grade) else standing)]
+            ids.update(item.id if isinstance(item, Drop) else item["id"] for item in items)
+            yield from items
+        outside = list(_with_new_ids((row for key, row in gold.items() if key not in placed), ids))
+        repeats = [row | {"repeat_of": row["id"]} for row in [*placed.values(), *outside]]
+        yield from outside
         yield from _with_new_ids(repeats * (self.gold_weight - 1), ids)
+
+    def _why_not(self, candidate: Candidate, draw: Draw) -> str:
+        return self._floor(candidate) or ("book_share" if draw.is_capped(candidate) else "surplus")
 
     def _notes(
         self, pool: list[Candidate], draw: Draw, kinds: dict[str, str], quotas: dict[str, float]
     ) -> Iterator[Note]:
         labels = coverage.label_coverage("Label coverage", pool, draw, kinds, quotas)
-        lengths = coverage.reply_lengths(pool, draw)
-        yield from (labels, coverage.topic_shares(pool, draw, kinds), lengths)
-        yield from coverage.shortfalls(labels)
-        total = len(draw.chosen)
-        if (
-            self.reply_median
-            and total < self.fill_to
-            and any(draw.is_open(c) and not self._floor(c) for c in pool)
-        ):
+        yield from (labels, coverage.topic_shares(pool, draw, kinds), coverage.reply_lengths(pool, draw))
+        yield from coverage.shortfalls(labels, len(pool))
+        if draw.total < self.fill_to and any(draw.is_open(row) and not self._floor(row) for row in pool):
             yield Finding(
-                f"The fill ended at {total:,} rows, to keep the median reply at {self.reply_median} words.",
+                f"The fill ended at {draw.total:,} rows, since more would take the median reply further "
+                f"from {self.reply_median} words.",
                 "For more rows, add books or bring --reply-median nearer to the pool's.",
             )
 

@@ -1,6 +1,7 @@
 """A balanced pool for people to grade."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from pydantic import Field
@@ -17,7 +18,6 @@ from rejoinder.mixing.coverage import label_coverage
 from rejoinder.mixing.draw import Draw, best_first
 from rejoinder.mixing.graded import Graded
 from rejoinder.mixing.quotas import Quotas
-from rejoinder.mixing.sides import turned_round
 from rejoinder.records import Aside, Drop
 
 
@@ -29,6 +29,7 @@ class SetAside(Step, Quotas):
 
     takes = "conversations"
     outputs = ("rows", "review")
+    one_to_one = False
 
     labels: Names = ()
     """The intents and topics to look for.  [default: all]"""
@@ -44,15 +45,11 @@ class SetAside(Step, Quotas):
         quotas = self._quotas(dict.fromkeys(self.labels or kinds, self.review_quota))
         draw = Draw()
         draw.meet_quotas(best_first(pool), quotas)
-        held = {}
+        held = {candidate: list(draw.rows(row, candidate)) for row, candidate in zip(rows, pool, strict=True)}
+        graded = Graded(current_grades(work.state), chain.from_iterable(held.values()))
         for row, candidate in zip(rows, pool, strict=True):
-            if choice := draw.chosen.get(candidate):
-                turned = turned_round(row) if choice.side is candidate.turned else None
-                held[candidate] = (turned or row) | {"chosen_by": choice.by}
-        graded = Graded(current_grades(work.state), held.values())
-        for row, candidate in zip(rows, pool, strict=True):
-            if candidate in held:
-                yield Aside("review", held[candidate])
+            if held[candidate]:
+                yield from (Aside("review", chosen) for chosen in held[candidate])
             elif isinstance(standing := graded.meet(row), Grade):
                 yield standing.edited | {"id": row["id"]}
             else:

@@ -8,6 +8,7 @@ from rejoinder.formats.lexicon import Lexicon, wordings
 from rejoinder.tagging.speech import Speech, split, straighten
 
 MAX_WORDS = 30  # a longer turn is about more than any set phrase
+MAX_WORDS_AFTER = 16  # with more after the phrase, the reply answers those
 OPENING_TURNS = 2
 SENTENCE_END = re.compile(r"[.!?;:—–…](?<!Mr\.)(?<!Mrs\.)(?<!Dr\.)(?<!St\.)|--")
 TOKEN = re.compile(r"[^\W_]+(?:'\w+)*|,")
@@ -47,16 +48,20 @@ class IntentFinder:
         if len(speech.words) > MAX_WORDS or self._keys.isdisjoint(speech.distinct):
             return {}
         found: dict[str, str] = {}
-        opening = turn < OPENING_TURNS
+        opening, left = turn < OPENING_TURNS, len(speech.words)
         for sentence in SENTENCE_END.split(speech.text):
             tokens = TOKEN.findall(sentence)
-            for label, text in self._phrases(tokens):
-                if (opening or not self._intents[label].opening) and not self._excluded(label, speech):
-                    found.setdefault(label, text)
+            promising = not self._keys.isdisjoint(map(str.lower, tokens))
+            for label, start, end in self._phrases(tokens) if promising else ():
+                after = left - end + tokens[:end].count(",")
+                in_place = after <= MAX_WORDS_AFTER and (opening or not self._intents[label].opening)
+                if in_place and not self._excluded(label, speech):
+                    found.setdefault(label, " ".join(tokens[start:end]).replace(" ,", ","))
+            left -= len(tokens) - tokens.count(",")
             opening = opening and all(self._is_padding(tokens, at) for at in range(len(tokens)))
         return found
 
-    def _phrases(self, tokens: list[str]) -> Iterator[tuple[str, str]]:
+    def _phrases(self, tokens: list[str]) -> Iterator[tuple[str, int, int]]:
         """The phrases that open a sentence, with nothing but padding before and between them."""
         start = 0
         while start < len(tokens):
@@ -64,7 +69,7 @@ class IntentFinder:
             if not labels and not self._is_padding(tokens, start):
                 return
             for label in labels:
-                yield label, " ".join(tokens[start:end]).replace(" ,", ",")
+                yield label, start, end
             start = end
 
     def _longest(self, tokens: list[str], start: int) -> tuple[list[str], int]:

@@ -18,7 +18,7 @@ class Tagging(Settings):
 
     lexicon: Path | None = None
     """A TOML file of intents and topics that extends or replaces the built-in ones."""
-    window: int = Field(50, ge=1)
+    window: int = Field(40, ge=1)
     """The most words from one of a topic's two terms to the other."""
 
     @cached_property

@@ -17,7 +17,7 @@ from rejoinder.tagging.topics import TopicFinder
 class Tagger:
     def __init__(self, lexicon: Lexicon, window: int) -> None:
         self._intents = IntentFinder(lexicon, common_words())
-        self._topics = TopicFinder(lexicon, window)
+        self._topics = TopicFinder(lexicon, common_words(), window)
         self._oddities = OddityFinder(lexicon, common_words())
 
     def matches(self, row: Row) -> list[Row]:
@@ -49,7 +49,8 @@ class Tagger:
             for label, text in self._intents.find(speech, turn).items()
         ]
         for one, other in self._topics.find(speeches):
-            match = _match(row, one.term.topic, "topic", places[one.turn], f"{one.text}, {other.text}")
+            terms = f"{' '.join(one.words)}, {' '.join(other.words)}"
+            match = _match(row, one.term.topic, "topic", places[one.turn], terms)
             found.append(match | {"last_turn": places[other.turn]})
         return found
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from itertools import compress, count
 from typing import NamedTuple
 
 from rejoinder.formats.lexicon import Lexicon, wordings
@@ -18,21 +19,21 @@ class Term(NamedTuple):
 
 class Mention(NamedTuple):
     term: Term
-    text: str
+    words: list[str]
     turn: int
     place: int  # in words from the start of the conversation
 
 
 class TopicFinder:
-    def __init__(self, lexicon: Lexicon, window: int) -> None:
+    def __init__(self, lexicon: Lexicon, common: dict[str, int], window: int) -> None:
         self._window = window
-        # Terms go by their last word, which is the one that is inflected and seldom a common one.
-        self._terms: dict[str, list[tuple[list[str], Term]]] = defaultdict(list)
-        # Exceptions go by each of their words, with its place in the phrase.
+        # A term is filed under its rarest word, and an exception under each, with the word's place in it.
+        self._terms: dict[str, list[tuple[list[str], int, Term]]] = defaultdict(list)
         self._unless: dict[tuple[str, str], list[tuple[list[str], int]]] = defaultdict(list)
         for label, topic in lexicon.topics.items():
             for form, term in _terms(label, topic.terms, topic.hints).items():
-                self._terms[form[-1]].append((list(form), term))
+                rarest = max(form, key=lambda word: common.get(word, len(common)))
+                self._terms[rarest].append((list(form), form.index(rarest), term))
             for phrase in (phrase for pattern in topic.unless for phrase in _phrases(pattern)):
                 for place, word in enumerate(phrase):
                     self._unless[label, word].append((list(phrase), place))
@@ -50,7 +51,7 @@ class TopicFinder:
             while near and mention.place - near[0].place > self._window:
                 near.popleft()
             for earlier in reversed(near):
-                if earlier.term.name != mention.term.name and not (earlier.term.vague and mention.term.vague):
+                if _pair_up(earlier, mention):
                     yield earlier, mention
                     paired[topic] = mention.turn
                     near.clear()
@@ -62,15 +63,21 @@ class TopicFinder:
         before = 0
         for turn, (_, words, distinct) in enumerate(speeches):
             if present := self._keys & distinct:
-                for at in [at for at, word in enumerate(words) if word in present]:
-                    for form, term in self._terms[words[at]]:
-                        if _stands(form, words, at + 1 - len(form)) and not self._excepted(term, words, at):
-                            yield Mention(term, " ".join(form), turn, before + at)
+                for at in compress(count(), map(present.__contains__, words)):
+                    for form, place, term in self._terms[words[at]]:
+                        if _stands(form, words, at - place) and not self._excepted(term, words, at):
+                            yield Mention(term, form, turn, before + at - place)
             before += len(words)
 
     def _excepted(self, term: Term, words: list[str], at: int) -> bool:
         exceptions = self._unless.get((term.topic, words[at]))
         return exceptions is not None and any(_stands(phrase, words, at - n) for phrase, n in exceptions)
+
+
+def _pair_up(earlier: Mention, later: Mention) -> bool:
+    """Two terms, not both vague, and not in the same words as "class" is in "middle class"."""
+    apart = earlier.place + len(earlier.words) <= later.place
+    return apart and earlier.term.name != later.term.name and not (earlier.term.vague and later.term.vague)
 
 
 def _stands(phrase: list[str], words: list[str], start: int) -> bool:
