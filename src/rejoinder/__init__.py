@@ -17,6 +17,8 @@ _MODULES = {
     **dict.fromkeys(["Step", "RowStep"], "engine.step"),
     **dict.fromkeys(["Source", "Pretrained"], "engine.settings"),
     **dict.fromkeys(["Row", "Drop", "Aside", "Finding", "Table", "text_of"], "records"),
+    "ModelStep": "models.step",
+    **dict.fromkeys(["Request", "Sampling"], "models.model"),
     **{class_name(use): module for use, module in STEPS.items()},
 }
 __all__ = list(_MODULES)

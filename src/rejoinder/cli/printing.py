@@ -38,6 +38,8 @@ def format_table(rows: list[Row]) -> str:
 
 
 def print_counts(result: Result) -> None:
+    if "dry_run" in result.facts:
+        return
     several = len(result.kept) > 1
     kept = ", ".join(f"{count:,} {name if several else 'out'}" for name, count in result.kept.items())
     reasons = ", ".join(f"{reason} {count:,}" for reason, count in result.dropped.items())

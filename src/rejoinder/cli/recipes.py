@@ -1,5 +1,6 @@
 """Commands for recipes: run one, start one, or see them at work."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +57,13 @@ def demo(output: str, **how: Any) -> None:
     """Run the three recipes offline, on a small model-written sample."""
     from rejoinder.cli.printing import run_and_print, say
 
+    sample = Path(output, "sample")
+    if not sample.exists():
+        shutil.copytree(SAMPLE, sample)
     for recipe, part, folder in DEMOS:
         if not how["quiet"]:
-            say(f"\n$ rejoinder run {recipe} SAMPLE/{part} -o {Path(output, folder)}")
-        run_and_print(recipe, [str(SAMPLE / part)], str(Path(output, folder)), **how)
+            say(f"\n$ rejoinder run {recipe} {sample / part} -o {Path(output, folder)}")
+        run_and_print(recipe, [str(sample / part)], str(Path(output, folder)), **how)
     say(f"\nOpen {Path(output, 'report.html')} in a browser.")
 
 

@@ -24,6 +24,7 @@ class Result(BaseModel):
     tables: dict[str, list[Row]] = {}
     findings: list[Finding] = []
     entry: Path = Path()  # its folder in the cache
+    inputs: list[Path] = []  # the rows of earlier results that it was given
     reused: bool = False
 
     @property

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_snake
 
 from rejoinder.engine.batch import Batch, Item
-from rejoinder.engine.settings import explain
+from rejoinder.engine.settings import Pointer, explain, map_pointers
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
@@ -39,6 +39,12 @@ class Settings(BaseModel):
 
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in type(self).model_fields}
+
+    def pointers(self) -> list[Pointer]:
+        """Everything that the settings point at."""
+        found: list[Pointer] = []
+        map_pointers(self.values(), found.append)
+        return found
 
 
 class Step(Settings):

@@ -1,11 +1,12 @@
 """Run a recipe's steps in order, handing each the results that it refers to."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from rejoinder.engine.result import Result, Run
 from rejoinder.engine.runner import Feed, Runner
-from rejoinder.engine.settings import Pointer, Pretrained, Source, map_pointers
+from rejoinder.engine.settings import Pointer, Source, map_pointers
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.remote import public
@@ -18,12 +19,19 @@ from rejoinder.records import Kind
 class Execution:
     """Building one checks the wiring and finds every input, so that mistakes show before any work."""
 
-    def __init__(self, recipe: Recipe, inputs: Sequence[str], runner: Runner, output: Path | None) -> None:
-        self.recipe, self.runner = recipe, runner
+    def __init__(
+        self,
+        recipe: Recipe,
+        inputs: Sequence[str],
+        runner: Runner,
+        output: Path | None,
+        finished: Callable[[Result], None],
+    ) -> None:
+        self.recipe, self.runner, self._finished = recipe, runner, finished
         self.run = Run(recipe=recipe.name)
         self._reads = wiring.check(recipe)
         wanted = [tuple(i for i in node.inputs if not reference(i)) for node in recipe.nodes]
-        pointers = [p for node in recipe.nodes for p in node.pointers if not reference(p)]
+        pointers = [p for node in recipe.nodes for p in node.step.pointers() if not reference(p)]
         wanted += [(str(pointer),) for pointer in pointers if isinstance(pointer, Source)]
         if any(INPUT in specs for specs in wanted) != bool(inputs):
             raise RejoinderError(
@@ -41,21 +49,19 @@ class Execution:
         self.origins = [file.origin for files in self._files.values() for file in files]
         self.origins += [str(pointer) for pointer in pointers if not isinstance(pointer, Source)]
 
-    def execute(self, finished: Callable[[Result], None]) -> Run:
+    def execute(self) -> Run:
         for node in self.recipe.nodes:
-            shown = len(self.run.results)
-            feed = self._feed(node.name, node.inputs, self._reads[node.name])
-            settings = {key: self._resolve(node, value) for key, value in node.step.values().items()}
+            given = self._feeds(node.name, node.inputs, self._reads[node.name])
+            further: list[Feed] = []
+            settings = map_pointers(node.step.values(), partial(self._resolve, node.name, further))
             for stage in node.step.model_copy(update=settings).stages():
-                for result in self.run.results[shown:]:
-                    finished(result)
-                shown = len(self.run.results)
-                result = self.runner.run(stage, feed)
-                self.run.results.append(
-                    result.model_copy(update={"name": node.name, "settings": _shown(node)})
-                )
-                feed = Feed.of(result)
-            finished(self.run.results[-1])
+                result = self.runner.run(stage, self.runner.join(given))
+                used = [feed for feed in further if Source(feed.rows.path) in stage.pointers()]
+                inputs = [feed.rows.path for feed in [*given, *used]]
+                self._add(result, name=node.name, settings=_shown(node), inputs=inputs)
+                if "dry_run" in result.facts:
+                    return self.run
+                given = [Feed.of(result)]
         return self.run
 
     def content(self, target: str) -> Rows | Path:
@@ -73,26 +79,28 @@ class Execution:
             next(result.folder.iterdir()) if gives == "file" and not ref.output else result.rows(ref.output)
         )
 
-    def _feed(self, name: str, inputs: tuple[str, ...], kind: Kind) -> Feed:
+    def _add(self, result: Result, **about: object) -> None:
+        self.run.results.append(result.model_copy(update=about))
+        self._finished(self.run.results[-1])
+
+    def _feeds(self, name: str, inputs: tuple[str, ...], kind: Kind) -> list[Feed]:
         feeds = [Feed.of(self.run[ref.step], ref.output) for i in inputs if (ref := reference(i))]
         if specs := tuple(i for i in inputs if not reference(i)):
             result = self.runner.read(self._files[specs], kind)
             if all(result.entry != earlier.entry for earlier in self.run.results):
-                self.run.results.append(result.model_copy(update={"name": name}))
+                self._add(result, name=name)
             feeds.append(Feed.of(result))
-        return self.runner.join(feeds)
+        return feeds
 
-    def _resolve(self, node: Node, value: object) -> object:
-        def resolve(pointer: Pointer) -> Pointer:
-            if isinstance(pointer, Source):
-                return Source(self._feed(node.name, (str(pointer),), "any").rows.path)
-            if not reference(pointer):
-                return pointer.expanduser() if isinstance(pointer, Path) else pointer
-            found = self.content(str(pointer))
-            path = found.path if isinstance(found, Rows) else found
-            return Pretrained(path) if isinstance(pointer, Pretrained) else path
-
-        return map_pointers(value, resolve)
+    def _resolve(self, name: str, further: list[Feed], pointer: Pointer) -> Pointer:
+        """Where a setting's data lies now. Rows that it points at are added to `further`."""
+        if isinstance(pointer, Source):
+            further += self._feeds(name, (str(pointer),), "any")
+            return Source(further[-1].rows.path)
+        if not reference(pointer):
+            return pointer.expanduser() if isinstance(pointer, Path) else pointer
+        found = self.content(str(pointer))
+        return type(pointer)(found.path if isinstance(found, Rows) else found)
 
 
 def _shown(node: Node) -> dict[str, object]:

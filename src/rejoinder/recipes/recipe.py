@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rejoinder.engine.settings import Pointer, map_pointers
 from rejoinder.engine.step import Step
 
 INPUT = "@input"  # what the user gives on the command line
@@ -32,13 +31,6 @@ class Node:
     name: str
     step: Step
     inputs: tuple[str, ...]  # references to earlier steps, or files
-
-    @property
-    def pointers(self) -> list[Pointer]:
-        """Everything that its settings point at."""
-        found: list[Pointer] = []
-        map_pointers(self.step.values(), found.append)
-        return found
 
 
 @dataclass(frozen=True)

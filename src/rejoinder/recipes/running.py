@@ -43,12 +43,12 @@ def run(
     target = None if output is None else os.path.expanduser(output)
     where = None if target is None else Path(target).resolve()
     with Runner(Path(state), workers, ray, quiet) as runner:
-        execution = Execution(recipe, specs, runner, where)
+        execution = Execution(recipe, specs, runner, where, finished)
         destination = (
             None if target is None else _destination(execution, target, alone=isinstance(what, Step))
         )
-        done = execution.execute(finished)
-        if destination and not any(result.facts.get("dry_run") for result in done.results):
+        done = execution.execute()
+        if destination and "dry_run" not in done.results[-1].facts:
             with runner.cache.lock(f"output-{digest(where)[:16]}"):
                 destination.write()
         history.remember(done, runner.state, where)

@@ -38,7 +38,7 @@ def check(recipe: Recipe) -> dict[str, Kind]:
     reads = {node.name: node.step.takes for node in recipe.nodes}
     for index, node in enumerate(recipe.nodes):
         with blame(f'{recipe.name}, step "{node.name}"' if len(recipe.nodes) > 1 else node.name):
-            for pointer in [*node.inputs, *node.pointers]:
+            for pointer in [*node.inputs, *node.step.pointers()]:
                 _check_pointer(pointer, earlier, wants_rows=type(pointer) in (str, Source))
             given = [
                 shapes[ref.step]
