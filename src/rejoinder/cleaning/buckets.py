@@ -12,6 +12,7 @@ from rejoinder.formats.limits import MB
 from rejoinder.text.grams import Hashes
 
 HELD = 32 * MB
+MOST_BUCKETS = 8_192  # beyond this, buckets grow instead, or writing them would cost more than the work
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Dealt:
 
 def bucket_count(size: int) -> int:
     """For an input of this many bytes."""
-    return min(size // (4 * MB) + 1, 2**15)
+    return min(size // (2 * MB) + 1, MOST_BUCKETS)
 
 
 def write_buckets(hands: Iterable[Dealt], folder: Path) -> list[Path]:

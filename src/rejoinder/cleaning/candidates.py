@@ -4,6 +4,7 @@ A pair is one number: the later row, then the earlier. A hit is a pair, then the
 row in which they share a fingerprint, then whether that fingerprint is a rare one.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,16 @@ from numpy.typing import NDArray
 
 from rejoinder.cleaning.buckets import Dealt, read_bucket
 from rejoinder.cleaning.corpus import Corpus, Numbers
-from rejoinder.cleaning.fingerprints import MOST_ROWS, POSITIONS, ROW_BITS, shortest_match, unpack
+from rejoinder.cleaning.fingerprints import MOST_ROWS, POSITIONS, ROW_BITS, unpack
 
-# Each holder of a fingerprint is paired with the few before it, and with the first of all. So the
-# work grows no faster than the input, and a story posted 200 times still finds its original.
-NEIGHBOURS = 4
+Lengths = NDArray[np.float32]
+
+NEIGHBOURS = 4  # a fingerprint is rare while it has no more earlier holders than this
 REGION_BITS = 4
 POSITION_SLACK = 0.06  # positions are rounded, and counted in letters where the ratio counts characters
 
 # The evidence needed, from each length of text: a region counts 2 if it holds a rare fingerprint, else 1.
-EVIDENCE = {0: 3, 250: 4, 800: 6, 4_000: 8}
+EVIDENCE = {0: 2, 100: 3, 250: 4, 800: 6, 4_000: 8}
 MOST_CANDIDATES = 32
 
 
@@ -36,23 +37,23 @@ def rows_of(pairs: Numbers) -> tuple[Numbers, Numbers]:
 def find_hits(corpus: Corpus, threshold: float, buckets: int, bucket: Path) -> Dealt:
     """From a bucket of fingerprints, the hits, dealt by their later row."""
     hashes, rows, positions = unpack(read_bucket(bucket))
-    places = corpus.places()[rows]
-    wanted = (_starts(hashes) | _starts(rows)) & (places["first"] == rows)
-    hashes, rows, positions, lengths = (
-        column[wanted] for column in (hashes, rows, positions, places["length"])
-    )
-    firsts = np.flatnonzero(_starts(hashes))
-    first = np.repeat(firsts, np.diff(firsts, append=len(hashes)))
-    before = np.arange(len(hashes)) - first
+    places = corpus.places()
+    wanted = np.flatnonzero((_starts(hashes) | _starts(rows)) & (places["first"][rows] == rows))
+    hashes, rows, positions = hashes[wanted], rows[wanted], positions[wanted]
+    lengths = places["length"][rows].astype(np.float32)
+    heads = lengths * positions.astype(np.float32) / POSITIONS
+    tails = lengths - heads
+    holders_before = np.arange(len(hashes)) - np.maximum.accumulate(np.arange(len(hashes)) * _starts(hashes))
     hits = []
-    for gap in range(1, NEIGHBOURS + 2):
-        later = np.flatnonzero(before >= gap)
-        earlier = later - gap if gap <= NEIGHBOURS else first[later]
-        fit = _could_align(lengths[later], positions[later], lengths[earlier], positions[earlier], threshold)
+    for later, earlier in _links(holders_before, lengths):
+        fit = np.flatnonzero(
+            _could_align(heads[later], tails[later], heads[earlier], tails[earlier], threshold)
+        )
         later, earlier = later[fit], earlier[fit]
         region = (positions[later] << REGION_BITS) // POSITIONS
         hits.append(
-            (pack(rows[later], rows[earlier]) << REGION_BITS | region) << 1 | (before[later] <= NEIGHBOURS)
+            (pack(rows[later], rows[earlier]) << REGION_BITS | region) << 1
+            | (holders_before[later] <= NEIGHBOURS)
         )
     found = np.concatenate(hits)
     return Dealt.of(found.view(np.uint64), found >> ROW_BITS + REGION_BITS + 1, buckets)
@@ -74,6 +75,19 @@ def choose_pairs(corpus: Corpus, bucket: Path) -> Numbers:
     return _strongest(pairs[enough], evidence[enough])
 
 
+def _links(holders_before: Numbers, lengths: Lengths) -> Iterator[tuple[Numbers, Numbers]]:
+    """Pair each holder of a fingerprint with a few earlier ones, so that work grows only as the input does."""
+    for gap in range(1, NEIGHBOURS + 1):
+        later = np.flatnonzero(holders_before >= gap)
+        yield later, later - gap
+    crowded = np.flatnonzero(holders_before > NEIGHBOURS)
+    yield crowded, crowded - holders_before[crowded]  # the first: a story posted 200 times finds its original
+    # Of rows that are mostly one template, such as chats with a long greeting, the shortest is most like all.
+    falling = lengths.astype(np.int64) - (np.cumsum(holders_before == 0) << 32)
+    is_shortest_yet = falling == np.minimum.accumulate(falling)
+    yield crowded, np.maximum.accumulate(np.arange(len(lengths)) * is_shortest_yet)[crowded - 1]
+
+
 def _strongest(pairs: Numbers, evidence: Numbers) -> Numbers:
     later, _ = rows_of(pairs)
     rank = np.arange(len(pairs)) - np.searchsorted(later, later)
@@ -81,13 +95,11 @@ def _strongest(pairs: Numbers, evidence: Numbers) -> Numbers:
 
 
 def _could_align(
-    length: Numbers, position: Numbers, other_length: Numbers, other_position: Numbers, threshold: float
+    head: Lengths, tail: Lengths, other_head: Lengths, other_tail: Lengths, threshold: float
 ) -> NDArray[np.bool_]:
-    """Whether the insertions and deletions that the threshold allows can bring two places together."""
-    shift = (position * length.astype(float) - other_position * other_length.astype(float)) / POSITIONS
-    edits = np.abs(shift) + np.abs(length - other_length - shift)
-    alike = np.minimum(length, other_length) >= shortest_match(threshold) * np.maximum(length, other_length)
-    return alike & (edits <= (1 - threshold / 100 + POSITION_SLACK) * (length + other_length))
+    """Whether the edits that the threshold allows can even up the text before a place, and after it."""
+    edits = np.abs(head - other_head) + np.abs(tail - other_tail)
+    return edits <= (1 - threshold / 100 + POSITION_SLACK) * (head + tail + other_head + other_tail)
 
 
 def _starts(values: Numbers) -> NDArray[np.bool_]:

@@ -19,7 +19,7 @@ MOST_ROWS = 1 << ROW_BITS
 
 # From which length of text each size of run is used. Short runs survive more damage, which short
 # texts need. Long runs are seldom shared by chance.
-RUNS = {0: 5, 100: 7, 250: 9, 800: 11, 4_000: 14}
+RUNS = {0: 6, 100: 8, 250: 9, 800: 11, 4_000: 14}
 SURVIVORS = 28  # fingerprints that a copy should keep when it is damaged evenly, down to the threshold
 MOST_FINGERPRINTS = 4_096
 CHARACTERS_PER_LETTER = 1.22

@@ -1,9 +1,10 @@
 """Keep the rows that are in chosen languages."""
 
 import string
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
+from statistics import mode
 from typing import Any
 
 from pydantic import field_validator
@@ -53,20 +54,20 @@ class Language(RowStep):
 
     def foreign(self, row: Row) -> Drop | None:
         """A Drop, if most of the row's samples are in none of the chosen languages."""
-        samples = [] if "any" in self.languages else _samples(text_of(row))
-        votes: Counter[str] = Counter()
-        for count, sample in enumerate(samples, 1):
-            if language := self._vote(sample):
-                votes[language] += 1
-            if 2 * votes.total() > len(samples):
-                return Drop(row["id"], "language", {"language": votes.most_common(1)[0][0]})
-            if 2 * (count - votes.total()) > len(samples):
-                break
-        return None
+        if "any" in self.languages:
+            return None
+        samples = _samples(text_of(row))
+        majority = len(samples) // 2 + 1
+        if len(list(islice(filter(_plainly_english, samples), majority))) == majority:
+            votes = [] if "en" in self.languages else ["en"] * majority
+        else:
+            votes = list(islice(filter(None, map(self._vote, samples)), majority))
+        return Drop(row["id"], "language", {"language": mode(votes)}) if len(votes) == majority else None
 
     def _vote(self, sample: str) -> str | None:
-        if _plainly_english(sample):
-            return None if "en" in self.languages else "en"
+        """The sample's language, if it is plainly not a chosen one."""
+        if "en" in self.languages and _plainly_english(sample):
+            return None
         if len("".join(filter(str.isalpha, sample)).encode()) < FEWEST_LETTERS:
             return None
         ranked: list[tuple[str, float]] = _model().rank(sample)

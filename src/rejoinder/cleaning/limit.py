@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -13,7 +14,7 @@ from rejoinder.engine.settings import Pretrained
 from rejoinder.engine.step import RowStep
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
-from rejoinder.formats.tokenizer import FILE, load_tokenizer
+from rejoinder.formats.tokenizer import FILE, TokenCounter, load_tokenizer
 from rejoinder.records import Drop, Row
 
 USUAL_LIMIT = 16_384
@@ -54,6 +55,10 @@ class Limit(RowStep):
             )
         return self
 
+    @cached_property
+    def _counter(self) -> TokenCounter:
+        return load_tokenizer(str(self.tokenizer))
+
     def run(self, rows: Rows, work: Work) -> Iterable[Item | Batch]:
         step = self
         if self.tokenizer:  # saved where every worker can read it, so that none needs the hub
@@ -73,7 +78,7 @@ class Limit(RowStep):
 
     def _parts(self, text: str, limit: int) -> Iterator[tuple[str, int | None]]:
         """Each part, and its count if it is still over the limit."""
-        excess = load_tokenizer(str(self.tokenizer)).excess(text, limit)
+        excess = self._counter.excess(text, limit)
         cut = (
             _best_cut(text, math.ceil(1.05 * excess / limit)) if excess and self.too_long == "split" else None
         )

@@ -1,0 +1,56 @@
+"""`dedup` beside datatrove's MinHash at its defaults, on the same passages of real novels and the same cores.
+
+Usage: dedup.py DATA PYTHON [MB]      (by default all the novels, about 45 MB)
+
+PYTHON is that of another environment, made with: pip install "datatrove[processing]" orjson spacy
+"""
+
+import os
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from dumps import MB, REJOINDER, ids, measure, passages, prose, write_dump
+from tabulate import tabulate
+
+CORES = min(2, os.cpu_count() or 1)
+
+
+def shard(dump: Path, folder: Path) -> None:
+    """datatrove gives each worker a file."""
+    folder.mkdir()
+    lines = dump.read_bytes().splitlines(keepends=True)
+    size = len(lines) // CORES + 1
+    for number in range(CORES):
+        (folder / f"{number}.jsonl").write_bytes(b"".join(lines[number * size : (number + 1) * size]))
+
+
+def main(data: Path, python: str, size: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, dump = Path(scratch), Path(scratch, "dump.jsonl")
+        copies = write_dump(dump, passages(prose(data), 12_000, random.Random(0)), size * MB, copies=0.15)
+        shard(dump, folder / "shards")
+        ours = measure([*REJOINDER, "dedup", dump.name, "-o", "out.jsonl", "--workers", str(CORES)], folder)
+        peer = measure([python, str(Path(__file__).resolve().with_name("minhash.py")), str(CORES)], folder)
+        everything, megabytes = ids(dump), dump.stat().st_size / MB
+        kept = [ids(folder / "out.jsonl"), set().union(*map(ids, folder.glob("kept/*.jsonl")))]
+    print(f"{len(everything)} rows, {megabytes:.0f} MB, {len(copies)} near duplicates, {CORES} cores")
+    table = [
+        {
+            "": name,
+            "seconds": round(run.seconds, 1),
+            "CPU seconds": round(run.cpu_seconds, 1),
+            "MB/s": round(megabytes / run.seconds, 2),
+            "recall": round(len(everything - left) / len(copies), 3),
+        }
+        for name, run, left in zip(["rejoinder dedup", "datatrove MinHash"], [ours, peer], kept, strict=True)
+    ]
+    print(tabulate(table, "keys", "github"))
+    print(
+        f"{peer.seconds / ours.seconds:.0f} times as fast; dedup dropped {len(everything - kept[0] - copies)} others"
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), os.path.abspath(sys.argv[2]), int(sys.argv[3]) if len(sys.argv) > 3 else 100)
