@@ -16,6 +16,7 @@ OPTIONAL = (*CONSTRAINTS, "logprobs", "seed", *SAMPLING)
 class Dialect:
     def __init__(self, model: str, provider: Provider, extra: dict[str, Any]) -> None:
         self._model, self._extra, self._lacks = model, provider.extra | extra, set(provider.lacks)
+        self._is_transformers = False
 
     def body(self, request: Request) -> dict[str, Any]:
         sampling, choices = request.sampling, request.choices
@@ -26,25 +27,29 @@ class Dialect:
             length: sampling.max_tokens,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
-            "top_k": sampling.top_k or None,
+            "top_k": sampling.top_k if sampling.temperature else None,
             "seed": request.seed,
             "grammar": "root ::= " + " | ".join(map(json.dumps, choices)) if choices else None,
             "structured_outputs": {"choice": choices} if choices else None,
         }
         if request.logprobs and "logprobs" not in self._lacks:
             fields |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        if self._is_transformers and sampling.temperature:  # it ignores the temperature unless told to sample
+            fields["generation_config"] = json.dumps({"do_sample": True, "top_k": sampling.top_k})
         fields = {name: value for name, value in fields.items() if name not in self._lacks} | self._extra
         return {name: value for name, value in fields.items() if value is not None}
 
     def unsent(self, request: Request, body: dict[str, Any]) -> tuple[str, ...]:
-        wanted = (name for name in SAMPLING if name != "top_k" or request.sampling.top_k)
-        return tuple(name for name in wanted if name not in body)
+        sampling = request.sampling
+        limits_k = sampling.top_k and sampling.temperature and "generation_config" not in body
+        return tuple(name for name in SAMPLING if name not in body and (name != "top_k" or limits_k))
 
     def adapt(self, body: dict[str, Any], complaint: str, proven: bool) -> bool:
         """Give up a field that the server complains of, and say whether there was one.
 
         A server that has not yet `proven` that it takes our requests may not say what it dislikes.
         """
+        self._is_transformers |= "Unexpected fields in the request" in complaint
         ours = [name for name in OPTIONAL if name in body and name not in self._extra]
         blamed = [name for name in ours if re.search(rf"\b(?:top_)?{name}\b", complaint)]
         if "max_tokens" in body.keys() - self._extra.keys() and "max_completion_tokens" in complaint:

@@ -51,6 +51,7 @@ class Task(Generic[T]):
     result: T | Drop | None = None
     stored: Key | None = None  # its latest request, while all its replies have come from the journal
     redo: Key | None = None  # a request to send again, though the journal has it
+    shown: int = 0  # how much of it the progress bar has counted
     missing: Request | None = None  # the request at which it was left unfinished
 
 
@@ -64,6 +65,7 @@ class Scheduler(Generic[T]):
     concurrency: int
     calling: bool  # if not, a job gets only as far as the journal takes it
     retry: Callable[[T], bool]  # whether a result from the journal should have its last call made again
+    moved: Callable[[Task[T]], None]  # hears whenever a job gets further
     capped: bool = False
 
     def __post_init__(self) -> None:
@@ -82,6 +84,7 @@ class Scheduler(Generic[T]):
                 elif room and (row := next(unread, None)) is not None:
                     window.append(Task(row, self.job(row)))
                     self._advance(window[-1], None)
+                    self.moved(window[-1])
                 elif window:
                     self._dispatch()
                     self._receive()
@@ -161,6 +164,7 @@ class Scheduler(Generic[T]):
             self.budget.settle(request.most_usage, reply.usage)
             for task in self._waiting.pop(key):
                 self._advance(task, reply)
+                self.moved(task)
 
     def _stop(self) -> None:
         self.model.stop()

@@ -17,7 +17,7 @@ TOKENS_PER_MESSAGE = 5
 @dataclass(frozen=True)
 class Sampling:
     temperature: float = 0.8
-    top_k: int = 100  # 0: no limit is asked for
+    top_k: int = 100  # 0: no limit
     top_p: float = 1.0
     max_tokens: int = 120
 

@@ -11,7 +11,7 @@ from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
 from rejoinder.models.accounts import Account, Estimate
-from rejoinder.models.jobs import Job, Scheduler, T
+from rejoinder.models.jobs import Job, Scheduler, T, Task
 from rejoinder.models.journal import Journal
 from rejoinder.models.limits import Budget, Pace
 from rejoinder.models.model import Model, Reply, Request
@@ -19,6 +19,7 @@ from rejoinder.models.providers import base_url, variable_name
 from rejoinder.records import Drop, Note, Row
 
 RESERVED = ("model", "messages", "stream", "n", "api_key")
+BATCH = 128  # requests handed to a checkpoint at once, which it sorts into batches by length
 
 
 class ModelStep(Step):
@@ -94,6 +95,10 @@ class ModelStep(Step):
             pace=Pace(self.requests_per_minute, self.tokens_per_minute),
         )
 
+    def usual_calls(self, row: Row) -> int:
+        """For the progress bar."""
+        return 1
+
     def stand_in(self, request: Request) -> Reply | None:
         """A likely reply, with which a dry run follows a job to its next call. None: one call is usual."""
         return None
@@ -115,21 +120,34 @@ class ModelStep(Step):
         budget = Budget(self.input_price, self.output_price, self.cost_cap, self.token_cap)
         account = Estimate(budget, self.stand_in) if self.dry_run else Account(budget)
         calling = not (self.dry_run or self.finished_only)
-        total = sum(1 for _ in rows.lines()) if isinstance(rows, Rows) else len(rows)
-        with closing(Journal(work.state)) as journal, work.progress(total, unit=" rows") as bar:
+        total = sum(map(self.usual_calls, rows))
+        with closing(Journal(work.state)) as journal, work.progress(total, unit=" calls") as bar:
+
+            def show(task: Task[T]) -> None:
+                usual = self.usual_calls(task.row)
+                done = min(len(task.replies), usual) if task.result is None else usual
+                bar.set_postfix_str(budget.describe(budget.spent), refresh=False)
+                bar.update(done - task.shown)
+                task.shown = done
+
             name = digest(model.identity, afresh)
             number = journal.round(name, reopen=self.retry_failed or self.finished_only)
             if afresh and calling:
                 journal.mark_round(name, number, finished=False)
-            retry = failed if self.retry_failed else lambda _: False
             scheduler = Scheduler(
-                job, model, journal, f"{name}:{number}", budget, self.concurrency, calling, retry
+                job,
+                model,
+                journal,
+                scope=f"{name}:{number}",
+                budget=budget,
+                concurrency=max(self.concurrency, BATCH * model.batched),
+                calling=calling,
+                retry=lambda result: self.retry_failed and not self.finished_only and failed(result),
+                moved=show,
             )
             with closing(scheduler.run(rows)) as tasks:
                 for task in tasks:
                     account.add(task)
-                    bar.set_postfix_str(budget.describe(budget.spent), refresh=False)
-                    bar.update()
                     assert task.result is not None
                     yield task.result
             if afresh and scheduler.calling:

@@ -75,7 +75,7 @@ def agreement(
 
 
 def _correlations(columns: NDArray[np.float64]) -> list[float]:
-    """The judge's, length's, and their difference. A column that is all one value ranks nothing, and gets 0."""
+    """The judge's, length's, and their difference. A column of one value ranks nothing, and gets 0."""
     from scipy.stats import rankdata  # slow to import, and most runs never need it
 
     ranks = rankdata(columns, axis=1) - (columns.shape[1] + 1) / 2

@@ -1,0 +1,117 @@
+"""Play scripted conversations against an endpoint or a checkpoint."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from rejoinder.engine.keys import digest
+from rejoinder.engine.settings import Pretrained
+from rejoinder.judging.episodes import Episode
+from rejoinder.models.checkpoint import Checkpoint
+from rejoinder.models.jobs import Job
+from rejoinder.models.local import Local
+from rejoinder.models.model import BYTES_PER_TOKEN, Model, Outcome, Reply, Request, Sampling
+from rejoinder.models.step import ModelStep
+from rejoinder.records import Message, Row
+
+SILENCE = "…"  # stands for an empty reply in later prompts, since some servers reject an empty message
+
+
+class Turn(BaseModel):
+    user: str
+    reply: str
+    outcome: Outcome = "ok"
+    prompt_tokens: int | None = None  # if the server counted them
+
+
+class Transcript(BaseModel):
+    episode: str
+    repeat: int
+    turns: list[Turn] = []
+    fault: Outcome | None = None  # why it ended early
+    answered_by: list[str] = []
+    unsent: list[str] = []  # sampling settings that the server did not take
+
+    def messages(self, episode: Episode) -> list[Message]:
+        messages = episode.opening()
+        for turn in self.turns:
+            messages.append({"role": "user", "content": turn.user})
+            messages.append({"role": "assistant", "content": turn.reply or SILENCE})
+        return messages
+
+    def add(self, user: str, reply: Reply) -> None:
+        counted = None if reply.usage.estimated else reply.usage.input_tokens
+        self.turns.append(Turn(user=user, reply=reply.text, outcome=reply.outcome, prompt_tokens=counted))
+        self.answered_by = sorted({*self.answered_by, reply.model} - {""})
+        self.unsent = sorted({*self.unsent, *reply.unsent})
+
+
+class Player(ModelStep):
+    """A step that plays episodes. The rows that it asks about hold an `episode` and a `repeat` number."""
+
+    takes = "nothing"
+    one_to_one = False
+
+    checkpoint: Pretrained | None = None
+    """A model to run on this machine, in the place of --endpoint and --model."""
+    temperature: float = Field(Sampling.temperature, ge=0)
+    """Cooler sampling removes character, and loops more."""
+    top_k: int = Field(Sampling.top_k, ge=0)
+    """Draw each token from this many of the likeliest, or with 0 from all."""
+    top_p: float = Field(Sampling.top_p, gt=0, le=1)
+    """Draw each token from the likeliest that together have this probability."""
+    max_tokens: int = Field(256, ge=1)
+    """The longest reply."""
+    turns: int | None = Field(None, ge=1)
+    """Play only this many turns of each conversation."""
+    seed: int = 0
+    """Another seed gives other replies."""
+
+    @model_validator(mode="after")
+    def _has_one_model(self) -> Self:
+        if self.checkpoint and (self.endpoint or self.model or self.extra):
+            raise ValueError("--checkpoint takes the place of --endpoint, --model and --extra. Give one kind")
+        return self
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.temperature, self.top_k, self.top_p, self.max_tokens)
+
+    @property
+    def model_name(self) -> str:
+        """It names no folder of this machine. A checkpoint from an earlier step lies in the cache."""
+        name = str(self.checkpoint or self.model)
+        return Path(name).name if Path(name).is_absolute() else name
+
+    def needs_endpoint(self) -> bool:
+        return not self.checkpoint
+
+    def connect(self) -> Model:
+        return Local(Checkpoint(self.checkpoint), self.model_name) if self.checkpoint else super().connect()
+
+    def usual_calls(self, row: Row) -> int:
+        return len(row["episode"].turns[: self.turns])
+
+    def stand_in(self, request: Request) -> Reply:
+        return Reply("." * round(self.max_tokens * BYTES_PER_TOKEN))
+
+    def play(self, row: Row) -> Job[Transcript]:
+        episode, repeat = row["episode"], row["repeat"]
+        transcript = Transcript(episode=episode.name, repeat=repeat)
+        for number, text in enumerate(episode.turns[: self.turns]):
+            # One seed for a whole conversation would make each turn's draws the same, and so invite loops.
+            seed = int(digest(self.seed, episode.name, repeat, number)[:7], 16)
+            messages: list[Message] = [*transcript.messages(episode), {"role": "user", "content": text}]
+            reply = yield from self.respond(Request(messages, self.sampling, repeat, seed))
+            if not self.goes_on(reply):
+                transcript.fault = reply.outcome
+                break
+            transcript.add(text, reply)
+        return transcript
+
+    def respond(self, request: Request) -> Job[Reply]:
+        return (yield request)
+
+    def goes_on(self, reply: Reply) -> bool:
+        return reply.outcome in ("ok", "empty", "cut_off")

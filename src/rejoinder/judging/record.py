@@ -1,0 +1,79 @@
+"""A battery's result: what was played, which can be scored again, and what was made of it."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.prose import read_text
+from rejoinder.judging.episodes import Episode
+from rejoinder.judging.measures import Mark, mark_all
+from rejoinder.judging.player import Transcript
+from rejoinder.models.model import Sampling
+from rejoinder.records import Finding
+
+FORMAT = 1
+
+
+class Conditions(BaseModel):
+    model: str
+    fingerprint: str | None = None  # of a checkpoint's weights
+    sampling: Sampling
+    extra: dict[str, Any] = {}
+    repeats: int = Field(ge=1)
+    seed: int
+
+
+class Record(BaseModel):
+    settings: Conditions
+    episodes: list[Episode]
+    transcripts: list[Transcript]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not {one.episode for one in self.transcripts} <= {episode.name for episode in self.episodes}:
+            raise ValueError("a transcript is of an episode that is not listed")
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> "Record":
+        try:
+            saved = json.loads(read_text(path))
+            if saved["format"] > FORMAT:
+                raise RejoinderError(
+                    f"{path} has format {saved['format']}, and this Rejoinder reads {FORMAT}. Upgrade it."
+                )
+            return cls.model_validate(saved)
+        except (ValueError, ValidationError, LookupError, TypeError, RecursionError):
+            raise RejoinderError(
+                f"{path} is not a whole battery result. Give the file that `rejoinder battery -o` wrote."
+            ) from None
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        return mark_all(self.transcripts, self.episodes)
+
+    @property
+    def answered_by(self) -> list[str]:
+        return sorted({name for transcript in self.transcripts for name in transcript.answered_by})
+
+    @property
+    def unsent(self) -> list[str]:
+        return sorted({name for transcript in self.transcripts for name in transcript.unsent})
+
+    def gaps(self) -> Iterator[Finding]:
+        """What is missing from it, if anything."""
+        planned = len(self.episodes) * self.settings.repeats
+        faults = Counter[str](one.fault for one in self.transcripts if one.fault)
+        faults += Counter(unfinished=planned - len(self.transcripts))
+        if faults:
+            causes = ", ".join(f"{fault} {count}" for fault, count in faults.items())
+            yield Finding(
+                f"{faults.total()} of {planned} conversations were not played to the end ({causes}).",
+                "Run again with --retry-failed to finish just those.",
+            )
