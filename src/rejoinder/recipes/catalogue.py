@@ -29,6 +29,7 @@ STEPS = {
     "keep": "rating.keep",
     "loops": "loops.loops",
     "rewrite": "loops.rewrite",
+    "replay": "loops.replay",
     "tag": "tagging.tag",
     "mine": "recipes.mine",
     "select": "mixing.select",
