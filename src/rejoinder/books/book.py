@@ -37,7 +37,7 @@ class Book:
     def clean(self, start: int, end: int) -> str:
         """The readable text of a span."""
         words = readable.readable(self.text[start:end])
-        return self.spelling.corrected(scans.closed_up(words)) if self.spelling else words
+        return self.spelling.corrected(words) if self.spelling else words
 
     def damage(self, text: str) -> float:
         """How much of some clean text the scanner misread, from 0 to 1."""

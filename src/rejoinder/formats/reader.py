@@ -70,7 +70,8 @@ def read_file(file: InputFile, kind: Kind) -> Iterator[Item]:
     if not file.named and (why := _why_skip(file.name, kind)):
         yield Skipped(file.name, why)
         return
-    with io.BufferedReader(io.FileIO(file.path), MB) as stream:
+    stream: io.BufferedReader = io.BufferedReader(io.FileIO(file.path), MB)
+    with stream:
         yield from _read(file.name, stream, kind, Allowance(file.path.stat().st_size), file.named)
 
 

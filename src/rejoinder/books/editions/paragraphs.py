@@ -10,6 +10,7 @@ from rejoinder.books.layout import Paragraph, Span
 
 BLANK_LINES = re.compile(r"\n(?:[ \t\xa0]*+\n)++")
 LINE = re.compile(r"\S(?:[^\n]*\S)?")
+INDENT = re.compile(r"^[ \t\u3000]*+(?=\S)", re.M)
 ENDINGS = tuple(".?!:…—\"'”’“»«」。_*)]")
 OPENERS = tuple("\"'“‘`„«»「—")
 TURN_ON_NEXT_LINE = re.compile(
@@ -20,7 +21,7 @@ LONG_BLOCK = 40  # lines; few real paragraphs are longer
 NUMBER = r"(?:[IVXLC]+|\d{1,3})"
 CHAPTER = re.compile(
     rf"#{{1,6}} |{NUMBER}\.?$|{NUMBER}[.:]\s+[A-Z][^a-z]+$|(?i:prologue|epilogue|preface)\W*$"
-    r"|(?:CHAPTER|Chapter|CHAPITRE|Chapitre|KAPITEL|Kapitel|CAP[ÍI]TULO|BOOK|Book|PART|Part|VOLUME|Volume"
+    r"|(?:C[HE]AP[A-Z.]+|Chapter|Chapitre|KAPITEL|Kapitel|CAP[ÍI]TULO|BOOK|Book|PART|Part|VOLUME|Volume"
     rf"|LETTER|Letter|STAVE)\s+(?:{NUMBER}\b|(?i:the\s+)?\w[\w-]*\s*(?:$|[.:\n—]|--))|\w+ Kapitel$"
 )
 RULE = re.compile(r"(?:[*#~=_.•·⁂§+—–-]\s*){3,}+|[*#⁂§]")
@@ -76,9 +77,8 @@ def _split_at_lines(text: str, blocks: list[Span]) -> list[Span]:
     every = [line for block in lines for line in block]
     if not every:
         return []
-    indents = Counter(_indent(text, start) for start, _ in every)
-    margin = min(indent for indent, count in indents.items() if 10 * count >= max(indents.values()))
-    indented = 25 * sum(count for indent, count in indents.items() if indent > margin) > len(every)
+    margin = left_margin(text)
+    indented = 25 * sum(_indent(text, start) > margin for start, _ in every) > len(every)
     wrapped = sum(text.endswith(ENDINGS, *line) for line in every) < 0.7 * len(every)
     width = sorted(end - start for start, end in every)[len(every) * 3 // 4]
 
@@ -97,6 +97,13 @@ def _split_at_lines(text: str, blocks: list[Span]) -> list[Span]:
         for above, line in pairwise(block):
             spans.append(line if opens_paragraph(above, line) else (spans.pop()[0], line[1]))
     return spans
+
+
+def left_margin(text: str) -> int:
+    """The least indent that many lines have."""
+    indents = Counter(map(len, INDENT.findall(text)))
+    most = max(indents.values(), default=0)
+    return min((indent for indent, count in indents.items() if 10 * count >= most), default=0)
 
 
 def _indent(text: str, start: int) -> int:

@@ -10,11 +10,12 @@ GAP = "\x1f"
 
 INVISIBLE = re.compile("[\ufeff\ufffd\u2060\u200b\u00ad\0]")
 PICTURE = re.compile(
-    r"\[_?(?:Illustration|Picture|Footnote|Sidenote|Transcriber|Pg|Page \d)(?:[^\[\]]|\[[^\[\]]*+\])*+\]",
+    r"\[_?(?:Illustration|Picture|Footnote|Sidenote|Transcriber|Pg|Page \d)(?:[^\[\]]|\[[^\[\]]*+\])*+\]"
+    r"|[\[{]\d{1,3}[\]}]|\((?<=\S.)\d{1,2}\)",
     re.I,
 )
 # Square brackets are an editor's. Those that hold a letter or two mend a word: "[s]he".
-NOTE = re.compile(r"\[(?:\d+|\*|[A-Z](?=\](?!\w))|(?:[^\[\]]|\[[^\[\]]{0,40}\]){3,6000}+)\]|\{\d+\}")
+NOTE = re.compile(r"\[(?:\*|[A-Z](?=\](?!\w))|(?:[^\[\]]|\[[^\[\]]{0,40}\]){3,6000}+)\]")
 MARKDOWN = re.compile(
     r"\A---\s*\n(?:\w[\w-]*:.*\n(?:[ \t-].+\n)*)+---|^[ \t]*(?:>[ \t]?)+|<!--[^<>]*+>|</?[a-z][^<>\n]*+>"
     r"|!\[[^\[\]]*+\]\([^()]*+\)|\[(?=[^\[\]]*+\]\()|\]\([^()\s]*+\)|\[\^\w+\]|\\(?=[^\w\s])",
@@ -33,7 +34,8 @@ def with_plain_lines(content: str) -> str:
 
 def without(text: str, spans: Iterable[Span]) -> str:
     """The text with gaps in place of the spans, which come in order."""
-    pieces, at = [], 0
+    pieces: list[str] = []
+    at = 0
     for start, end in spans:
         start = max(start, at)
         if end > start:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from rejoinder.books.editions.paragraphs import CHAPTER, ENDINGS
 from rejoinder.books.editions.readable import GAP, without
@@ -11,25 +12,26 @@ from rejoinder.books.layout import Span
 SPLIT_WORD = re.compile(r"[-¬](?<=[a-z].) {0,2}\n\s{0,3}[a-z]")
 SHORT_LINE = re.compile(r"^[ \t]*+(\S[^\n]{0,70}+)$", re.M)
 NUMBERED = re.compile(r"^\d|\d$")
+CAPITALS = re.compile("[A-Z]{4}")
 NUMBERED_HEAD = re.compile(r"\d{1,4}\W*\s+[^a-z\d]{4,}|[^a-z\d]{4,}\s\d{1,4}\W{0,2}")
 # A page number alone, a printer's signature such as "VOL. II. F" or "B 2", or a speck.
 FOOT = re.compile(
-    r"[\[(]?\s?\d{1,4}\s?[\])*]?|VOL[.,]? ?[IVXl1n]+[.,]?(?: +\w{1,2})?|[A-Z] ?\d|[B-HJ-UW-Za-z^•■'.,-]"
+    r"[\[(]?\s?\d{1,4}\s?[\])*]?|[VY]OL[.,]? ?[IVXTl1n]+[.,]?(?: +\w{1,2})?|[A-Z] ?\d|[B-HJ-UW-Za-z^•■'.,-]"
 )
 FOOTNOTE = re.compile(r"\n ?\n[1*^†] [A-Z][^\n]*+(?:\n[^\n]{2,}+){0,12}+\s*+$")
 TOP_OF_PAGE = re.compile(
-    r"(?:(?:[A-Z][A-Z'’-]++[a-z]?[A-Z]*+|[AI](?= [A-Z]{2})|\d{1,4}|[—-](?= [A-Z]{2}))[.,:;!?]*+ ){1,14}"
+    r"(?:(?:[A-Z][A-Z\d'’-]++[a-z]{0,2}[A-Z]*+|[A-Z][a-z][A-Z]++|[AI](?= [A-Z]{2})|\d{1,4}|[—-](?= [A-Z]{2}))[.,:;!?]*+ ){1,14}"
 )
 TITLED_TOP = re.compile(r"(?:\d{1,4} )?(\D{4,50}?)(?:\.? \d{1,4}|\.) ")
 FOOT_OF_PAGE = re.compile(
     r" (?:(?i:vol)[.,] ?[IVXivl1nHU]+[.,]?(?: \w{1,2})?|[B-HK-U](?: ?\d)?|\d{1,3}(?: ?— ?\d)?)$"
 )
 PAGE = re.compile(r"\S[^\n]*")
-PRINTERS_SPACE = re.compile(r" (?=[;:?!,—])|(?<=—) ")
 LEAST_REPEATS = 4
 
 STROKE = "[*'^•’‘`]"
 MISREAD_MARKS = [
+    (re.compile(r"\}(?<=[a-z].)[\"'^]"), "y" + GAP),
     (re.compile(rf"{STROKE}(?<![\"*'^•’‘`].){STROKE}(?!{STROKE}|\")"), '"' + GAP),
     (re.compile(r" V(?<=[a-z] V)(?= (?:\"|[a-z]|[A-Z][a-z])| *\n)"), '?"'),
     (re.compile(r"[«„](?<!\S.)(?= ?[A-Za-z])"), '"'),
@@ -76,13 +78,10 @@ def _page_ends(text: str) -> Iterator[Span]:
     """Each run of lines that are feet, page numbers and heads."""
     lines = [(found.start(1), found[1].rstrip()) for found in SHORT_LINE.finditer(text)]
     titles = Counter(_title(line) for _, line in lines if line.isupper() or NUMBERED.search(line))
+    heads = [title for title, count in titles.most_common(100) if count >= LEAST_REPEATS and len(title) > 3]
     run: Span | None = None
     for start, line in lines:
-        repeated = titles[_title(line)] >= LEAST_REPEATS and len(_title(line)) > 3
-        numbered = NUMBERED_HEAD.fullmatch(line) or (
-            repeated and (NUMBERED.search(line) or line[:4].isupper())
-        )
-        if FOOT.fullmatch(line) or (numbered and not CHAPTER.match(line.replace(". ", " ", 1))):
+        if FOOT.fullmatch(line) or _is_head(line, heads):
             if run and text[run[1] : start].strip():
                 yield run
                 run = None
@@ -91,8 +90,20 @@ def _page_ends(text: str) -> Iterator[Span]:
         yield run
 
 
+def _is_head(line: str, heads: list[str]) -> bool:
+    """A head is misread like any other line, so it need only be close to one that recurs."""
+    if not (NUMBERED.search(line) or CAPITALS.search(line)) or line.startswith(('"', "“")):
+        return False
+    if NUMBERED_HEAD.fullmatch(line) and not re.match("CHAP|BOOK|PART|ACT|SCENE", line):
+        return True
+    title = _title(line)
+    if NUMBERED.search(line):
+        return not CHAPTER.match(line) and bool(get_close_matches(title, heads, n=1, cutoff=0.75))
+    return not CHAPTER.match(line) and line.isupper() and bool(get_close_matches(title, heads[:3], 1, 0.75))
+
+
 def _title(line: str) -> str:
-    return "".join(word for word in re.findall(r"[^\W_]+", line) if word.isalpha() and len(word) > 2)
+    return "".join(word for word in re.findall(r"[^\W_]+", line) if word.isalpha() and len(word) > 2).upper()
 
 
 def _runs_over(before: str, after: str) -> bool:
@@ -126,7 +137,7 @@ def as_one_stream(text: str) -> str:
             and " " in titled[0][:-1]
         ):
             spans.append(titled.span())
-        elif (top := TOP_OF_PAGE.match(text, start, end)) and "CHAP" not in top[0]:
+        elif (top := TOP_OF_PAGE.match(text, start, end)) and not CHAPTER.match(top[0]):
             spans.append((start, start + _head_length(top[0])))
         if foot := FOOT_OF_PAGE.search(text, max(start, end - 20), end):
             spans.append(foot.span())
@@ -137,8 +148,3 @@ def _head_length(capitals: str) -> int:
     """A head ends at its last full stop or number; any capitals after that start the text."""
     head = re.match(r".*[.\d?!,] ", capitals)
     return head.end() if head else 0
-
-
-def closed_up(words: str) -> str:
-    """Without the spaces that old printers set before stops and around dashes."""
-    return PRINTERS_SPACE.sub("", words)

@@ -24,12 +24,23 @@ MISREADINGS = {
         "u": ("n",),
         "m": ("in", "rn"),
     },
-    **{"li": ("h",), "ii": ("u", "n"), "rn": ("m",), "ni": ("in", "m"), "hi": ("in",), "vv": ("w",)},
+    **{"li": ("h",), "ii": ("u", "n"), "rn": ("m",), "ni": ("in", "m"), "hi": ("in",)},
+}
+MISREADINGS |= dict.fromkeys(["Av", "AV", "AA", "AAr", "AY", "vv"], ("w", "W"))
+# The spaces that old printers set before stops and around dashes, and figures that stand for letters.
+MISSET = {
+    re.compile(r" (?=[;:?!,—]|['’](?:s|ll|11|ve|re)\b)|(?<=—) |(?<=\w['’]) (?=s\b)"): "",
+    re.compile(r"(?<=\w['’])11\b"): "ll",
+    re.compile(
+        r"(?<![\d£$,.\w-])1(?= (?:am|was|have|had|shall|will|[cw]ould|should|can|do|did|think|know)\b)"
+    ): "I",
+    re.compile(r"(?<=[a-z]) 1$"): "?",
 }
 NEVER_PRINTED = re.compile(
-    r"[\^\\|<>~■•«»{}*=#@_►▪]|[a-z]\d|\d(?!(?:st|nd|rd|th|[dsl])\b)[a-z]|[a-z][(),;.?!][a-z]{2}|(?<!\S)[b-np-z](?=\s)|\""
+    r"[\^\\|<>~■•«»{}*=#@_►▪]|[a-z]\d|\d(?!(?:st|nd|rd|th|[dsl])\b)[a-z]|[a-z][(),;.?!][a-z]{2}|(?<!\S)[b-np-z01](?=\s)|\""
 )
 MIXED_CASE = re.compile(r"(?<!^Mc)(?<!^Mac)(?<=[a-z])[A-Z]|^[A-Z]{2}[a-z]")
+AFFIX = re.compile("^un|(?:s|ed|ing|ly|ness)$")
 UNKNOWN_WORD = 0.35  # the damage in a word that may only be rare; a surely garbled one counts 1
 
 
@@ -57,7 +68,8 @@ class Spelling:
 
     def with_halves_joined(self, text: str) -> str:
         """For pages that have lost their line ends and the hyphens with them: "indi vidual"."""
-        pieces, at = [], 0
+        pieces: list[str] = []
+        at = 0
         for first, second in pairwise(WORD.finditer(text)):
             start = first.start()
             if (
@@ -86,7 +98,11 @@ class Spelling:
 
     def corrected(self, text: str) -> str:
         """The text with each non-word put right that one usual misreading explains: "tbe", "weU"."""
-        return WORD.sub(lambda word: self._reading(word[0]), text) if self.english else text
+        if not self.english:
+            return text
+        for misset, meant in MISSET.items():
+            text = misset.sub(meant, text)
+        return WORD.sub(lambda word: self._reading(word[0]), text)
 
     def _reading(self, word: str) -> str:
         if word not in self.readings:
@@ -98,7 +114,7 @@ class Spelling:
         if (self._listed(_plain(word)) and not mixed) or word.isupper() or len(word) > 30:
             return word
         # A name or a word of dialect is no error, so the book itself must prefer the other reading.
-        least = 0 if mixed else self.counts[_plain(word)] * (4 if word[0].isupper() else 1)
+        least = 0 if mixed or "Av" in word else 5 * self.counts[_plain(word)]
         readings = {
             other: self.counts[_plain(other)]
             for other in _other_readings(word)
@@ -119,7 +135,7 @@ class Spelling:
         plain = _plain(word)
         if MIXED_CASE.search(word):
             return 1
-        if not self.english or self._listed(plain):
+        if not self.english or self._listed(plain) or any(map(self._listed, _stems(plain))):
             return 0
         if word[0].isupper() and self.counts[plain] > 1:
             return 0
@@ -128,6 +144,11 @@ class Spelling:
 
 def _plain(word: str) -> str:
     return word.lower().replace("’", "'")
+
+
+def _stems(word: str) -> list[str]:
+    stem = AFFIX.sub("", word)
+    return [stem, stem + "e"] if len(stem) > 3 else []
 
 
 def _other_readings(word: str) -> Iterator[str]:

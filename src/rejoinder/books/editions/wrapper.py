@@ -12,7 +12,8 @@ END = re.compile(r"\W*(?:THE )?END OF (?:THE |THIS )?(?:COPYRIGHTED )?PROJECT GU
 LICENCE = re.compile(r"\W*(?:START\W+)?THE FULL PROJECT GUTENBERG", re.I)
 OWN_WORDS = re.compile(r"project\s+gutenberg|gutenberg\.(?:org|net)", re.I)
 CREDIT = re.compile(
-    r"^[ \t]*(?:(?:This )?e-?(?:text|book) (?:was )?)?(?:Produced|Prepared|Transcribed|Scanned) (?:by|from)\b",
+    r"^[ \t]*(?:(?:This )?e-?(?:text|book) (?:was )?)?"
+    r"(?:originally )?(?:Produced|Prepared|Transcribed|Scanned) (?:by|from)\b",
     re.I | re.M,
 )
 BLANK_LINE = re.compile(r"\n[ \t]*\n")

@@ -11,11 +11,15 @@ from rejoinder.books.quotations.tags import PERSON, SENTENCE_END, SPOKEN, TAG_AF
 FENCED_TAG = re.compile(r"(?:\s[—―](?=[a-zà-ÿ])|(?<=[,?!…])\s[—―–]\s(?=[a-zа-яё]))[^—―–]*+(?:[—―–][.,;:]?|$)")
 # After a comma, these go on with the tag rather than with the speech.
 MORE_TAG = re.compile(
-    r",\s+(?:(?:\w+ly\s+|still\s+|not\s+)?(?!\w*thing|during)[a-z]+ing\b|[a-z]+ly[,.]"
+    r"[,;]\s+(?:(?:\w+ly\s+|still\s+|not\s+)?(?!\w*thing|during)[a-z]+ing\b|[a-z]+(?:ly|ed)[,.;]|[a-z]{3,}ed\s+(?:at|by|with|to)\b"
     r"|(?:who|whose|with|without|in\s+an?|after\s+a|at\s+last|as\s+(?:he|she|they|if)|his\s+\w+\s+\w+ing)\b"
-    r"|and\s+(?:then\s+)?\w+ed\b|(?:en\s+)?\w+ant\b(?<!maintenant)(?<!pourtant)(?<!cependant)|qui\b|d['’]une?\b)"
+    r"|and\s+(?:then\s+)?\w+(?:ed|(?<!th)ing)\b|(?:en\s+)?\w+ant\b(?<!maintenant)(?<!pourtant)(?<!cependant)|qui\b|d['’]une?\b)"
 )
 PAUSE = re.compile(rf"[,;](?=\s)|{SENTENCE_END.pattern}")
+NARRATED = re.compile(
+    r"\s*(?:(?:and|as|for|while|though)\s+(?:s?he|his|her)\b|in\s+(?:his|her|tones)\b|et\s+(?:il|elle)\b)"
+)
+REACH = 200
 ACTION = re.compile(
     rf"\s*(?:Then\s+|And\s+)?(?:[Hh]e|[Ss]he|[Tt]hey|(?:The|His|Her)\s+\w+|{PERSON})\s+(?:\w+ly\s+)?"
     r"(?:\w\w+ed|took|stood|sat|went|came|drew|shook|threw|bent|rose|put|began|held|spoke|gave|laid|felt)\b"
@@ -37,16 +41,19 @@ def _between_tags(text: str, at: int, end: int) -> Iterator[Span]:
     else:
         while pause := TAG_AFTER_PAUSE.search(text, at, end):
             yield at, pause.end()
-            at = tag_end(text, pause.end(), end)
+            at = tag_end(text, pause.end(), end, mid_sentence=pause[0][0] not in "?!")
     yield at, end
 
 
-def tag_end(text: str, at: int, end: int) -> int:
-    """Where speech starts again after the tag that starts at `at`."""
+def tag_end(text: str, at: int, end: int, mid_sentence: bool = True) -> int:
+    """Where speech starts again after the tag at `at`. Only an unfinished sentence resumes at a comma."""
     for pause in PAUSE.finditer(text, at, end):
         if pause[0] not in ",;":
             return _after_narration(text, pause.end(), end)
-        if not MORE_TAG.match(text, pause.start(), end):
+        rest = SENTENCE_END.split(text[pause.end() : min(pause.end() + REACH, end)], maxsplit=1)[0]
+        if MORE_TAG.match(text, pause.start(), end):
+            continue
+        if SPOKEN.search(rest) or (mid_sentence and not NARRATED.match(rest)):
             return pause.end()
     return end
 

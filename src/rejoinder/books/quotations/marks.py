@@ -14,15 +14,16 @@ class Mark(NamedTuple):
     to_close: float
     to_ignore: float
     after_word: bool  # no punctuation comes before it, as is usual for a title but not for a speech
+    before_small_letter: bool
 
 
 ELISION = re.compile(
     r"(?i)(?:em|tis|twas|twere|twill|twould|twon|tain|taint|tisn|twasn|twouldn|t|ee|un|uns|im|er|ere|e|ad"
     r"|ave|ow|ome|ouse|ead|ud|ull|ll|d|s|m|n|cause|cos|bout|fore|spect|specially|deed|pon|neath"
-    r"|twixt|tween|gainst|til|prentices?|bus|varsity|ooman|\d\ds?)\b"
+    r"|twixt|tween|gainst|til|prentices?|bus|varsity|ooman|stead|mongst|uz|nough|pears?|ithout|\d\ds?)\b"
 )
 CLIPPED = re.compile(
-    r"(?i)(?:s|in|\b(?:o|wi|an|i|t|th|a|ha|d|y|yo|tho|thro|fro|gi|ca|fu|wa|de|po|mo|fo|jus))$"
+    r"(?i)(?:(?<!['’])[sn]|\b(?:o|wi|ol|kep|lef|i|t|th|a|ha|d|y|yo|tho|thro|fro|gi|ca|fu|wa|de|po|mo|fo|jus))$"
 )
 SEE_THROUGH = "_*\"'“”‘’`«»‹›„‚"
 DASHES = "-—–―"
@@ -55,8 +56,8 @@ def _weighed(at: int, before: str, glyph: str, after: str, family: Marks) -> Mar
         else:
             to_ignore = 2.5 if in_sentence or glyph == "’" else 3.5 if first.islower() else 4.5
     elif family.apostrophes and before[-1:].isalpha():
-        to_close, to_ignore = (to_close + 1.5, 0) if CLIPPED.search(before[-4:]) else (to_close, 1.5)
-    return Mark(at, to_open, to_close, to_ignore, in_sentence)
+        to_close, to_ignore = (to_close + 1.5, 0) if CLIPPED.search(before[-5:]) else (to_close, 1.5)
+    return Mark(at, to_open, to_close, to_ignore, in_sentence, first.islower())
 
 
 def _lean(before: str, after: str) -> float:

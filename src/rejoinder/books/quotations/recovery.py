@@ -11,7 +11,7 @@ from rejoinder.books.quotations.marks import find_marks
 from rejoinder.books.quotations.pairing import best_pairs
 from rejoinder.books.quotations.tags import SENTENCE_END, TAG
 
-HEADING = re.compile(r"CHAP(?:TER|\.)\s+[IVXLC\dl]+\b\.?(?:\s+[A-Z][A-Z\s,'’-]{3,60}\.)?")
+HEADING = re.compile(r"C[HE]AP[A-Z.]{1,4}\s+[IVXYLC\dl]+\b\.?(?:\s+[A-Z][A-Z\s,'’-]{3,60}\.)?")
 REACH = 80
 
 

@@ -71,6 +71,11 @@ def _in_paragraph(text: str, span: Span, convention: Convention, left_open: floa
         swapped = _pairs(text, span, inner, outer, REOPENED)
         if swapped and swapped[0].opener == start and (swapped[0].closer or not inner.apostrophes):
             return _completed(text, span, swapped, outer)
+    if convention.dashes and pairs and pairs[-1].closer is None:  # its tags are taken out later
+        return [
+            *_completed(text, span, pairs[:-1], inner),
+            Stretch(pairs[-1].opener or start, end, True, False, inner),
+        ]
     return _completed(text, span, pairs, inner)
 
 
