@@ -53,7 +53,7 @@ def read_book(row: Row, convention: str | None = None) -> Book:
         text = readable.without_markdown(text)
     text = readable.without_pictures(text)
     spelling = Spelling(text) if row.get("format") == "ocr" or scans.looks_scanned(text) else None
-    if spelling and row.get("format") == "ocr" and scans.has_no_lines(text):
+    if spelling and scans.has_no_lines(text):
         return _read_stream(text, spelling, convention)
     if spelling:
         text = spelling.with_hyphens_mended(scans.without_heads(scans.with_marks_restored(text)))

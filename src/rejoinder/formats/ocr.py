@@ -7,7 +7,6 @@ blank line marks each paragraph.
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from statistics import median
 from typing import Any
 
 from lxml import etree
@@ -97,7 +96,7 @@ def _lines(lines: list[Any]) -> Iterator[str]:
     for index, line in enumerate(lines):
         # A page may lie askew, so the margin is judged from the lines close by.
         near = sorted(lefts[max(index - 4, 0) : index + 5])
-        indented = lefts[index] - median(near[:3]) > INDENT * width
+        indented = lefts[index] - near[len(near) // 6] > INDENT * width
         words = " ".join(word.get("CONTENT", "") for word in line.iterfind("{*}String"))
         hyphen = line.find("{*}HYP") is not None and not words.endswith("-")
         yield "\n" * (1 + indented) + words + "-" * hyphen

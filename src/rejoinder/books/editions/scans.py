@@ -10,6 +10,7 @@ from rejoinder.books.editions.readable import GAP, without
 from rejoinder.books.layout import Span
 
 SPLIT_WORD = re.compile(r"[-¬](?<=[a-z].) {0,2}\n\s{0,3}[a-z]")
+EVEN_PAGE = re.compile(r"\n\d{0,3}[02468] +([A-Z][A-Z ]{4,20})")
 SHORT_LINE = re.compile(r"^[ \t]*+(\S[^\n]{0,70}+)$", re.M)
 NUMBERED = re.compile(r"^\d|\d$")
 CAPITALS = re.compile("[A-Z]{4}")
@@ -40,13 +41,10 @@ MISREAD_MARKS = [
 
 def looks_scanned(text: str) -> bool:
     """Typists join the words that a printer split at line ends, and leave out running heads."""
-    lines = text.count("\n")
-    if len(SPLIT_WORD.findall(text)) > max(lines / 60, 3):
+    if len(SPLIT_WORD.findall(text)) > max(text.count("\n") / 60, 3):
         return True
-    sample = SHORT_LINE.findall(text, len(text) // 2, len(text) // 2 + 40_000)
-    heads = [line for line in map(str.strip, sample) if NUMBERED_HEAD.fullmatch(line) and line[0].isdigit()]
-    titles = Counter(_title(head) for head in heads)
-    return max(titles.values(), default=0) > LEAST_REPEATS
+    heads = EVEN_PAGE.findall(text, len(text) // 2, len(text) // 2 + 40_000)
+    return max(Counter(heads).values(), default=0) > LEAST_REPEATS
 
 
 def with_marks_restored(text: str) -> str:

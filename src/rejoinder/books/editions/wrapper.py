@@ -27,7 +27,8 @@ def without_wrapper(text: str) -> str:
         return text
     start, end = _body(text, lines)
     notices = [line for line in lines if start <= line[0] < end and OWN_WORDS.search(text, *line)]
-    notices += [credit.span() for credit in CREDIT.finditer(text, start, start + CREDITS_WITHIN)][:1]
+    if start and (credit := CREDIT.search(text, start, start + CREDITS_WITHIN)):
+        notices.append(credit.span())
     return without(text, [(0, start), *sorted(_notice(text, line) for line in notices), (end, len(text))])
 
 

@@ -87,7 +87,9 @@ def _is_label(text: str, label: re.Match[str], style: Style, usual: Style, known
     stands_out = style.capitals or style.italic
     if label["slip"] is not None:
         return known and stands_out and style == usual
-    if style == usual or (label["stop"] and usual.indented and style._replace(opens_paragraph=True) == usual):
+    if usual in (style, style._replace(opens_paragraph=False)):
+        return True
+    if label["stop"] and usual.indented and style._replace(opens_paragraph=True) == usual:
         return True
     if style.opens_paragraph:
         return known and bool(stands_out or label["stop"] or usual.alone) and (stands_out or not style.alone)

@@ -21,7 +21,6 @@ class Pair(NamedTuple):
 # quotation that the speech makes with marks of the same family.
 OUTSIDE, SPEECH, PHRASE, DEEP = range(4)
 MISSING_MARK, SAME_MARKS_NESTED, SPEECH_WITHOUT_A_STOP = 4.0, 3.0, 2.0
-SHORT_PHRASE = 20  # characters that may well end without a stop
 
 Roles: TypeAlias = "tuple[int, bool, Roles] | None"  # a linked list, newest first, of (place, opens)
 
@@ -55,8 +54,7 @@ def best_pairs(marks: list[Mark], left_open: float, nested: Container[int] = ())
 def _moves(state: int, mark: Mark, roles: Roles, nested: bool) -> Iterator[tuple[int, float, bool | None]]:
     """The next state, its cost, and whether the mark then opens or closes an outermost stretch."""
     opened = PHRASE if mark.after_word or (mark.before_small_letter and not roles) else SPEECH
-    short = state == SPEECH and roles is not None and mark.at - roles[0] < SHORT_PHRASE
-    closed = mark.to_close + SPEECH_WITHOUT_A_STOP * (mark.after_word and not short)
+    closed = mark.to_close + SPEECH_WITHOUT_A_STOP * mark.after_word
     yield state, mark.to_ignore, None
     if state == OUTSIDE:
         yield opened, mark.to_open, True

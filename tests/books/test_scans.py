@@ -1,0 +1,108 @@
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import write
+
+from rejoinder.books.book import DAMAGED, read_book
+from rejoinder.formats.reader import read_file
+from rejoinder.formats.sources import InputFile
+
+PAGES = [
+    '12 THE FERRY. The rain beat on the roof. " Is it far ? " asked Ida. " It is a consider able way, and',
+    "THE FERRY. 13 tbe road is dread-",
+    '14 THE FERRY. ful," said Tom. " Shall we walk V " Yes, with out delay." B 2',
+]
+SPOKEN = [
+    "Is it far?",
+    "It is a considerable way, and the road is dreadful,",
+    "Shall we walk?",
+    "Yes, without delay.",
+]
+
+
+def said(book):
+    return [book.clean(*quotation.inner) for quotation in book.quotations]
+
+
+def items(path):
+    path = Path(path)
+    return list(read_file(InputFile(path.name, path, str(path)), "documents"))
+
+
+def alto(head, *lines):
+    def text_line(line):
+        words = "".join(f"<String CONTENT='{word}'/>" for word in line.rstrip("-").split())
+        hyphen = "<HYP CONTENT='-'/>" * line.endswith("-")
+        return f"<TextLine HPOS='{150 if line[0] == ' ' else 100}' WIDTH='800'>{words}{hyphen}</TextLine>"
+
+    return (
+        f"<alto xmlns='http://www.loc.gov/standards/alto/ns-v3#'><Page><TopMargin>{text_line(head)}</TopMargin>"
+        f"<PrintSpace>{''.join(map(text_line, lines))}</PrintSpace></Page></alto>"
+    )
+
+
+def test_pages_with_no_lines_give_whole_speeches_in_their_own_paragraphs():
+    book = read_book({"content": "\n\n".join(PAGES), "format": "ocr"})
+    assert said(book) == SPOKEN
+    assert [quotation.paragraph for quotation in book.quotations][1:] == [2, 2, 3]
+
+
+def test_json_pages_are_one_document():
+    Path("ferry.json").write_text(json.dumps([[1, ""], *enumerate(PAGES, 2)]))
+    (row,) = items("ferry.json")
+    assert said(read_book(row)) == SPOKEN
+
+
+def test_jsonl_pages_are_a_document_for_each_volume():
+    pages = [
+        {"record_id": "7", "title": "The Ferry", "pg": n, "text": text}
+        for n, text in enumerate([None, *PAGES])
+    ]
+    write("ferry.jsonl", [*pages, {"note": "no page"}, *pages])
+    *rows, drop = items("ferry.jsonl")
+    assert [(row["title"], said(read_book(row))) for row in rows] == [("The Ferry", SPOKEN)] * 2
+    assert drop.detail["line"] == 5
+
+
+def test_an_alto_zip_in_a_folder_is_one_volume_despite_a_broken_page():
+    Path("scans").mkdir()
+    with zipfile.ZipFile("scans/ferry.zip", "w") as archive:
+        archive.writestr("record.xml", "<mods><titleInfo><title>The Ferry</title></titleInfo></mods>")
+        archive.writestr(
+            "ALTO/9.xml", alto("9 The Ferry", ' "Is it', 'far?" asked Ida.', ' "The road is dread-')
+        )
+        archive.writestr("ALTO/10.xml", alto("The Ferry 10", 'ful," said Tom.'))
+        archive.writestr("ALTO/11.xml", "<alto><Page>")
+    drop, row = items("scans/ferry.zip")
+    book = read_book(row)
+    assert (row["title"], len(book.paragraphs)) == ("The Ferry", 2)
+    assert said(book) == ["Is it far?", "The road is dreadful,"]
+    assert drop.id == "ferry.zip/ALTO/11.xml"
+
+
+def test_internet_archive_text_is_known_by_its_content():
+    page = '** It is a con- \nsiderable way, and a well- \nworn road \n\n\n\n{} THE FERRY. \n\nruns there," said Tom. \n\n'
+    book = read_book({"content": "".join(map(page.format, range(10, 16))), "format": "text"})
+    assert book.form == "ocr"
+    assert said(book) == ["It is a considerable way, and a well-worn road runs there,"] * 6
+
+
+@pytest.mark.parametrize(
+    ("turn", "damaged"),
+    [
+        ("It is a long way to the ferry.", False),
+        ("It is a lo^g waj to the feiTy.", True),
+        ("AYhatthen?", True),
+    ],
+)
+def test_damage_marks_garbled_turns_of_scanned_books_only(turn, damaged):
+    assert (read_book({"content": "\n\n".join(PAGES), "format": "ocr"}).damage(turn) > DAMAGED) == damaged
+    assert read_book({"content": turn}).damage(turn) == 0
+
+
+def test_a_real_volume_reads_alike_from_alto_and_from_json(data):
+    names = ("000000216_2_1-286pgs__638718_dat.zip", "000000216_02_text.json.gz")
+    from_alto, from_json = (set(said(read_book(items(data / "ocr" / name)[0]))) for name in names)
+    assert len(from_alto & from_json) > 0.8 * len(from_alto) > 350
