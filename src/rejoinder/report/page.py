@@ -1,10 +1,139 @@
-"""One self-contained HTML page about a run."""
+"""One self-contained HTML page about a run: what needs attention, then charts with example rows."""
 
-from jinja2 import Environment, PackageLoader
+import re
+from base64 import b64encode
+from dataclasses import asdict
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
 
-from rejoinder.engine.result import Run
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from rejoinder.engine.result import Result, Run
+from rejoinder.formats.jsonl import SURROGATE, Rows
+from rejoinder.records import Table
+from rejoinder.report import coverage, loops, measures, training
+from rejoinder.report.battery import batteries
+from rejoinder.report.duplicates import duplicates
+from rejoinder.report.evidence import Evidence
+from rejoinder.report.examples import clip
+from rejoinder.report.faults import faults
+from rejoinder.report.funnel import funnel
+from rejoinder.report.parts import Section
+from rejoinder.report.tables import cell_text, fit
+
+# Each gives the sections that it has something to say in, and they stand in this order.
+SECTIONS = (
+    faults,
+    funnel,
+    coverage.books,
+    measures.lengths,
+    coverage.intents,
+    coverage.topics,
+    measures.scores,
+    measures.ratings,
+    coverage.sources,
+    loops.loops,
+    loops.repairs,
+    duplicates,
+    training.curves,
+    training.samples,
+    batteries,
+)
+# Tables that belong elsewhere than with their step's others.
+HOMES = {"Reply length in words": "Lengths", "Label coverage": "Intent coverage", "Topic shares": "Topics"}
+# Tables that start shut, since a chart says the same.
+CHARTED = ("Counts", "Label coverage", "Topic shares", "Ratings", "Episodes")
+SCRIPTS = ("chart.js/chart.umd.min.js", "charts.js", "report.js")
 
 
 def render(run: Run) -> str:
-    templates = Environment(loader=PackageLoader("rejoinder.report"), autoescape=True)
-    return templates.get_template("report.html").render(run=run)
+    """The same run gives the same text."""
+    evidence = Evidence(run)
+    sections = [section for make in SECTIONS for section in make(evidence)]
+    for result in run.results:
+        _house_tables(result, sections)
+    findings = [*run.findings, *(finding for section in sections for finding in section.findings)]
+    script = "\n".join((files(__package__) / "assets" / name).read_text("utf-8") for name in SCRIPTS)
+    inputs = _inputs(run)
+    closing = [table for table in (_settings(run), inputs) if table.rows]
+    grids = fit([*closing, *(table for section in sections for table in section.tables)])
+    page = _templates().get_template("report.html")
+    html = page.render(
+        run=run,
+        totals=_totals(run, inputs),
+        findings=sorted(findings, key=lambda finding: not finding.fails),
+        sections=sections,
+        charted=CHARTED,
+        closing=closing,
+        grid=lambda table: grids[id(table)],
+        script=Markup(script),
+        script_digest=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+    return SURROGATE.sub("\ufffd", html)
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("rejoinder.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"asdict": asdict, "clip": clip, "number": "{:,}".format, "with_code": _with_code}
+    templates.tests["narrow"] = lambda table: table.title in CHARTED or len(table.rows[0]) <= 5
+    return templates
+
+
+def _with_code(text: str) -> Markup:
+    """Findings name commands between backticks, as they stand in the terminal."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _house_tables(result: Result, sections: list[Section]) -> None:
+    """Put each of a step's tables in the section about it, or else in a new one."""
+    tables = [Table(title, rows) for title, rows in result.tables.items() if rows]
+    own = Section(result.label)
+    usual = next((s for s in sections if result.use in s.steps or result.label in s.steps), own)
+    for table in tables:
+        home = HOMES.get(table.title) if result.use == "select" else None
+        next((section for section in sections if section.title == home), usual).tables.append(table)
+    if own.tables:
+        own.title = own.tables[0].title
+        sections.append(own)
+
+
+def _inputs(run: Run) -> Table:
+    reads = [result for result in run.results if result.use == "read"]
+    read = {(file["name"], file["sha256"]): file for one in reads for file in one.facts.get("inputs", [])}
+    return Table("Inputs", list(read.values()))
+
+
+def _totals(run: Run, inputs: Table) -> dict[str, int]:
+    read = sum(file["rows"] for file in inputs.rows)
+    totals = {"files read": len(inputs.rows), "rows read": read}
+    if len(inputs.rows) in (1, read):
+        del totals["rows read" if len(inputs.rows) == read else "files read"]
+    written = [
+        (name, path) for name, path in run.outputs.items() if name.endswith(".jsonl") and path.exists()
+    ]
+    lines = {name: sum(1 for _ in Rows(path).lines()) for name, path in written[:5]}
+    return {name: count for name, count in totals.items() if count} | lines
+
+
+def _settings(run: Run) -> Table:
+    """With each step's facts, unless they are too long to be a line of text."""
+    steps: dict[str, dict[str, Any]] = {}
+    for result in run.results:
+        facts = {name: value for name, value in result.facts.items() if len(str(value)) <= 200}
+        facts.pop("inputs", None)
+        steps.setdefault(result.name, {}).update(result.settings | facts)
+    rows = [
+        {"step": step, "setting": name, "value": cell_text(value)}
+        for step, settings in steps.items()
+        for name, value in settings.items()
+        if cell_text(value)
+    ]
+    return Table("Settings", rows)

@@ -1,0 +1,33 @@
+"""`rejoinder report`: one HTML page about a run or a dataset."""
+
+from pathlib import Path
+
+import click
+
+from rejoinder.cli.options import state_option
+
+
+@click.command()
+@click.argument("place", metavar="RUN_OR_FILE")
+@click.option("-o", "--output", default="report.html", show_default=True, help="The page to write.")
+@state_option
+def report(place: str, output: str, state: Path) -> None:
+    """Write a page of findings, charts and examples about a run's folder or a dataset."""
+    from rejoinder.cli.printing import say
+    from rejoinder.engine.runner import Runner
+    from rejoinder.formats.remote import public
+    from rejoinder.recipes.history import recall
+    from rejoinder.recipes.publishing import STDOUT, protect, publish
+    from rejoinder.report.page import render
+    from rejoinder.report.subject import subject
+
+    if output != STDOUT and not output.lower().endswith((".html", ".htm")):
+        raise click.UsageError(
+            f"The report is an HTML page. Give -o a name such as {Path(output).stem}.html."
+        )
+    with Runner(state) as runner:
+        run, origins = subject(place, recall(state, Path(place).expanduser()), runner)
+        protect([output], origins)
+        publish({output: render(run).encode()})
+    if output != STDOUT:
+        say(f"Wrote {public(output)}")

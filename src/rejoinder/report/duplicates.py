@@ -1,0 +1,62 @@
+"""Dropped duplicates, each shown as its difference from the row that was kept."""
+
+import re
+from collections.abc import Iterator
+
+from rejoinder.records import Row, text_of
+from rejoinder.report.evidence import Evidence, is_text
+from rejoinder.report.examples import clip, shorten
+from rejoinder.report.funnel import UNSCREENED, drawn_drops
+from rejoinder.report.parts import Example, Part, Section, Speech
+
+PAIRS = 6  # for each reason
+COMPARED = 40_000  # characters from the start of each text
+LENGTH = 900
+TOKEN = re.compile(r"[\u3040-\u9fff]\s*|[^\s\u3040-\u9fff]+\s*")  # a word, or a letter where none is spaced
+
+
+def duplicates(evidence: Evidence) -> Iterator[Section]:
+    groups: dict[str, list[Example]] = {}
+    count = 0
+    for result in evidence.run.results:
+        reasons = sorted((reason for reason in result.dropped if "duplicate" in reason), reverse=True)
+        count += sum(result.dropped[reason] for reason in reasons)
+        drops = [drop for drop in drawn_drops(result, reasons, PAIRS) if "duplicate_of" in drop]
+        ids = [str(drop[field]) for drop in drops for field in ("id", "duplicate_of")]
+        rows = evidence.find(ids, result.inputs)
+        for drop in sorted(drops, key=lambda drop: reasons.index(drop["reason"])):
+            name = f"{result.label} · {drop['reason']} ({result.dropped[drop['reason']]:,})"
+            groups.setdefault(name, []).append(_pair(drop, rows, evidence.may_show_drops(result)))
+    if groups:
+        lead = (
+            f"{count:,} dropped. Words that are struck out are only in the row that was kept, "
+            "and those that are underlined are only in the copy."
+        )
+        yield Section("Duplicates", lead, examples=groups, steps=("dedup",))
+
+
+def _pair(drop: Row, rows: dict[str, Row], readable: bool) -> Example:
+    copy, kept = rows.get(drop["id"], {}), rows.get(str(drop["duplicate_of"]), {})
+    name, about = clip(drop["id"], 120), f"copies {clip(str(drop['duplicate_of']), 120)}"
+    if isinstance(drop.get("similarity"), int | float):
+        about += f" · similarity {drop['similarity']:.3g}"
+    if not (is_text(copy) and is_text(kept)):
+        return Example(name, about, [] if readable else [UNSCREENED])
+    parts = difference(text_of(kept)[:COMPARED], text_of(copy)[:COMPARED])
+    about += "" if any(tag for _, tag in parts) else " · the same words"
+    return Example(
+        name, about, [Speech(clip(str(copy.get("title") or ""), 120), shorten(parts, LENGTH), "story")]
+    )
+
+
+def difference(kept: str, copy: str) -> list[Part]:
+    """Word by word. How the lines are wrapped is no difference."""
+    from rapidfuzz.distance import Levenshtein  # only runs with duplicates pay for the import
+
+    old, new = TOKEN.findall(kept), TOKEN.findall(copy)
+    parts: list[Part] = []
+    for change in Levenshtein.opcodes([word.strip() for word in old], [word.strip() for word in new]):
+        gone = "".join(old[change.src_start : change.src_end])
+        come = "".join(new[change.dest_start : change.dest_end])
+        parts += [(come, "")] if change.tag == "equal" else [(gone, "del"), (come, "ins")]
+    return [(re.sub(r"\s+", " ", text), tag) for text, tag in parts if text]

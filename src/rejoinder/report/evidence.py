@@ -1,0 +1,147 @@
+"""The report's one way to a run's rows: bounded samples, and only of what the screen has passed."""
+
+import json
+import random
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from rejoinder.engine.result import Result, Run
+from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.limits import MB
+from rejoinder.records import Row
+
+SAMPLE_ROWS, SAMPLE_BYTES = 4000, 8 * MB
+PLAIN_EFFORT = 10  # times as many of a plain dataset: no run is waiting for that report
+FEWEST = 12  # even of rows as long as books
+SCREENS = ("screen", "sift")
+ONLY_COMPARE = ("dedup", "split", "select")  # steps that give none of the rows that their settings name
+LEADING_ID = re.compile(rb'\{"id": "([^"\\]*)"')
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: list[Row]
+    total: int
+
+    @property
+    def scale(self) -> float:
+        """How many rows each of these stands for."""
+        return self.total / len(self.rows) if self.rows else 0
+
+    @property
+    def caveat(self) -> str:
+        whole = len(self.rows) == self.total
+        return "" if whole else f" Measured on a sample of {len(self.rows):,} of the {self.total:,} rows."
+
+
+class Evidence:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._is_plain = [result.use for result in run.results] == ["read"]
+        self.screens = [r for r in run.results if r.use in SCREENS or "screened" in r.dropped]
+        self._counts = {
+            result.rows(output).path: count
+            for result in run.results
+            if is_cached(result)
+            for output, count in result.kept.items()
+        }
+        self._samples: dict[Path, Sample] = {}
+
+    def results(self, *uses: str) -> list[Result]:
+        return [result for result in self.run.results if result.use in uses]
+
+    def may_show(self, path: Path) -> bool:
+        """In a run that has a screen, rows must have passed it by every way that they came."""
+        return path in self._counts and (path in self._screened or not self.screens)
+
+    def may_show_drops(self, result: Result) -> bool:
+        """Whether the rows that a step dropped, and what its ledger says of them, may be shown."""
+        return not self.screens or (result not in self.screens and self._draws_on(result, self._screened))
+
+    def sample(self, *paths: Path) -> Sample:
+        """Rows drawn evenly from some files, the same ones each time, and in the files' order."""
+        samples = [self._sample(path) for path in paths if self.may_show(path)]
+        scale = max((sample.scale for sample in samples), default=0) or 1
+        rows = [row for sample in samples for row in _drawn(sample.rows, round(sample.total / scale))]
+        return Sample(rows, sum(sample.total for sample in samples))
+
+    def find(self, ids: Collection[str], paths: Collection[Path]) -> dict[str, Row]:
+        """Those of the rows with some ids that are in the files."""
+        wanted, found = {name.encode(errors="replace") for name in set(ids) - self._objected_to}, {}
+        lines = (line for path in paths if self.may_show(path) for _, line in Rows(path).lines())
+        while wanted and (line := next(lines, None)):
+            start = LEADING_ID.match(line)
+            name = start[1] if start else str(json.loads(line).get("id")).encode()
+            if name in wanted:
+                wanted.remove(name)
+                found[name.decode()] = json.loads(line)
+        return found
+
+    def fed(self, result: Result) -> list[Path]:
+        """A step's input, without the further rows that its settings name."""
+        sums = accumulate((self._counts.get(path, 0) for path in result.inputs), initial=0)
+        return [path for path, before in zip(result.inputs, sums, strict=False) if before < result.taken]
+
+    @cached_property
+    def plain(self) -> Sample:
+        """The rows of a dataset that no recipe has worked on. Of a recipe's run, none."""
+        return self.sample(self.run.rows().path) if self._is_plain else Sample([], 0)
+
+    @cached_property
+    def product(self) -> list[Path]:
+        """The rows that the run is for: the first that it wrote or exported, or else the last that it made."""
+        exported = {result.folder: self.fed(result) for result in self.run.results}
+        written = [exported.get(path.parent, [path]) for path in self.run.outputs.values()]
+        made = [[result.rows().path] for result in reversed(self.run.results) if result.kept]
+        shown = (paths for paths in [*written, *made] if paths and all(map(self.may_show, paths)))
+        return next((paths for paths in shown if is_text(next(iter(Rows(paths[0])), {}))), [])
+
+    @cached_property
+    def _screened(self) -> set[Path]:
+        passed: set[Path] = set()
+        for result in self.run.results:
+            # An "output" is a file in the folder of a run whose cache is gone.
+            if result in self.screens or result.use == "output" or self._draws_on(result, passed):
+                passed |= {result.rows(output).path for output in result.kept}
+        return passed
+
+    def _draws_on(self, result: Result, paths: set[Path]) -> bool:
+        """Whether all the text that a step gives must have come from some files."""
+        inputs = self.fed(result) if result.use in ONLY_COMPARE else result.inputs
+        return bool(inputs) and paths.issuperset(inputs)
+
+    @cached_property
+    def _objected_to(self) -> set[str]:
+        """A row may pass one screen and, once changed, fail a second."""
+        ledgers = [result.ledger for result in self.screens if is_cached(result)]
+        return {
+            json.loads(line)["id"] for rows in ledgers for _, line in rows.lines() if b'"screened"' in line
+        }
+
+    def _sample(self, path: Path) -> Sample:
+        if path not in self._samples:
+            rows, total = Rows(path), self._counts[path]
+            effort = PLAIN_EFFORT if self._is_plain else 1
+            affordable = max(total * SAMPLE_BYTES * effort // max(rows.size, 1), FEWEST)
+            count = min(total, SAMPLE_ROWS * effort, affordable)
+            chosen = set(random.Random(0).sample(range(total), count))
+            drawn = (json.loads(line) for n, (_, line) in enumerate(rows.lines()) if n in chosen)
+            self._samples[path] = Sample([r for r in drawn if r.get("id") not in self._objected_to], total)
+        return self._samples[path]
+
+
+def is_cached(result: Result) -> bool:
+    """False for a step that is known only from a manifest, or that has no rows, such as a sweep."""
+    return result.entry != Path() and result.ledger.path.exists()
+
+
+def is_text(row: Row) -> bool:
+    return bool(row.get("messages")) or isinstance(row.get("content"), str)
+
+
+def _drawn(rows: list[Row], count: int) -> list[Row]:
+    return rows if count >= len(rows) else [rows[n * len(rows) // count] for n in range(count)]

@@ -1,0 +1,105 @@
+"""Where the chats loop, with the shared text marked, and the rewrites beside what they replace."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+
+from rejoinder.records import Finding, Row
+from rejoinder.report.evidence import Evidence, Sample
+from rejoinder.report.examples import clip, parts_of, shorten, spread
+from rejoinder.report.parts import Chart, Example, Section, Series, Speech
+from rejoinder.text.marking import Marked, cut, repair_of
+
+EACH, LENGTH = 4, 600
+SCANNED = 10_000_000  # characters of a plain dataset in which the report looks for loops itself
+WORRYING = 0.05  # of assistant turns
+SITE_FIELDS = {"kind", "text", "spans", "earlier_text", "earlier_spans"}
+
+
+def loops(evidence: Evidence) -> Iterator[Section]:
+    paths = [result.rows().path for result in evidence.results("loops")]
+    sample = evidence.sample(*paths) if paths else evidence.plain
+    if sites := [row for row in sample.rows if row.keys() >= SITE_FIELDS]:
+        yield _by_kind(sites, sample.scale, f"{sample.total:,} looping turns were found.{sample.caveat}")
+    else:
+        yield from _scanned(evidence.plain)
+
+
+def repairs(evidence: Evidence) -> Iterator[Section]:
+    paths = [result.rows().path for result in evidence.results("rewrite")] or evidence.product
+    rows = [row for row in evidence.sample(*paths).rows if row.get("lane") == "repremover"]
+    if examples := _grouped([row for row in rows if row.get("rejected") and "messages" in row], _repair):
+        lead = "Each rewrite beside the loop that it replaces. Marked text repeats what was said before."
+        yield Section("Repairs", lead, examples=examples, steps=("rewrite",))
+
+
+def _scanned(sample: Sample) -> Iterator[Section]:
+    """The loops in a dataset that no step has searched. A repair's history is meant to hold some."""
+    chats = [row for row in sample.rows if "messages" in row and row.get("lane") != "repremover"]
+    size = sum(len(message["content"]) for row in chats for message in row["messages"])
+    chats = spread(chats, max(len(chats) * SCANNED // max(size, 1), 1))
+    replies = sum(message["role"] == "assistant" for row in chats for message in row["messages"])
+    if sites := [site for row in chats for site in sites_in(row)]:
+        rate = f"{len(sites) / replies:.1%} of assistant turns loop"
+        section = _by_kind(
+            sites, 1, f"{rate}: {len(sites):,} of {replies:,}, in {len(chats):,} conversations."
+        )
+        if len(sites) / replies >= WORRYING:
+            advice = (
+                "A model trained on them learns to loop too. `rejoinder run deloop` finds and rewrites them."
+            )
+            section.findings.append(Finding(f"{rate}.", advice))
+        yield section
+
+
+def sites_in(row: Row) -> Iterator[Row]:
+    from rejoinder.text.repetition.detector import find_loops  # imports numpy, which most reports can spare
+
+    for hit in find_loops(row["messages"]):
+        yield {
+            "id": row["id"],
+            "kind": hit.kind,
+            "turn": hit.turn,
+            "earlier": hit.earlier,
+            "text": row["messages"][hit.turn]["content"],
+            "earlier_text": row["messages"][hit.earlier]["content"],
+            "spans": hit.spans,
+            "earlier_spans": hit.earlier_spans,
+        }
+
+
+def _by_kind(sites: list[Row], scale: float, lead: str) -> Section:
+    counts = Counter(str(site["kind"]) for site in sites).most_common()
+    series = Series("turns", [round(count * scale) for _, count in counts])
+    chart = Chart("bars", [kind for kind, _ in counts], [series], "looping turns")
+    return Section("Loops", lead, chart, _grouped(sites, site_example), steps=("loops",))
+
+
+def _grouped(rows: list[Row], show: Callable[[Row], Example | None]) -> dict[str, list[Example]]:
+    kinds = defaultdict(list)
+    for row in rows:
+        kinds[str(row.get("kind", "all"))].append(row)
+    commonest = sorted(kinds, key=lambda kind: -len(kinds[kind]))[:12]
+    groups = {kind: list(filter(None, map(show, spread(kinds[kind], EACH)))) for kind in commonest}
+    return {kind: group for kind, group in groups.items() if group}
+
+
+def _speech(label: str, marked: Marked, kind: str) -> Speech:
+    return Speech(label, shorten(parts_of(marked), LENGTH), kind)
+
+
+def site_example(site: Row, about: str = "") -> Example:
+    speeches = [_speech(f"turn {site.get('turn')}", cut(site["text"], site["spans"]), "loop")]
+    if site.get("earlier") != site.get("turn"):
+        earlier = cut(site["earlier_text"], site["earlier_spans"])
+        speeches.insert(0, _speech(f"turn {site.get('earlier')}", earlier, "user"))
+    return Example(
+        clip(str(site["id"]), 120), clip(str(site.get("model") or about), 80), speeches, abreast=True
+    )
+
+
+def _repair(row: Row) -> Example | None:
+    if (repair := repair_of(row)) is None:
+        return None
+    speeches = [_speech("the loop", repair.loop, "loop"), _speech("the rewrite", repair.rewrite, "rewrite")]
+    about = f"attempt {row['attempts']}" if isinstance(row.get("attempts"), int) else ""
+    return Example(clip(row["id"], 120), about, speeches, abreast=True)
