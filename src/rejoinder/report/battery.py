@@ -56,7 +56,7 @@ def _section(saved: Row) -> Section:
         f"{clip(saved['settings']['model'], 120)} played each episode {saved['settings']['repeats']} times.",
         Chart("bars", names, series, "share of replies", shares=True),
         {name: [_example(one) for one in spread(played[name]) if one["turns"]] for name in names},
-        opens_on=max(episodes, key=lambda episode: episode["loop"] or 0, default={}).get("episode", ""),
+        opens_on=max(((one["loop"] or 0, one["episode"]) for one in episodes), default=(0, ""))[1],
     )
 
 

@@ -93,7 +93,7 @@ class Evidence:
 
     @cached_property
     def product(self) -> list[Path]:
-        """The rows that the run is for: the first that it wrote or exported, or else the last that it made."""
+        """The rows that the run is for: the first that it wrote or exported, or else its last."""
         exported = {result.folder: self.fed(result) for result in self.run.results}
         written = [exported.get(path.parent, [path]) for path in self.run.outputs.values()]
         made = [[result.rows().path] for result in reversed(self.run.results) if result.kept]
