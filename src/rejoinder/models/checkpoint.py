@@ -35,9 +35,9 @@ class Checkpoint:
     def renderer(self) -> Renderer:
         return Renderer(load_tokenizer(self.name))
 
-    @property
+    @cached_property
     def context(self) -> int:
-        return context_of(self._model)
+        return context_of(self.name)
 
     def visible(self, messages: Sequence[Message], sampling: Sampling) -> list[Message]:
         """The messages that the model will see, once there is room for its reply."""
@@ -71,14 +71,11 @@ class Checkpoint:
 
     @cached_property
     def _model(self) -> Any:
-        _ = self.renderer  # it checks for the extra, and fails sooner if the name is wrong
         return load_model(self.name, has_fast_bf16()).eval()
 
     @cached_property
     def _stops(self) -> set[int]:
-        own = self._model.generation_config.eos_token_id
-        listed = own if isinstance(own, list) else [own]
-        return {*listed, self.renderer.tokenizer.eos_token_id, self.renderer.end_of_turn} - {None}
+        return self.renderer.stops(self._model.generation_config.eos_token_id)
 
     def _prompt(self, messages: Sequence[Message], sampling: Sampling) -> list[int]:
         return self.renderer.render(self.visible(messages, sampling)).ids

@@ -70,9 +70,14 @@ def load_model(name: str, bf16: bool) -> Any:
     return model.to(device())
 
 
-def context_of(model: Any) -> int:
+def context_of(name: str) -> int:
     """The most tokens that a model can see at once."""
-    return int(getattr(model.config.get_text_config(), "max_position_embeddings", None) or 8192)
+    prepare_libraries()
+    from transformers import AutoConfig
+
+    with _loading(name):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False).get_text_config()
+    return int(getattr(config, "max_position_embeddings", None) or 8192)
 
 
 def weights_fingerprint(name: str) -> str:
@@ -97,7 +102,7 @@ def _loading(name: str) -> Iterator[None]:
     from safetensors import SafetensorError
 
     path = Path(name)
-    if path.exists() and not any((path / file).is_file() for file in ("config.json", "adapter_config.json")):
+    if path.exists() and not (path / "config.json").is_file():
         inside = [str(config.parent) for config in sorted(path.glob("*/config.json"))]
         hint = f"Try {' or '.join(inside)}." if inside else "Give the folder that `rejoinder train` wrote."
         raise RejoinderError(f"{name} is not a checkpoint: it holds no config.json. {hint}")

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
@@ -103,10 +102,10 @@ class Renderer:
         start = [] if self.tokenizer.bos_token_id is None else [self.tokenizer.bos_token_id]
         return [*start, *self._encode(self._as_text(text)), self.tokenizer.eos_token_id]
 
-    @cached_property
-    def end_of_turn(self) -> int:
-        """The token with which training ends a reply."""
-        return self.render([{"role": "user", "content": "Well?"}], "Yes.").ids[-1]
+    def stops(self, listed: int | list[int] | None) -> set[int]:
+        """The tokens that end a reply: those that the model lists, and the one that training teaches."""
+        taught = self.render([{"role": "user", "content": "Well?"}], "Yes.").ids[-1]
+        return {taught, self.tokenizer.eos_token_id, *([listed] if isinstance(listed, int) else listed or [])}
 
     def _template(self, messages: Sequence[Message], asking: bool) -> str:
         plain = [{"role": m["role"], "content": self._as_text(m["content"])} for m in messages]

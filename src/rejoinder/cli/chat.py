@@ -1,0 +1,89 @@
+"""The `chat` command."""
+
+import random
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rejoinder.models.checkpoint import Checkpoint
+    from rejoinder.models.model import Sampling
+    from rejoinder.records import Message
+
+HELP = "/retry draws the last reply again, /new starts afresh, and /quit or Ctrl-D ends."
+
+
+class _Chat(click.Command):
+    """Its flags come from settings, which are slow to import, so they wait until they are needed."""
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        from rejoinder.cli.steps import flags_for
+        from rejoinder.models.character import CharacterSettings
+        from rejoinder.models.sampling import SamplingSettings
+
+        if not any(parameter.name == "card" for parameter in self.params):
+            self.params += [*flags_for(CharacterSettings), *flags_for(SamplingSettings)]
+        return super().get_params(ctx)
+
+
+@click.command(cls=_Chat)
+@click.argument("checkpoint")
+@click.option("--seed", type=click.IntRange(0), help="Repeat an earlier chat.  [default: a new one]")
+def chat(checkpoint: str, seed: int | None, **flags: Any) -> None:
+    """Talk to a checkpoint, a folder or a hub name, in the terminal."""
+    from rejoinder.cli.printing import say
+    from rejoinder.cli.steps import given
+    from rejoinder.models.character import CharacterSettings
+    from rejoinder.models.checkpoint import Checkpoint
+    from rejoinder.models.sampling import SamplingSettings
+
+    sampling = SamplingSettings(**given(SamplingSettings, flags)).sampling
+    opening = CharacterSettings(**given(CharacterSettings, flags)).opening()
+    seed = random.randrange(10_000) if seed is None else seed
+    model, luck, messages = Checkpoint(checkpoint), random.Random(seed), list(opening)
+    settings = {**asdict(sampling), "seed": seed, "context": model.context}
+    say(f"{checkpoint}: {', '.join(f'{name} {value}' for name, value in settings.items())}\n{HELP}")
+    while (line := _ask()) != "/quit":
+        if line == "/new":
+            messages = list(opening)
+        elif line == "/retry":
+            if len(messages) > len(opening):
+                messages[-1:] = _answer(model, messages[:-1], sampling, luck)
+        elif line:
+            asked: list[Message] = [*messages, {"role": "user", "content": line}]
+            if reply := _answer(model, asked, sampling, luck):
+                messages = asked + reply
+
+
+def _ask() -> str:
+    click.echo("\n> ", nl=False, err=True)
+    try:
+        line = sys.stdin.readline()
+    except KeyboardInterrupt:
+        line = ""
+    return line.strip() if line else "/quit"
+
+
+def _answer(
+    model: "Checkpoint", messages: "list[Message]", sampling: "Sampling", luck: random.Random
+) -> "list[Message]":
+    """Stream the reply, which Ctrl-C cuts short. There is none to a message that cannot fit."""
+    from rejoinder.cli.printing import printable, say
+    from rejoinder.models.rendering import TooLong
+
+    try:
+        if lost := len(messages) - len(model.visible(messages, sampling)):
+            say(f"(The oldest {lost} messages no longer fit the context.)")
+    except TooLong as error:
+        say(f"{error} Say less, or use a shorter card.")
+        return []
+    pieces = []
+    with suppress(KeyboardInterrupt):
+        for piece in model.stream(messages, sampling, luck.getrandbits(32)):
+            pieces.append(piece)
+            click.echo(printable(piece), nl=False)
+    click.echo()
+    return [{"role": "assistant", "content": "".join(pieces)}]

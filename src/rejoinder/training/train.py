@@ -1,0 +1,31 @@
+"""The `train` step."""
+
+from collections.abc import Iterator
+
+from rejoinder.engine.step import Step
+from rejoinder.engine.work import Work
+from rejoinder.formats.jsonl import Rows
+from rejoinder.models.pretrained import prepare_libraries
+from rejoinder.records import Drop, Note
+from rejoinder.training.plan import Plan
+
+
+class Train(Plan, Step):
+    """Pretrain a small model, anneal it on a mix, or fine-tune it or any hub model.
+
+    It writes an ordinary Hugging Face folder. If it is stopped, run it again to carry on.
+
+    \b
+      rejoinder train books.jsonl --val val.jsonl -o small
+      rejoinder train out/train.jsonl --val out/val.jsonl --base small -o character
+    """
+
+    gives = "folder"
+    one_to_one = False
+
+    def run(self, rows: Rows, work: Work) -> Iterator[Drop | Note]:
+        prepare_libraries("accelerate", "datasets", "peft", "trl")
+        from rejoinder.training.session import Session  # it imports torch
+
+        session = Session(self, rows, work)
+        return session.show_mask() if self.show_mask else session.train()
