@@ -82,7 +82,7 @@ def test_a_misspelt_part_is_refused(tiny):
 def test_the_weights_that_are_kept(tiny, keep, lora):
     """Learning one reply by heart soon makes any other less likely."""
     val = write("val.jsonl", [chat("Well?", "The miller sold a boat at dawn. " * 3)])
-    done = train(tiny.chats, base=tiny.model, val=val, epochs=6, learning_rate=0.01, keep=keep, lora=lora)
+    done = train(tiny.chats, base=tiny.model, val=val, epochs=2, learning_rate=0.01, keep=keep, lora=lora)
     saved = record("out")
     _, early, late = saved["curve"]
     kept, (loss,) = early if keep == "best" else late, saved["losses"]

@@ -41,7 +41,10 @@ class Checkpoint:
 
     def visible(self, messages: Sequence[Message], sampling: Sampling) -> list[Message]:
         """The messages that the model will see, once there is room for its reply."""
-        return self.renderer.fit(messages, self.context - min(sampling.max_tokens, self.context // 2))
+        try:
+            return self.renderer.fit(messages, self.context - min(sampling.max_tokens, self.context // 2))
+        except TooLong:  # a short reply may fit yet
+            return self.renderer.fit(messages, self.context - 1)
 
     def generate(
         self, conversations: Sequence[Sequence[Message]], sampling: Sampling, seeds: Sequence[int]

@@ -113,7 +113,7 @@ def _lineage(recipe: Recipe) -> dict[str, object]:
         if ref := reference(waiting.pop()):
             node = nodes[ref.step]
             found[f'step "{node.name}"'] = (node.step.values(), node.inputs)
-            waiting += [*node.inputs, *node.pointers]
+            waiting += [*node.inputs, *node.step.pointers()]
     return found
 
 
