@@ -4,18 +4,16 @@
 """
 
 import re
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 from operator import eq
 
 from rejoinder.records import Message
 from rejoinder.text.repetition.by_design import ASKS_AGAIN, demanded_phrases, without_fixtures
 from rejoinder.text.repetition.overlap import WordSets
-from rejoinder.text.repetition.passage import GRAM, Passage, Run, Span, joined
+from rejoinder.text.repetition.passage import GRAM, Passage, Run, covered, joined
+from rejoinder.text.repetition.turn import Hit, Turn
 from rejoinder.text.words import words
 
 # A turn that is several of these is given the first.
@@ -33,50 +31,14 @@ DEFAULT_KINDS = tuple(KINDS)
 THRESHOLD = 0.45  # the published rule's Jaccard similarity
 
 # Lengths, in words.
-RETREAD = 16
+RETREAD = 20  # below this, common words alone can reach the threshold
+SURE_RETREAD = 30
 LONG_RUN = 14
 PARROTED = 12
 STUTTERED = 12
-EDGE = 4  # of an opener or closer
+PHRASE = 3  # the shortest stretch that is shown as evidence of a retread
 
 HABIT, RECENT = 2, 5  # an opener or closer is a habit once 2 of the last 5 turns had it too
-SPEAKER = re.compile(r"\W{0,4}\w[^\n.!?。「:：]{0,23}[「:：]")
-
-
-@dataclass(frozen=True)
-class Hit:
-    """One looping turn. `turn` and `earlier` are indexes in the messages, and equal for a stutter."""
-
-    turn: int
-    kind: str
-    earlier: int
-    passages: tuple[Passage, Passage]
-    runs: tuple[list[Run], list[Run]]
-
-    @cached_property
-    def spans(self) -> list[Span]:
-        """The repeated stretches, as characters of the turn."""
-        return self.passages[0].spans(self.runs[0])
-
-    @cached_property
-    def earlier_spans(self) -> list[Span]:
-        """The stretches that they repeat, as characters of the earlier turn."""
-        return self.passages[1].spans(self.runs[1])
-
-
-class Turn(Passage):
-    __slots__ = ("closer", "index", "opener", "opens_at", "words")
-
-    def __init__(self, index: int, text: str) -> None:
-        super().__init__(text)
-        self.index = index
-        self.words = self.vocabulary()
-        label = SPEAKER.match(text)
-        self.opens_at = len(Passage(label[0]).units) if label else 0
-        size = self.size(EDGE)
-        whole = len(self.units) >= self.opens_at + size
-        self.opener = self.units[self.opens_at : self.opens_at + size] if whole else None
-        self.closer = self.units[-size:] if whole else None
 
 
 class History:
@@ -102,13 +64,13 @@ class History:
 
     def add(self, message: Message) -> None:
         if message["role"] == "assistant":
-            return self._keep(self._read(message["content"]))
+            self._keep(self._read(message["content"]))
+            return
         if message["role"] == "user":
             self._prompt = (self._count, message["content"])
         elif message["role"] == "system":
             self._ignore += demanded_phrases(message["content"])
         self._count += 1
-        return None
 
     def check(self, draft: str) -> Hit | None:
         """How the draft would loop, if the assistant said it next."""
@@ -154,11 +116,11 @@ class History:
         if turn.length < RETREAD:
             return None
         similarity, earlier = self._word_sets.closest(turn.words)
-        return (
-            _shared("retread", turn, earlier, self._turns[earlier], 3)
-            if similarity > self._threshold
-            else None
-        )
+        if similarity <= self._threshold:
+            return None
+        if turn.length < SURE_RETREAD and turn.states_facts([(0, len(turn.units))]):
+            return None
+        return Hit.sharing("retread", turn, earlier, self._turns[earlier], PHRASE)
 
     def _stutter(self, turn: Turn) -> Hit | None:
         grams = turn.grams()
@@ -166,25 +128,23 @@ class History:
             return None
         first = {gram: at for at, gram in reversed(list(enumerate(grams)))}
         again = joined(turn.runs(first[gram] != at for at, gram in enumerate(grams)))
-        repeated = sum(end - start for start, end in again)
-        if repeated < turn.size(STUTTERED) or repeated < len(turn.units) / 4:
+        share = covered(again) / len(turn.units)
+        back_to_back = any(start - first[grams[start]] <= end - start for start, end in again)
+        if covered(again) < turn.size(STUTTERED) or not (back_to_back or share >= 1 / 3):
+            return None
+        if share < 1 / 2 and turn.states_facts(again):
             return None
         uses = Counter(grams)
         original = turn.runs(first[gram] == at and uses[gram] > 1 for at, gram in enumerate(grams))
         return Hit(turn.index, "stutter", turn.index, (turn, turn), (again, original))
 
     def _sentence(self, turn: Turn) -> Hit | None:
-        runs = self._copied(turn)
-        breaks = turn.sentence_breaks() if runs else []
-        for start, end in runs:
-            inside = breaks[bisect_left(breaks, start) : bisect_right(breaks, end)]
-            if inside and inside[-1] - inside[0] >= turn.size(GRAM):
-                return self._from_source("sentence", turn, (inside[0], inside[-1]))
-        return None
+        sentences = turn.sentences_within(self._copied(turn), GRAM)
+        return self._from_source("sentence", turn, sentences[0]) if sentences else None
 
     def _run(self, turn: Turn) -> Hit | None:
-        long = (run for run in self._copied(turn) if run[1] - run[0] >= turn.size(LONG_RUN))
-        return next((self._from_source("run", turn, run) for run in long), None)
+        long = [(start, end) for start, end in self._copied(turn) if end - start >= turn.size(LONG_RUN)]
+        return self._from_source("run", turn, long[0]) if long and not turn.states_facts(long) else None
 
     def _copied(self, turn: Turn) -> list[Run]:
         if self._last_use.keys().isdisjoint(turn.grams()):
@@ -194,7 +154,7 @@ class History:
     def _from_source(self, kind: str, turn: Turn, run: Run) -> Hit:
         grams = turn.grams()[run[0] : run[1] - turn.size(GRAM) + 1]
         ((earlier, _),) = Counter(self._last_use[gram] for gram in grams).most_common(1)
-        return _shared(kind, turn, earlier, self._turns[earlier], GRAM)
+        return Hit.sharing(kind, turn, earlier, self._turns[earlier], GRAM)
 
     def _parrot(self, turn: Turn) -> Hit | None:
         if turn.length < PARROTED:
@@ -202,9 +162,12 @@ class History:
         earlier, prompt = self._prompt[0], Passage(without_fixtures(self._prompt[1]))
         if set(prompt.grams()).isdisjoint(turn.grams()):
             return None
-        echoed = sum(end - start for start, end in joined(turn.runs_shared_with(prompt)))
-        enough = echoed >= turn.size(PARROTED) and echoed >= len(turn.units) / 2
-        return _shared("parrot", turn, earlier, prompt, GRAM) if enough else None
+        echoed = joined(turn.runs_shared_with(prompt))
+        prominent = echoed[0][0] <= turn.opens_at or covered(echoed) >= len(turn.units) / 2
+        whole = prompt.sentences_within(prompt.runs_shared_with(turn), PARROTED)
+        if prominent and whole and not turn.states_facts(echoed):
+            return Hit.sharing("parrot", turn, earlier, prompt, GRAM)
+        return None
 
     def _opener(self, turn: Turn) -> Hit | None:
         alike = [other for other in self._recent if other.opener == turn.opener]
@@ -227,13 +190,6 @@ class History:
 
 def _agreeing(first: Sequence[str], second: Sequence[str]) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
-
-
-def _shared(kind: str, turn: Turn, earlier: int, other: Passage, length: int) -> Hit:
-    """A hit whose evidence is the shared runs of `length` words, or failing those, the shared words."""
-    length = length if turn.runs_shared_with(other, length) else 1
-    runs = (turn.runs_shared_with(other, length), other.runs_shared_with(turn, length))
-    return Hit(turn.index, kind, earlier, (turn, other), runs)
 
 
 def find_loops(
@@ -261,5 +217,7 @@ def find_by_jaccard(messages: Iterable[Message], threshold: float = THRESHOLD) -
             own = frozenset(words(texts[index]))
             similarity, earlier = earlier_sets.closest(own)
             if similarity > threshold:
-                yield _shared("jaccard", Turn(index, texts[index]), earlier, Passage(texts[earlier]), 3)
+                yield Hit.sharing(
+                    "jaccard", Turn(index, texts[index]), earlier, Passage(texts[earlier]), PHRASE
+                )
             earlier_sets.add(index, own)

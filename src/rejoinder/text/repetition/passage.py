@@ -1,6 +1,7 @@
 """A text as a row of units, so that one measure serves scripts with spaces and scripts without."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import TypeAlias
@@ -42,8 +43,6 @@ def count_words(text: str) -> int:
 class Passage:
     """Its units are words, cut at apostrophes, or else single letters. Case and punctuation are ignored."""
 
-    __slots__ = ("_grams", "length", "scale", "text", "units")
-
     def __init__(self, text: str) -> None:
         self.text = text
         self.scale = letters_per_word(text) or 1.0  # units in a word
@@ -82,11 +81,17 @@ class Passage:
     def runs_shared_with(self, other: "Passage", length: int = GRAM) -> list[Run]:
         return self.runs(map(set(other.grams(length)).__contains__, self.grams(length)), length)
 
-    def sentence_breaks(self) -> list[int]:
-        """The units at which a sentence starts, and the end."""
-        sentences = map(WORD.findall, SENTENCE_BREAK.split(self.text))
-        sizes = map(len, sentences if self.scale == 1 else map("".join, sentences))
-        return list(accumulate(sizes, initial=0))
+    def count_units(self, part: str) -> int:
+        found = WORD.findall(part)
+        return len(found) if self.scale == 1 else sum(map(len, found))
+
+    def sentences_within(self, runs: list[Run], length: int) -> list[Run]:
+        """The part of each run that is whole sentences, where that comes to `length` words."""
+        if not runs:
+            return []
+        breaks = list(accumulate(map(self.count_units, SENTENCE_BREAK.split(self.text)), initial=0))
+        inside = (breaks[bisect_left(breaks, start) : bisect_right(breaks, end)] for start, end in runs)
+        return [(at[0], at[-1]) for at in inside if at and at[-1] - at[0] >= self.size(length)]
 
     def spans(self, runs: Iterable[Run]) -> list[Span]:
         """Where some runs, given in order, lie in the text. Those that touch are joined."""
@@ -104,6 +109,10 @@ def joined(runs: Iterable[Run]) -> list[Run]:
         else:
             merged.append((start, end))
     return merged
+
+
+def covered(runs: Iterable[Run]) -> int:
+    return sum(end - start for start, end in runs)
 
 
 def shared_spans(first: str, second: str, min_words: int = 4) -> tuple[list[Span], list[Span]]:
