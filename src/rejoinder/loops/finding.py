@@ -1,9 +1,10 @@
 """The settings that say what counts as a loop. Every step that looks for loops has them."""
 
 import re
-from typing import Literal
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import Settings
@@ -13,6 +14,10 @@ from rejoinder.text.repetition.detector import DEFAULT_KINDS, KINDS, THRESHOLD, 
 from rejoinder.text.repetition.turn import Hit
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 class FindsLoops(Settings):
     rule: Literal["default", "jaccard"] = "default"
     """"jaccard" is the published rule alone: a word set that overlaps an earlier assistant turn's."""
@@ -20,7 +25,7 @@ class FindsLoops(Settings):
     """What the default rule looks for: retread, stutter, sentence, run, parrot, opener, closer."""
     threshold: float = Field(THRESHOLD, gt=0, lt=1)
     """The Jaccard similarity above which a turn is a retread."""
-    ignore: tuple[re.Pattern[str], ...] = ()
+    ignore: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     """A regular expression for text that your chats repeat by design. The default rule leaves it alone."""
 
     @field_validator("kinds")
@@ -31,10 +36,24 @@ class FindsLoops(Settings):
                 raise ValueError(f'no kind "{kind}". {choices(kind, KINDS)}')
         return kinds
 
+    @field_validator("ignore")
+    @classmethod
+    def _compiles(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        for pattern in patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f'"{pattern}" is not a regular expression: {error}') from None
+        return patterns
+
+    @cached_property
+    def ignored(self) -> list[re.Pattern[str]]:
+        return [re.compile(pattern, re.MULTILINE) for pattern in self.ignore]
+
     def hits(self, messages: list[Message]) -> list[Hit]:
         if self.rule == "jaccard":
             return list(find_by_jaccard(messages, self.threshold))
-        return find_loops(messages, self.kinds, self.threshold, self.ignore)
+        return find_loops(messages, self.kinds, self.threshold, self.ignored)
 
 
 class FindsSites(FindsLoops):

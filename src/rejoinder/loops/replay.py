@@ -9,9 +9,10 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.loops.finding import FindsLoops
 from rejoinder.records import REPAIR_LANE, Drop, Fact, Note, Row, trained
+from rejoinder.screening.screen import Screened
 
 
-class Replay(FindsLoops, RowStep):
+class Replay(FindsLoops, Screened, RowStep):
     """Cut each conversation before its first loop, so that it is safe to train on.
 
     A loop in a turn that is not trained on, such as one in a repair's history, is left where it is.

@@ -1,0 +1,40 @@
+"""A conversation cut at a loop: what a draft must follow, and what it must be like."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from rejoinder.loops.style import has_beats
+from rejoinder.records import Message
+from rejoinder.text.repetition.passage import count_words, letters_per_word
+
+USES_BEATS = 1 / 4  # of the assistant's turns; fewer are slips, and not the chat's style
+
+
+@dataclass(frozen=True)
+class Site:
+    history: list[Message]
+    replaced: Message
+    stuttered: int = 0  # words by which a loop within the replaced turn has swollen it
+
+    @cached_property
+    def words(self) -> int:
+        """The length to ask for."""
+        return max(1, count_words(self.replaced["content"]) - self.stuttered)
+
+    @cached_property
+    def letters_per_word(self) -> float | None:
+        return letters_per_word(self.replaced["content"])
+
+    @cached_property
+    def card(self) -> str:
+        return "\n".join(message["content"] for message in self.history if message["role"] == "system")
+
+    @cached_property
+    def uses_beats(self) -> bool:
+        said = [m["content"] for m in [*self.history, self.replaced] if m["role"] == "assistant"]
+        return sum(map(has_beats, said)) >= USES_BEATS * len(said)
+
+    def length(self, words: int) -> str:
+        """A length as the model is told it."""
+        letters = f" ({round(words * self.letters_per_word)} characters)" if self.letters_per_word else ""
+        return f"{words} words{letters}"
