@@ -45,7 +45,7 @@ class Rewrite(Gates, Screened, ModelStep):
     one_to_one = False
 
     prompt: Path | None = None
-    """A template for the instruction, with any of {words} {length} {beats} {feedback} {message} {replaced}."""
+    """A file for the instruction, with any of {words} {length} {beats} {feedback} {message} {replaced}."""
     attempts: int = Field(3, ge=1)
     """The most drafts to ask for at one site."""
     temperature: float = Field(0.7, ge=0, le=2)
@@ -134,7 +134,9 @@ class Rewrite(Gates, Screened, ModelStep):
         return Attempts(Drop(cut["id"], next(iter(objections)), detail), failures)
 
     def _request(self, site: Site, sent: list[Message], objections: dict[str, str], seed: int) -> Request:
-        last = prompt.wording(self._template, site, self.wants_beats(site), [*objections.values()], sent[-1]["content"])
+        last = prompt.wording(
+            self._template, site, self.wants_beats(site), [*objections.values()], sent[-1]["content"]
+        )
         room = self.max_tokens or _room(site, self.max_length)
         return Request(
             [*sent[:-1], {"role": "user", "content": last}],

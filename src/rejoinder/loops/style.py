@@ -14,7 +14,7 @@ OTHER_SPEAKER = re.compile(
 )
 AS_A_MODEL = re.compile(
     r"\b(?:as|i am|i'm) (?:just |only |merely )?an? (?:\w+[ -]){0,2}language model\b"
-    r"|\bi (?:cannot|can't|won't|am unable to|'m unable to) (?:\w+ ){1,3}(?:this|that|your) (?:request|role-?play)"
+    r"|\bi(?: cannot| can't| won't|(?: am|'m) unable to) (?:\w+ ){1,3}(?:this|that) (?:request|role-?play)"
     r"|\bi (?:cannot|can't) assist with that\b|\bmy (?:training data|knowledge cut-?off)\b|言語モデル",
     re.IGNORECASE,
 )
@@ -33,10 +33,12 @@ ABOUT_THE_TASK = re.compile(
     rf"\bhere(?:'s| is| are) (?:\w+[ ,-]+){{0,4}}{PIECE}[^.!?\n]{{0,80}}[:\n]"
     rf"|\b(?:rewritten|revised|rephrased|reworded|in-character) (?:{PIECE}|turn|text)\b"
     r"|\bword[ -](?:count|limit)\b|[(\[]\W{0,2}(?:\w+\.? )?~?\d+ words\W{0,2}[)\]]"
-    r"|(?:^\W{0,3}|[(\[])(?:ooc|note|author's note)\W{0,3}:|\(\(|\b(?:stay|stayed|staying|remain) in character\b"
-    rf"|\b(?:this|my|the|your) (?:new |last |next |previous )?{PIECE} (?:advances|avoids|keeps|maintains|is about \d)"
+    r"|(?:^\W{0,3}|[(\[])(?:ooc|note|author's note)\W{0,3}:"
+    r"|\b(?:stay|stayed|staying|remain) in character\b"
+    rf"|\b(?:this|my|the|your) (?:new |last |next |previous )?{PIECE} "
+    r"(?:advances|avoids|keeps|maintains|is about \d)"
     r"|\b(?:advance|advances|advancing) the scene\b"
-    r"|^\W*(?:sure|okay|certainly|of course|understood)\b[^\n]{0,40}\bi(?:'ll| will) (?:re)?write\b[^\n]{0,80}:"
+    r"|^\W*(?:sure|okay|certainly|of course|understood)\b.{0,40}\bi(?:'ll| will) (?:re)?write\b.{0,80}:"
     r"|書き直し(?:た|まし)",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -87,8 +87,9 @@ class Blend(Step):
         return self
 
     def _refusal(self, cause: str) -> str:
+        others = " and ".join(self.add) or "nothing"
         return (
-            f'{cause} "{self.input_name}", so the blend would be {" and ".join(self.add) or "nothing"} alone, '
+            f'{cause} "{self.input_name}", so the blend would be {others} alone, '
             "and a model trained on it would forget the rest. If you mean that, give --alone"
         )
 
@@ -156,7 +157,9 @@ class Blend(Step):
                 files[name].seek(entry.offset)
                 line = files[name].readline()
                 uses[entry.id] += 1
-                yield line if uses[entry.id] == 1 else json.loads(line) | {"id": f"{entry.id}#{uses[entry.id]}"}
+                yield (
+                    line if uses[entry.id] == 1 else json.loads(line) | {"id": f"{entry.id}#{uses[entry.id]}"}
+                )
 
     def _tables(
         self, pools: Mapping[str, Pool], drawn: Mapping[str, list[Entry]], shares: Mapping[str, float]
@@ -165,7 +168,12 @@ class Blend(Step):
         unit = self.by.replace("-", " ") + ("" if self.tokenizer or self.by == "rows" else " (estimated)")
         sets, families = [], []
         for name, entries in drawn.items():
-            line = {"set": name, "available": len(pools[name].entries), "rows": len(entries), unit: size(entries)}
+            line = {
+                "set": name,
+                "available": len(pools[name].entries),
+                "rows": len(entries),
+                unit: size(entries),
+            }
             sets.append(line | {"asked": round(shares[name], 4), "reached": round(size(entries) / whole, 4)})
             sizes = Counter[str]()
             for entry in entries:
@@ -191,14 +199,19 @@ class Blend(Step):
         scarce = min(limits, key=limits.__getitem__)
         remedy = f'Give "{scarce}" more rows or a smaller share, or raise --repeats.'
         if self.total and limits[scarce] * self.repeats < self.total * (1 - SLACK):
-            yield Finding(f'"{scarce}" ran out at {whole:,} of the {self.total:,} {self.by} asked for.', remedy)
+            yield Finding(
+                f'"{scarce}" ran out at {whole:,} of the {self.total:,} {self.by} asked for.', remedy
+            )
         elif not self.total:
             for name in self.add:
                 if name in limits and size(drawn[name]) < 0.9 * pools[name].capacity() and name != scarce:
                     counts = f"{len(drawn[name]):,} of the {len(pools[name].entries):,} rows"
                     yield Finding(f'Only {counts} of "{name}" fit, because "{scarce}" ran out.', remedy)
         for name, (low, high) in self.advised.items():
-            if name not in missing and not low - SLACK <= (share := size(drawn[name]) / whole) <= high + SLACK:
+            if (
+                name not in missing
+                and not low - SLACK <= (share := size(drawn[name]) / whole) <= high + SLACK
+            ):
                 yield Finding(
                     f'"{name}" is {share:.0%} of the blend, outside the advised {low:.0%} to {high:.0%}.',
                     "Change its share, unless you have tested this one.",

@@ -33,9 +33,10 @@ THRESHOLD = 0.45  # the published rule's Jaccard similarity
 # Lengths, in words.
 RETREAD = 20  # below this, common words alone can reach the threshold
 SURE_RETREAD = 30
-LONG_RUN = 14
+LONG_RUN = 16
 PARROTED = 12
 STUTTERED = 12
+PAIR = 2
 PHRASE = 3  # the shortest stretch that is shown as evidence of a retread
 
 HABIT, RECENT = 2, 5  # an opener or closer is a habit once 2 of the last 5 turns had it too
@@ -176,6 +177,8 @@ class History:
         pair = (turn, alike[0])
         size = _agreeing(*(one.units[one.opens_at :] for one in pair))
         own, theirs = ([(one.opens_at, one.opens_at + size)] for one in pair)
+        if self._answers_in_kind(turn, own[0]):
+            return None
         return Hit(turn.index, "opener", alike[0].index, pair, (own, theirs))
 
     def _closer(self, turn: Turn) -> Hit | None:
@@ -185,7 +188,15 @@ class History:
         pair = (turn, alike[0])
         size = _agreeing(*(one.units[::-1] for one in pair))
         own, theirs = ([(len(one.units) - size, len(one.units))] for one in pair)
+        if self._answers_in_kind(turn, own[0]):
+            return None
         return Hit(turn.index, "closer", alike[0].index, pair, (own, theirs))
+
+    def _answers_in_kind(self, turn: Turn, run: Run) -> bool:
+        """Whether most of the run is the user's words, as in "My favourite thing about it is"."""
+        asked = set(Passage(self._prompt[1]).grams(PAIR))
+        pairs = turn.grams(PAIR)[run[0] : run[1] - turn.size(PAIR) + 1]
+        return "?" in self._prompt[1] and 2 * sum(pair in asked for pair in pairs) >= len(pairs)
 
 
 def _agreeing(first: Sequence[str], second: Sequence[str]) -> int:
