@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rejoinder.engine.keys import digest
 from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.models.model import Reply, Request
+from rejoinder.models.pretrained import tokenizer_fingerprint
 
 
 class Local:
     batched = True
 
     def __init__(self, checkpoint: Checkpoint, name: str) -> None:
-        self.identity, self._checkpoint, self._name = checkpoint.fingerprint, checkpoint, name
+        self._checkpoint, self._name = checkpoint, name
+        self.identity = digest(checkpoint.fingerprint, tokenizer_fingerprint(checkpoint.renderer.tokenizer))
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         replies: dict[int, Reply] = {}

@@ -1,0 +1,40 @@
+"""The command that sets two batteries, or several training runs, side by side."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from rejoinder.errors import RejoinderError
+
+
+@click.command()
+@click.argument("results", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print the tables and findings as JSON.")
+def compare(results: tuple[Path, ...], as_json: bool) -> None:
+    """Say whether a model got better or worse, or is within noise.
+
+    Give two battery results, before and after, or the folders of several training runs, the
+    baseline first. It refuses what was not measured alike, and names what differs.
+    """
+    from rejoinder.cli.printing import format_table, print_findings, printable
+    from rejoinder.records import Finding, Table
+
+    if all(path.is_dir() for path in results):
+        from rejoinder.training.comparison import compare_runs
+
+        notes = compare_runs(results)
+    elif len(results) == 2 and not any(path.is_dir() for path in results):
+        from rejoinder.judging.comparison import compare_batteries
+
+        notes = compare_batteries(*results)
+    else:
+        raise RejoinderError("Give two battery results, before and after, or the folders of training runs.")
+    tables = {note.title: note.rows for note in notes if isinstance(note, Table)}
+    findings = [note for note in notes if isinstance(note, Finding)]
+    if as_json:
+        click.echo(json.dumps({"tables": tables, "findings": list(map(asdict, findings))}, indent=2))
+    else:
+        click.echo(printable("\n\n".join(f"{title}\n{format_table(rows)}" for title, rows in tables.items())))
+        print_findings(findings)

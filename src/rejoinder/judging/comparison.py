@@ -1,0 +1,128 @@
+"""Whether a model behaves better than it did, episode by episode."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+
+from rejoinder.errors import RejoinderError
+from rejoinder.judging.intervals import Estimate, mean_of
+from rejoinder.judging.measures import RATES, Mark, lengths, mark_all, shares
+from rejoinder.judging.record import Record
+from rejoinder.records import Finding, Note, Row, Table
+from rejoinder.text.repetition.passage import WORD, letters_per_word
+
+MUCH_SHORTER = 0.8
+
+
+def compare_batteries(before: Path, after: Path) -> list[Note]:
+    """Both are scored again from their transcripts, so that one detector judges the two."""
+    old, new = Record.read(before), Record.read(after)
+    if differences := list(_differences(old, new)):
+        raise RejoinderError(
+            f"{before} and {after} cannot be ranked: they differ in {', and in '.join(differences)}. "
+            "Run the battery again with the same episodes and sampling."
+        )
+    episodes = lengths(old.marks).keys() & lengths(new.marks).keys()
+    if len(episodes) < 2:
+        raise RejoinderError(f"{before} and {after} need replies to two of the same episodes, or more.")
+    first, second = ([mark for mark in one.marks if mark.episode in episodes] for one in (old, new))
+    lines = {name: _line(label, shares(first, name), shares(second, name)) for name, label in RATES.items()}
+    lines["words"] = _line("words in a reply", lengths(first), lengths(second), "shorter", "longer")
+    title = f"{after} against {before}: paired differences, with 95% intervals over {len(episodes)} episodes"
+    notes: list[Note] = [Table(title, list(lines.values()))]
+    if lines["loop"]["verdict"] == "better":
+        notes += _side_effects(lines, old, second)
+    return [*notes, *_cautions(before, old), *_cautions(after, new)]
+
+
+def _differences(old: Record, new: Record) -> Iterator[str]:
+    first, second = ({episode.name: episode for episode in one.episodes} for one in (old, new))
+    if odd := sorted(first.keys() ^ second.keys()):
+        yield f"their episodes (only one has {_some(odd)})"
+    for part, what in {"turns": "user's turns", "system": "character", "greeting": "greeting"}.items():
+        shared = (name for name in first if name in second)
+        if odd := [name for name in shared if getattr(first[name], part) != getattr(second[name], part)]:
+            yield f"the {what} of {_some(odd)}"
+    ours, theirs = (
+        asdict(one.settings.sampling) | dict.fromkeys(one.unsent, "the server's own") | one.settings.extra
+        for one in (old, new)
+    )
+    for name in sorted(ours.keys() | theirs.keys()):
+        if ours.get(name) != theirs.get(name):
+            yield f"{name} ({ours.get(name, 'unset')} and {theirs.get(name, 'unset')})"
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _difference(before: Mapping[str, float], after: Mapping[str, float]) -> Estimate:
+    return mean_of([after[episode] - before[episode] for episode in after])
+
+
+def _verdict(change: Estimate, lower: str = "better", higher: str = "worse") -> str:
+    assert change.low is not None and change.high is not None
+    return lower if change.high < 0 else higher if change.low > 0 else "within noise"
+
+
+def _line(label: str, before: Mapping[str, float], after: Mapping[str, float], *ways: str) -> Row:
+    change = _difference(before, after)
+    return {
+        "measure": label,
+        "before": round(fmean(before.values()), 4),
+        "after": round(fmean(after.values()), 4),
+        "difference": change.value,
+        "low": change.low,
+        "high": change.high,
+        "verdict": _verdict(change, *ways),
+    }
+
+
+def _side_effects(lines: Mapping[str, Row], old: Record, after: Sequence[Mark]) -> Iterator[Finding]:
+    """Less text has fewer chances to repeat itself, and noise has none."""
+    if worse := [
+        RATES[name] for name in ("stalled", "empty", "garbled") if lines[name]["verdict"] == "worse"
+    ]:
+        yield Finding(
+            f"It loops less, but more of its replies are {' or '.join(worse)}.",
+            "That is no cure. Train for fewer steps, or with more replay.",
+        )
+    share = lines["words"]["after"] / (lines["words"]["before"] or 1)
+    if share >= 1 or (share > MUCH_SHORTER and lines["words"]["verdict"] != "shorter"):
+        return
+    trimmed = shares(_shortened(old, share), "loop")
+    if _verdict(_difference(trimmed, shares(after, "loop"))) != "better":
+        yield Finding(
+            f"The cure may merely have shortened replies, by {1 - share:.0%}. Cut to that length, the old "
+            f"replies loop in {fmean(trimmed.values()):.0%} of turns, and the new are no better than that.",
+            "Train on repairs and replay as long as the replies that you want.",
+        )
+    elif share <= MUCH_SHORTER:
+        yield Finding(
+            f"Replies are shortened by {1 - share:.0%}, though that alone does not explain the gain.",
+            "Read some transcripts, to see whether the character survived.",
+        )
+
+
+def _shortened(record: Record, share: float) -> list[Mark]:
+    transcripts = [transcript.model_copy(deep=True) for transcript in record.transcripts]
+    for turn in (turn for transcript in transcripts for turn in transcript.turns):
+        turn.reply = _opening(turn.reply, share)
+    return mark_all(transcripts, record.episodes)
+
+
+def _opening(text: str, share: float) -> str:
+    end = round(len(text) * share)
+    broken = None if letters_per_word(text) else WORD.match(text, end)
+    return text[: broken.end() if broken else end]
+
+
+def _cautions(path: Path, record: Record) -> Iterator[Finding]:
+    for gap in record.gaps():
+        yield Finding(f"In {path}, {gap.problem}", gap.advice)
+    if any("truncated" in mark.flags for mark in record.marks):
+        yield Finding(
+            f"In {path}, the context was truncated, so its rates are not to be trusted.",
+            "Give the model a longer context, and run that battery again.",
+        )
