@@ -94,6 +94,13 @@ def test_filters_search_and_progress(visit, address):
     expect(page.locator("#whole")).to_have_text("1 kept · 1 rejected · 1 to go · 1 match")
 
 
+def test_keys_that_outrun_the_server_keep_their_meaning(visit, address):
+    page = settled(visit(address))
+    page.keyboard.type("3nrisky\nk")
+    shows(page, "b")
+    assert [(one.status, one.grade, one.note) for one in grades().values()] == [("keep", 3, "risky")]
+
+
 def test_typing_is_saved_when_the_mouse_moves_on(visit, address):
     page = visit(address)
     press(page, "n")
@@ -135,14 +142,14 @@ def test_a_save_that_the_disk_refuses_is_shown(visit, address):
 def test_two_tabs_do_not_overwrite_each_other(visit, address):
     first, second = settled(visit(address)), settled(visit(address))
     press(first, "k")
-    press(second, "r")
+    fill(second, "n", "too late")
     expect(second.locator("#alert")).to_contain_text("another tab")
     expect(second.locator("#status")).to_have_text("Kept")
     assert grades()["a"].status == "keep"
     press(second, "r")
     press(first, "u")
     expect(first.locator("#alert")).to_contain_text("another tab")
-    assert grades()["a"].status == "reject"
+    assert (grades()["a"].status, grades()["a"].note) == ("reject", "too late")
 
 
 def test_each_kind_of_row_is_shown_and_markup_stays_text(visit, serve):

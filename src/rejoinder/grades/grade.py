@@ -31,7 +31,7 @@ class Grade:
 
 def fingerprint(row: Row) -> str:
     """The same for rows that say the same in the same roles, whatever their ids and tags."""
-    messages = row.get("messages") or [{"role": "", "content": row["content"]}]
+    messages = row["messages"] if "messages" in row else [{"role": "", "content": row["content"]}]
     text = "\0".join(f"{message['role']}\0{message['content']}" for message in messages)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 

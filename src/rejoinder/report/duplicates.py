@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from rejoinder.records import Row, text_of
 from rejoinder.report.evidence import Evidence, is_text
@@ -58,5 +59,9 @@ def difference(kept: str, copy: str) -> list[Part]:
     for change in Levenshtein.opcodes([word.strip() for word in old], [word.strip() for word in new]):
         gone = "".join(old[change.src_start : change.src_end])
         come = "".join(new[change.dest_start : change.dest_end])
-        parts += [(come, "")] if change.tag == "equal" else [(gone, "del"), (come, "ins")]
+        parts += [(come, "")] if change.tag == "equal" else [*_changed(gone, "del"), *_changed(come, "ins")]
     return [(re.sub(r"\s+", " ", text), tag) for text, tag in parts if text]
+
+
+def _changed(words: str, tag: Literal["del", "ins"]) -> list[Part]:
+    return [(words.rstrip(), tag), (" ", "")] if words else []

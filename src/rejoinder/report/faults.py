@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from rejoinder.grades.grade import fingerprint
-from rejoinder.records import Finding, Row, turns
+from rejoinder.records import Finding, Row
 from rejoinder.report.evidence import Evidence, is_text
 from rejoinder.report.examples import example, spread
 from rejoinder.report.parts import Section
 
 HEAVY_GOLD = 0.25  # of the rows
+REPEATED = 0.6  # of gold rows are repeats only at a weight above the default
 ADVICE = {
     "repeat an earlier row word for word": "Repeats get learnt by heart. `rejoinder dedup` drops them.",
     "have no text, or an empty reply": "They teach a model to say nothing. Mend them or leave them out.",
@@ -21,20 +22,21 @@ def faults(evidence: Evidence) -> Iterator[Section]:
     sample = evidence.plain
     rows = list(filter(is_text, sample.rows))
     chats = [row for row in rows if "messages" in row]
-    found = [
-        list(_repeats(rows)),
-        list(filter(_is_empty, rows)),
-        [row for row in chats if row["messages"][-1]["role"] != "assistant"],
-        _heavy_gold(rows),
+    found: list[list[tuple[Row, int]]] = [  # rows, each with the turn to show
+        [(row, 0) for row in _repeats(rows)],
+        [(row, at) for row in rows if (at := _empty_place(row)) is not None],
+        [(row, len(row["messages"]) - 1) for row in chats if row["messages"][-1]["role"] != "assistant"],
+        [(row, 0) for row in _heavy_gold(rows)],
     ]
-    faulty = {fault: group for fault, group in zip(ADVICE, found, strict=True) if group}
-    if faulty:
-        among = f"{len(rows):,} {'sampled ' * (sample.scale > 1)}rows"
-        yield Section(
-            "Faults",
-            examples={f"rows that {fault}": list(map(example, spread(faulty[fault]))) for fault in faulty},
-            findings=[Finding(f"{len(faulty[f]):,} of {among} {f}.", ADVICE[f]) for f in faulty],
-        )
+    section, among = Section("Faults"), f"{len(rows):,} {'sampled ' * (sample.scale > 1)}rows"
+    for (fault, advice), group in zip(ADVICE.items(), found, strict=True):
+        if group:
+            section.findings.append(Finding(f"{len(group):,} of {among} {fault}.", advice))
+            section.examples[f"rows that {fault}"] = [
+                example(row, at=at, most=2) for row, at in spread(group)
+            ]
+    if section.findings:
+        yield section
 
 
 def _repeats(rows: list[Row]) -> Iterator[Row]:
@@ -47,14 +49,14 @@ def _repeats(rows: list[Row]) -> Iterator[Row]:
         seen.add(text)
 
 
-def _is_empty(row: Row) -> bool:
-    if "messages" not in row:
-        return not row["content"].strip()
-    replies = (turn for turn in turns(row) if turn["role"] == "assistant" and "tool_calls" not in turn)
-    return any(not reply["content"].strip() for reply in replies)
+def _empty_place(row: Row) -> int | None:
+    for n, message in enumerate(row.get("messages") or [{"role": "assistant", "content": row["content"]}]):
+        if message["role"] == "assistant" and "tool_calls" not in message and not message["content"].strip():
+            return n
+    return None
 
 
 def _heavy_gold(rows: list[Row]) -> list[Row]:
     gold = [row for row in rows if row.get("chosen_by") == "gold"]
     repeats = sum("repeat_of" in row for row in gold)
-    return gold if len(gold) > HEAVY_GOLD * len(rows) and repeats > 0.6 * len(gold) else []
+    return gold if len(gold) > HEAVY_GOLD * len(rows) and repeats > REPEATED * len(gold) else []

@@ -29,16 +29,15 @@ def funnel(evidence: Evidence) -> Iterator[Section]:
         Series("set aside", [sum(r.kept.values()) - n for r, n in zip(results, kept, strict=True)], "aside"),
         Series("dropped", [sum(result.dropped.values()) for result in results], "bad"),
     ]
-    examples = {name: group for result in results for name, group in _dropped(evidence, result).items()}
+    groups = [group for result in results for group in _dropped(evidence, result)]
+    readable = [(count, name) for name, count, shown in groups if UNSCREENED not in shown[0].speeches]
     yield Section(
         "Funnel",
         "Rows after each step. dropped.jsonl gives the reason for every dropped row, "
         "and `rejoinder why ID` follows one through the run.",
         Chart("stacked", [result.label for result in results], [s for s in series if any(s.values)], "rows"),
-        examples,
-        opens_on=next(
-            (name for name in reversed(examples) if UNSCREENED not in examples[name][0].speeches), ""
-        ),
+        {name: shown for name, _, shown in groups},
+        opens_on=max(readable, default=(0, ""))[1],
         tables=[Table("Counts", [_counts(result) for result in steps])],
     )
 
@@ -76,9 +75,9 @@ def _counts(result: Result) -> Row:
     }
 
 
-def _dropped(evidence: Evidence, result: Result) -> dict[str, list[Example]]:
-    reasons = list(result.dropped)[:MOST_REASONS]
-    drops = drawn_drops(result, reasons)
+def _dropped(evidence: Evidence, result: Result) -> Iterator[tuple[str, int, list[Example]]]:
+    """For each reason: a name, how many rows it dropped, and examples."""
+    drops = drawn_drops(result, list(result.dropped)[:MOST_REASONS])
     readable = evidence.may_show_drops(result)
     rows = evidence.find([drop["id"] for drop in drops], result.inputs) if readable else {}
 
@@ -90,9 +89,6 @@ def _dropped(evidence: Evidence, result: Result) -> dict[str, list[Example]]:
             return example(row, about)
         return Example(clip(drop["id"], 120), about, [] if readable else [UNSCREENED])
 
-    groups = {reason: [shown(drop) for drop in drops if drop["reason"] == reason] for reason in reasons}
-    return {
-        f"{result.label} · {reason} ({result.dropped[reason]:,})": group
-        for reason, group in groups.items()
-        if group
-    }
+    for reason, count in result.dropped.items():
+        if examples := [shown(drop) for drop in drops if drop["reason"] == reason]:
+            yield f"{result.label} · {reason} ({count:,})", count, examples

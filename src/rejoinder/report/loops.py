@@ -8,6 +8,7 @@ from rejoinder.report.evidence import Evidence, Sample
 from rejoinder.report.examples import clip, parts_of, shorten, spread
 from rejoinder.report.parts import Chart, Example, Section, Series, Speech
 from rejoinder.text.marking import Marked, cut, repair_of
+from rejoinder.text.repetition.detector import KINDS, find_loops
 
 EACH, LENGTH = 4, 600
 SCANNED = 10_000_000  # characters of a plain dataset in which the report looks for loops itself
@@ -52,8 +53,6 @@ def _scanned(sample: Sample) -> Iterator[Section]:
 
 
 def sites_in(row: Row) -> Iterator[Row]:
-    from rejoinder.text.repetition.detector import find_loops  # imports numpy, which most reports can spare
-
     for hit in find_loops(row["messages"]):
         yield {
             "id": row["id"],
@@ -80,7 +79,9 @@ def _grouped(rows: list[Row], show: Callable[[Row], Example | None]) -> dict[str
         kinds[str(row.get("kind", "all"))].append(row)
     commonest = sorted(kinds, key=lambda kind: -len(kinds[kind]))[:12]
     groups = {kind: list(filter(None, map(show, spread(kinds[kind], EACH)))) for kind in commonest}
-    return {kind: group for kind, group in groups.items() if group}
+    return {
+        f"{kind} · {KINDS[kind]}" if kind in KINDS else kind: group for kind, group in groups.items() if group
+    }
 
 
 def _speech(label: str, marked: Marked, kind: str) -> Speech:

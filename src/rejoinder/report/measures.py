@@ -130,7 +130,9 @@ def _histogram(
     """Shares, since a pool is larger than its selection. Examples come from the last set that has any."""
     bins = {name: [bisect_right(edges, m[0]) - 1 for m in values] for name, values in measured.items()}
     counts = {name: Counter(found) for name, found in bins.items()}
-    used = range(min(map(min, counts.values())), max(map(max, counts.values())) + 1)
+    low, high = min(map(min, counts.values())), max(map(max, counts.values()))
+    spare = 2 if high - low < 3 else 0  # a lone column needs neighbours to be read against
+    used = range(len(edges))[max(low - spare, 0) : high + spare + 1]
     series = [
         Series(name, [round(counts[name][n] / len(bins[name]), 4) for n in used], tone)
         for name, tone in tones(measured).items()

@@ -112,15 +112,13 @@ def _inputs(run: Run) -> Table:
 
 
 def _totals(run: Run, inputs: Table) -> dict[str, int]:
-    read = sum(file["rows"] for file in inputs.rows)
-    totals = {"files read": len(inputs.rows), "rows read": read}
-    if len(inputs.rows) in (1, read):
-        del totals["rows read" if len(inputs.rows) == read else "files read"]
+    files, rows = len(inputs.rows), sum(file["rows"] for file in inputs.rows)
+    totals = {"files read": files, "rows read": rows if rows > files else 0}  # a book is one row
     written = [
         (name, path) for name, path in run.outputs.items() if name.endswith(".jsonl") and path.exists()
     ]
     lines = {name: sum(1 for _ in Rows(path).lines()) for name, path in written[:5]}
-    return {name: count for name, count in totals.items() if count} | lines
+    return {name: count for name, count in totals.items() if count > 1} | lines
 
 
 def _settings(run: Run) -> Table:

@@ -23,11 +23,17 @@ def subject(place: str, recalled: Sequence[Run], runner: Runner) -> tuple[Run, l
         run, outputs = listed
         same = (other for other in whole if _account(other) == _account(run))
         return next(same, None) or _with_outputs(run, path, outputs, runner), []
-    if whole and path.is_file() and file_digest(path) in whole[0].results[-1].digests.values():
+    if whole and path.is_file() and _gave(whole[0].results[-1], file_digest(path)):
         return whole[0], [place]
     files = find_files([place], runner.cache.folder / "downloads")
     name = files[0].name if len(files) == 1 else path.resolve().name
     return Run(recipe=name, results=[_read(files, runner)]), [file.origin for file in files]
+
+
+def _gave(result: Result, digest: str) -> bool:
+    """False if the file has been changed since the step wrote it."""
+    files = (file for file in result.folder.iterdir() if file.is_file())
+    return digest in result.digests.values() or digest in map(file_digest, files)
 
 
 def _account(run: Run) -> list[object]:

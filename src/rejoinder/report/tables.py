@@ -65,13 +65,13 @@ def cell_text(value: Any) -> str:
 def _column(table: Table, name: str) -> Column:
     values = [row[name] for row in table.rows if row.get(name) is not None]
     numbers = [abs(value) for value in values if is_number(value)]
-    largest = max(numbers, default=0)
+    least, largest = min(filter(None, numbers), default=0), max(numbers, default=0)
     if largest <= 1 and (SHARE.search(name) or (SHARE.search(table.title) and largest < 1)):
         pattern = ".1%"
-    elif largest >= 1000 or all(number == int(number) for number in numbers):
+    elif least >= 100 or all(number == int(number) for number in numbers):
         pattern = ".0f" if name.lower() in ("year", "seed", "id") else ",.0f"
     else:
-        pattern = ".1f" if largest >= 10 else ".3f" if largest >= 0.01 else ".3g"
+        pattern = ",.1f" if least >= 1 and largest >= 10 else ",.3f" if least >= 0.001 else ".3g"
     return Column(name, 2 * len(numbers) > len(values), pattern)
 
 

@@ -10,7 +10,7 @@ from rejoinder.text.repetition.passage import WORD, Passage, joined
 
 Marked: TypeAlias = list[tuple[str, bool]]  # a text in parts, each with whether it is marked
 RECENT = 80  # turns with which a loop and its rewrite are compared
-SHARED = 4  # words in a row
+SHARED = 5  # words in a row
 
 
 def cut(text: str, spans: Iterable[Sequence[int]]) -> Marked:

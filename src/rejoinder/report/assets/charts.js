@@ -50,12 +50,12 @@ function scales(spec, sideways) {
   const measure = {
     stacked: spec.kind === "stacked",
     border: { display: false },
-    ticks: { maxTicksLimit: 6, maxRotation: 0, callback: figures(spec.shares), ...(spec.shares || spec.kind === "lines" ? {} : { precision: 0 }) },
+    ticks: { maxTicksLimit: 6, maxRotation: 0, includeBounds: false, callback: figures(spec.shares), ...(spec.shares || spec.kind === "lines" ? {} : { precision: 0 }) },
   };
   const category = { stacked: spec.kind === "stacked", grid: { display: false }, ticks: { autoSkip: !sideways } };
   if (!sideways) {
     const across = spec.kind === "lines" ? { type: "linear", bounds: "data", grid: { display: false } } : category;
-    return { x: { ...across, title: title(spec.across) }, y: { ...measure, title: title(spec.up) } };
+    return { x: { ...across, title: title(spec.across) }, y: { ...measure, ...(spec.kind === "lines" && { bounds: "data" }), title: title(spec.up) } };
   }
   category.ticks.callback = function (n) {
     const room = Math.floor(this.chart.width / 19);
@@ -85,6 +85,7 @@ function drawChart(canvas, spec, pick) {
   const sideways = spec.kind === "bars" || spec.kind === "stacked";
   const abreast = spec.kind === "bars" ? spec.series.filter(({ style }) => style === "solid").length : 1;
   if (sideways) canvas.parentNode.style.height = `${spec.labels.length * (14 + 11 * abreast) + 90}px`;
+  if (spec.kind === "lines") canvas.parentNode.style.height = "400px";
   Object.assign(Chart.defaults, { color: colour("faint"), borderColor: colour("line"), animation: false });
   Chart.defaults.font.family = getComputedStyle(canvas).fontFamily;
   Chart.getChart(canvas)?.destroy();

@@ -18,8 +18,14 @@ export async function go(move, place = row?.place ?? 0) {
   show(await call("find", { ...currentFilter(), place, move }));
 }
 
-export async function reload() {
-  show(await call(`rows/${row.place}`, currentFilter()));
+/** Show a row as it now stands, without losing what was typed in it. */
+export async function reload(place) {
+  const { id, decision } = row ?? {};
+  const [note, edit] = [$("note").value, hasEdit() && $("editor").value];
+  show(await call(`rows/${place}`, currentFilter()));
+  if (row.id !== id) return;
+  if (note !== decision.note) $("note").value = note;
+  if (edit) openEditor(), ($("editor").value = edit);
 }
 
 export async function change(fields, said) {
@@ -103,7 +109,7 @@ async function save(place, decision, said) {
     show(await call(`rows/${place}`, currentFilter(), decision));
   } catch (failure) {
     confirm("Not saved");
-    throw Object.assign(failure, { unsaved: true });
+    throw Object.assign(failure, { unsaved: true, place });
   }
   versions.set(decision.fingerprint, row.decision.version);
   confirm(`✓ ${said} · row ${(place + 1).toLocaleString("en")}`);
@@ -127,7 +133,7 @@ function show(page) {
   if (row.repair) drawContext("The earlier turn that the loop repeats", row.repair.earlier_text);
   else if (isNew) showPassage(row.place);
   if (isNew) document.querySelector("main").scrollTo(0, 0);
-  if (isNew && row.repair) document.querySelector(".pair").scrollIntoView({ block: "nearest" });
+  if (isNew && row.repair) document.querySelector(".pair").scrollIntoView({ block: "start" });
 }
 
 function showEmpty({ in_view, reading }) {

@@ -80,7 +80,7 @@ async function explain(failure, steps) {
   $("alert-text").textContent = failure.message + (conflict ? " Here it is as it now stands." : "");
   $("retry").hidden = conflict;
   $("alert").hidden = false;
-  if (conflict) await act.reload().catch(() => act.go("here", 0)).catch(() => {});
+  if (conflict) await act.reload(failure.place).catch(() => act.go("here", 0)).catch(() => {});
 }
 
 const binding = (key) => KEYS.find(({ keys }) => keys.includes(key.length === 1 ? key.toLowerCase() : key));
@@ -121,11 +121,20 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("button[data-key]");
   const turn = target.closest(".turn[data-index]:not(.selected)");
-  if (button) main.focus({ preventScroll: true }), press(button.dataset.key);
+  if (button) main.focus({ preventScroll: true });
+  if (button === $("toggle-filters") && document.body.matches(".filtering")) document.body.classList.remove("filtering");
+  else if (button) press(button.dataset.key);
   else if (turn) perform([act.saveTyping, () => act.selectTurn(Number(turn.dataset.index))]);
 });
 
-$("filters").addEventListener("change", () => perform([act.saveTyping, () => act.go("here", 0)]));
+// A menu that kept the focus after a click would take K and R as a choice of option.
+let byMouse = false;
+$("filters").addEventListener("keydown", () => (byMouse = false));
+document.querySelector("nav").addEventListener("pointerdown", () => (byMouse = true));
+$("filters").addEventListener("change", ({ target }) => {
+  if (byMouse && target.matches("select")) main.focus({ preventScroll: true });
+  perform([act.saveTyping, () => act.go("here", 0)]);
+});
 addEventListener("beforeunload", (event) => (act.hasTyping() || failed.length) && event.preventDefault());
 addEventListener("hashchange", () => location.reload());
 
