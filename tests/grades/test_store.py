@@ -4,11 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import chat
+from helpers import chat, write
 
+import rejoinder
 from rejoinder.errors import RejoinderError
 from rejoinder.grades.grade import Grade, fingerprint
 from rejoinder.grades.store import Conflict, current_grades, save, store_path
+from rejoinder.review.apply_grades import ApplyGrades
 
 STATE = Path("state")
 ROW = chat("Is the ferry running today?", "Not until the fog lifts off the water.", id="1", source="a.jsonl")
@@ -79,3 +81,20 @@ def test_a_newer_or_damaged_store_is_refused():
     store_path(STATE).write_text("not a database, but long enough to be read as one")
     with pytest.raises(RejoinderError, match="restore the file"):
         current_grades(STATE)
+
+
+def test_grades_take_effect_on_stories_as_soon_as_they_are_given():
+    stories = [
+        {"id": name, "title": "", "content": f"The tale of the {name}."} for name in ("ox", "owl", "eel")
+    ]
+
+    def applied(**settings):
+        return list(rejoinder.run(ApplyGrades(**settings), write("in.jsonl", stories), state=STATE).rows())
+
+    assert len(applied()) == 3
+    give(stories[0], "reject")
+    give(stories[1], grade=5, edited=stories[1] | {"content": "Hoo."})
+    assert [row["id"] for row in applied()] == ["owl", "eel"]
+    assert [(row["content"], row["gold"], row["grade"]) for row in applied(only_gold=True)] == [
+        ("Hoo.", True, 5)
+    ]

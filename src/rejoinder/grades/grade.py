@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from rejoinder.records import Row, text_of
+from rejoinder.records import Row, kind_of, text_of
 from rejoinder.text.words import jaccard, words
 
 Status = Literal["keep", "reject"]
@@ -76,7 +76,7 @@ def _name(row: Row) -> tuple[str, str]:
 
 
 def _alike(row: Row, graded: Row) -> bool:
-    return jaccard(_word_pairs(row), _word_pairs(graded)) >= SAME_ROW
+    return kind_of(row) == kind_of(graded) and jaccard(_word_pairs(row), _word_pairs(graded)) >= SAME_ROW
 
 
 def _word_pairs(row: Row) -> set[str]:
