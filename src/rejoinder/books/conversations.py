@@ -9,7 +9,9 @@ from itertools import pairwise
 from rejoinder.books.book import Book, Part
 from rejoinder.books.speakers.speech import Speech
 
-LIKELY = 0.5  # the least chance of following on that keeps two speeches together
+SURE_REPLY = 0.8  # the least chance of being a reply that keeps a speech in a conversation
+SURE_MERGE = 0.9  # more, since a wrong merge puts words in someone's mouth and a cut loses no exchange
+SURE_PAIR = 0.7  # the least chance that nobody else has come into a conversation
 SENTENCE_END = re.compile(r"[.!?]\W*$")
 LETTER = re.compile(r"[^\W_]")
 
@@ -31,24 +33,29 @@ def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[l
 
 def two_party(turns: list[Turn]) -> Iterator[list[Turn]]:
     """Break talk wherever a third person comes in. The turn that they answer opens the next conversation."""
-    start = 0
-    for index in range(1, len(turns) + 1):
-        speaker = turns[index].speech.speaker if index < len(turns) else None
-        if speaker is turns[index - 1].speech.speaker or speaker is None:
+    start, same_pair = 0, 1.0
+    for index, (before, turn) in enumerate(pairwise(turns), 1):
+        if turn.speech.speaker is before.speech.speaker:  # a turn with no words came between
             yield turns[start:index]
-            start = index
-        elif index - start >= 2 and speaker is not turns[index - 2].speech.speaker:
-            yield turns[start:index]
-            start = index - 1
+            start, same_pair = index, 1.0
+        elif index - start >= 2:
+            same_pair *= turn.speech.steady * (turn.speech.speaker is turns[index - 2].speech.speaker)
+            if same_pair < SURE_PAIR:
+                yield turns[start:index]
+                start, same_pair = index - 1, 1.0
+    if turns:
+        yield turns[start:]
 
 
 def _talks(speeches: Iterable[Speech], max_gap: int) -> Iterator[list[list[Speech]]]:
     talk: list[list[Speech]] = []
     for speech in speeches:
-        if talk and (speech.follows < LIKELY or speech.start - talk[-1][-1].end > max_gap):
+        resumes = bool(talk) and talk[-1][-1].speaker is speech.speaker
+        is_sure = speech.follows >= (SURE_MERGE if resumes else SURE_REPLY)
+        if talk and not (is_sure and speech.start - talk[-1][-1].end <= max_gap):
             yield talk
             talk = []
-        if talk and talk[-1][-1].speaker is speech.speaker:
+        if talk and resumes:
             talk[-1].append(speech)
         else:
             talk.append([speech])

@@ -29,8 +29,8 @@ class Quotes(BookStep):
 
 
 def _described(book: Book, quotation: Quotation, speech_at: dict[int, Speech]) -> Row:
-    speech = None if quotation.nested else speech_at.get(quotation.inner[0])
-    nested = [_described(book, inner, speech_at) for inner in quotation.nested]
+    speech = None if quotation.kind == "frame" else speech_at.get(quotation.inner[0])
+    nested = [_described(book, inner, speech_at) for inner in quotation.nested if quotation.kind == "frame"]
     return {
         "start": quotation.start,
         "end": quotation.end,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from rejoinder.books.book import Book, Part
-from rejoinder.books.speakers.beats import beats_of
+from rejoinder.books.speakers.beats import beats_of, parts_of
 from rejoinder.books.speakers.cast import build_cast
 from rejoinder.books.speakers.cues import weigh
 from rejoinder.books.speakers.names import Mentions
@@ -40,15 +40,25 @@ def _is_english(book: Book) -> bool:
 
 def _decided(scene: Scene, beats: bool) -> Iterator[Speech]:
     decision = decide(weigh(scene))
-    for index, (utterance, (column, chance, follows)) in enumerate(
+    for index, (utterance, (column, chance, follows, steady)) in enumerate(
         zip(scene.utterances, decision, strict=True)
     ):
         speaker = scene.people[column]
-        parts = [Part(*quotation.inner, "speech") for quotation in utterance.quotations]
+        if utterance.is_aside or scene.utterances[index - 1].is_aside:
+            follows = 0
+        parts = [part for quotation in utterance.quotations for part in parts_of(scene.book.text, quotation)]
         if beats:
             parts = sorted(parts + beats_of(scene, index, speaker), key=lambda part: part.start)
+        else:
+            parts = [part for part in parts if part.kind == "speech"]
         yield Speech(
-            utterance.start, utterance.end, tuple(parts), speaker, chance if speaker.name else 0, follows
+            utterance.start,
+            utterance.end,
+            tuple(parts),
+            speaker,
+            chance if speaker.name else 0,
+            follows,
+            steady,
         )
 
 

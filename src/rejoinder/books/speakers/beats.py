@@ -4,12 +4,28 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from rejoinder.books.book import Part
+from rejoinder.books.book import Part, Quotation
 from rejoinder.books.speakers.scenes import Scene
 from rejoinder.books.speakers.speech import Person
 
 LONGEST = 300  # characters of narration on each side of a quotation
 GESTURE = re.compile(r",\s+(?=(?:\w+ly\s+)?(?!\w*thing|during|according)[a-z]+ing\b|with\s)")
+# Some authors put the speaker's gestures inside the marks: "Well (lowering her voice), I shall go."
+PARENTHESIS = re.compile(
+    r"\((?![^()]{0,150}\b(?:I|me|my|you|your|we|us)\b)"
+    r"((?:[a-z]+ly\s+)?(?!(?:be|hav|allow|speaking\s+of|suppos|includ|\w*th|dur|accord))[a-z]+ing\b[^()]{0,150}"
+    r"|(?:with|in)\s+(?:an?|some)\s[^()]{0,100}|to\s+[A-Z][^()]{0,30}|s?he\s+[a-z]+ed\b[^()]{0,100})\)"
+)
+
+
+def parts_of(text: str, quotation: Quotation) -> Iterator[Part]:
+    """The words of a quotation, and the gestures in brackets among them."""
+    start, end = quotation.inner
+    for found in PARENTHESIS.finditer(text, start, end) if text.find("(", start, end) >= 0 else ():
+        yield Part(start, found.start(), "speech")
+        yield Part(*found.span(1), "direction")
+        start = found.end()
+    yield Part(start, end, "speech")
 
 
 def beats_of(scene: Scene, index: int, speaker: Person) -> list[Part]:

@@ -5,19 +5,21 @@ from collections import Counter, defaultdict
 from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RELATIONS, RIVAL_TITLES
 from rejoinder.books.speakers.names import NARRATOR, Name
 from rejoinder.books.speakers.speech import Person
-from rejoinder.books.speakers.usage import Usage
+from rejoinder.books.speakers.usage import Pairs, Usage
 
 Cast = dict[Name, Person]
 Group = list[Name]  # the names of one person
-MOST_RIVALS = 20  # namesakes considered for each name
+MOST_NAMESAKES = 20  # considered for each name
+MOST_NAMES = 40  # of one person
 
 
 def build_cast(usage: Usage) -> Cast:
     groups = _by_spelling(usage)
-    _by_address(usage, groups)
+    _by_behaviour(usage, groups)
     cast = {}
     for group in filter(None, groups):
-        person = Person(str(_best_name(usage, group)), usage.gender(group), tuple(map(str, group)))
+        is_heard = _sum(usage.tagged, group) + _sum(usage.addressed, group) > 0
+        person = Person(str(_best_name(usage, group)), usage.gender(group), tuple(map(str, group)), is_heard)
         cast |= dict.fromkeys(group, person)
     return cast
 
@@ -29,91 +31,137 @@ def is_vague(name: Name) -> bool:
 
 def _by_spelling(usage: Usage) -> list[Group]:
     """Let each name join a fuller one that it could be short for: Anna, and Miss Hale, join Anna Hale."""
-    given = {name.words[0] for name in usage.count if len(name.words) > 1} | GIVEN_NAMES.keys()
+    leads = Counter[str]()  # how much more often a word is a given name than a surname
+    for name, count in usage.count.items():
+        if name.words[1:]:
+            leads[name.words[0]] += count
+            leads[name.words[-1]] -= count
+    given = (+leads).keys() | GIVEN_NAMES.keys()
 
     def fullest_first(name: Name) -> tuple[int, bool, int]:
-        rank = 0 if len(name.words) > 1 else 3 if not name.words else 1 if name.words[0] in given else 2
+        rank = 0 if len(name.parts) > 1 else 3 if not name.words else 1 if name.words[0] in given else 2
         return rank, not name.title, -usage.count[name]
 
     groups: list[Group] = []
     with_word = defaultdict[str, list[Group]](list)
-    for name in sorted(usage.count, key=fullest_first):
-        key = name.words[-1] if name.words else name.title
-        rivals = with_word[key][:MOST_RIVALS] if name.kind == "name" else []
-        fitting = [g for g in rivals if _could_be(usage, name, g) and not _are_apart(usage, [name], g)]
-        if fitting:
-            group = max(fitting, key=lambda g: (_affinity(usage, [name], g), _count(usage, g)))
+    # A title alone is a form of address, unless it speaks: "said the Colonel".
+    for name in sorted((name for name in usage.count if name.words or usage.tagged[name]), key=fullest_first):
+        namesakes = with_word[(name.title, *name.words)[-1]][:MOST_NAMESAKES] if name.kind == "name" else []
+        namesakes = [group for group in namesakes if _could_be(usage, name, group)]
+        if fitting := [group for group in namesakes if not _are_apart(usage, name, group, len(namesakes))]:
+            group = max(fitting, key=lambda group: _likelihood(usage, name, group))
         else:
             groups.append(group := [])
-        if name.kind == "name":
-            for word in {name.title, *name.words} - {
-                w for known in group for w in (known.title, *known.words)
-            }:
-                with_word[word].append(group)
+        for word in {name.title, *name.parts}.difference(*((old.title, *old.parts) for old in group)):
+            with_word[word] += [group] if name.kind == "name" else []
         group.append(name)
     return groups
 
 
 def _could_be(usage: Usage, name: Name, group: Group) -> bool:
-    if not name.words:
-        return usage.tagged[name] > 0
-    if not any({*name.words} <= {*other.words} or _adds_middle_name(name, other) for other in group):
-        return False
+    return (
+        len(group) < MOST_NAMES
+        and any(_shortens(name, other) for other in group)
+        and _genders_agree(usage, name, group)
+        and _titles_agree(usage, name, group)
+    )
+
+
+def _shortens(name: Name, other: Name) -> bool:
+    ends = [(words[0], words[-1]) for words in (name.words, other.words) if len(words) > 1]
+    return {*name.words} <= other.parts or (len(ends) == 2 and ends[0] == ends[1])
+
+
+def _is_bare_surname(name: Name, group: Group) -> bool:
+    is_given = name.words[0] in GIVEN_NAMES or any(n.words[0] == name.words[0] for n in group if n.words[1:])
+    return not name.title and len(name.words) == 1 and not is_given
+
+
+def _genders_agree(usage: Usage, name: Name, group: Group) -> bool:
     ours, theirs = usage.gender([name]), usage.gender(group)
-    if (
-        ours
-        and theirs
-        and ours != theirs
-        and (name.title or usage.pronouns[name] >= 4 or name.words[0] in GIVEN_NAMES)
-    ):
+    if name.words and _is_bare_surname(name, group):  # men go by their surnames; women seldom do
+        ours = "F" if ours == "F" and (theirs == "F" or usage.pronouns[name]["F"] >= 8) else "M"
+    return not ours or not theirs or ours == theirs
+
+
+def _titles_agree(usage: Usage, name: Name, group: Group) -> bool:
+    size = _sum(usage.count, group)
+    titles = {other.title for other in group if usage.count[other] >= 0.03 * size} & RIVAL_TITLES
+    if name.title not in RIVAL_TITLES or name.title in titles:
+        return True
+    if titles or (name.title in ("Mrs", "Lady") and usage.gender(group) != "F"):
         return False
-    titles = {other.title for other in group} & RIVAL_TITLES
-    if name.title in RIVAL_TITLES and titles and name.title not in titles:
-        return False
-    if name.title == "Mrs" and "Mrs" not in titles:  # she is more often a girl's mother than the girl
-        return theirs == "F" and (_affinity(usage, [name], group) > 0 or _count(usage, group) < 5)
-    is_surname = not name.title and all(other.title or other.words[0] != name.words[0] for other in group)
-    return not (is_surname and theirs == "F" and ours != "F" and titles - {"Miss", "Lady"})
+    if name.title in ("Mrs", "Lady") and name.words[-1:] != group[0].words[:1]:
+        # Where there is a Miss Hale, Mrs. Hale is more likely to be Anna Hale's mother.
+        is_family = usage.count[Name(name.words[-1:], "Miss")] > 0
+        return (
+            not is_family
+            or size < 5
+            or _between(usage.alike, [name], group) > _between(usage.apart, [name], group)
+        )
+    return True
 
 
-def _adds_middle_name(name: Name, other: Name) -> bool:
-    return len(other.words) > 1 and (name.words[0], name.words[-1]) == (other.words[0], other.words[-1])
+def _are_apart(usage: Usage, name: Name, group: Group, namesakes: int) -> bool:
+    alike, apart = _between(usage.alike, [name], group), _between(usage.apart, [name], group)
+    if name.title in ("Mr", "Miss") and len(name.words) == 1 and name.words != group[0].words[:1]:
+        # Miss Lydia Bennet is so called because Miss Bennet is her elder sister.
+        as_younger = _sum(usage.count, [other for other in group if other.title == name.title])
+        if as_younger >= (2 if namesakes > 1 else 12) and alike < apart + (namesakes > 1):
+            return True
+    # Common names earn some slack, since a few of the signs are misreadings.
+    slack = 0.025 * min(usage.count[name], _sum(usage.count, group))
+    slack += 0.1 * min(usage.tagged[name], _sum(usage.tagged, group))
+    return apart >= 1 + slack * (1 if name.title else 4) + 0.5 * alike
 
 
-def _by_address(usage: Usage, groups: list[Group]) -> None:
-    """Join nicknames to whoever answers to them: Lizzy to Elizabeth, and the narrator to their name."""
+def _likelihood(usage: Usage, name: Name, group: Group) -> float:
+    signs = (1 + _between(usage.alike, [name], group)) / (1 + _between(usage.apart, [name], group))
+    return float(signs * _sum(usage.count, group) ** 0.5)
+
+
+def _by_behaviour(usage: Usage, groups: list[Group]) -> None:
+    """Join names that are spelt differently but take the same turns: Lizzy and Elizabeth, "I" and Hastings."""
     group_of = {name: group for group in groups for name in group}
-    for group in sorted(groups, key=lambda g: _count(usage, g)):
-        answers = Counter[Name]()
+    for group in sorted(groups, key=lambda group: _sum(usage.count, group)):
+        alike = Counter[Name]()
         for name in group:
-            for speaker, count in usage.answers_to[name].items():
-                answers[group_of[speaker][0]] += count
-        for leader, count in answers.most_common(1):
-            other = group_of[leader]
-            genders = {usage.gender(group), usage.gender(other)}
-            if other is group or genders >= {"F", "M"} or is_vague(leader) or not any(n.words for n in group):
-                continue
-            if count >= max(2, 0.4 * answers.total()) and count > 2 * _apartness(usage, group, other):
+            for other, count in usage.alike[name].items():
+                if other in group_of and not is_vague(other):
+                    alike[group_of[other][0]] += count
+        others = [(group_of[name], count) for name, count in alike.most_common(3) if name not in group]
+        for other, count in others:
+            if _is_same(usage, group, other, count, alike.total()):
                 other += group
                 group_of |= dict.fromkeys(group, other)
                 group.clear()
+                break
 
 
-def _count(usage: Usage, group: Group) -> int:
-    return sum(usage.count[name] for name in group)
+def _is_same(usage: Usage, group: Group, other: Group, alike: int, total: int) -> bool:
+    if is_vague(group[0]) or {usage.gender(group), usage.gender(other)} >= {"F", "M"}:
+        return False
+    if all(max(names, key=usage.count.__getitem__).title in RIVAL_TITLES for names in (group, other)):
+        return False
+    is_nickname = any(
+        _sum(usage.addressed, g) >= 0.3 * _sum(usage.count, g)
+        for g in (group, other)
+        if g is group or NARRATOR in group
+    )
+    named = other if NARRATOR in group else group
+    if NARRATOR in group + other and _sum(usage.tagged, named) > 1 + 0.05 * _sum(usage.count, named):
+        return False
+    least = max(2, 0.35 * total) if is_nickname else max(3, 0.15 * total)
+    apart = _between(usage.apart, group, other)
+    return len(other) < MOST_NAMES and alike >= least and alike > (2 if is_nickname else 3) * apart
 
 
-def _affinity(usage: Usage, first: Group, second: Group) -> int:
-    return sum(usage.answers_to[a][b] + usage.answers_to[b][a] for a in first for b in second)
+def _sum(counts: Counter[Name], group: Group) -> int:
+    return sum(counts[name] for name in group)
 
 
-def _apartness(usage: Usage, first: Group, second: Group) -> int:
-    return sum(usage.apart[a][b] for a in first for b in second)
-
-
-def _are_apart(usage: Usage, first: Group, second: Group) -> bool:
-    slack = 0.04 * min(_count(usage, first), _count(usage, second)) + _affinity(usage, first, second)
-    return _apartness(usage, first, second) > slack + 0.9
+def _between(pairs: Pairs, first: Group, second: Group) -> int:
+    return sum(pairs[one][other] for one in first for other in second)
 
 
 def _best_name(usage: Usage, group: Group) -> Name:

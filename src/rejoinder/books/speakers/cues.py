@@ -1,5 +1,9 @@
 """Turn what a scene says into evidence on who speaks and who is addressed."""
 
+import re
+from collections.abc import Iterator
+from math import prod
+
 import numpy as np
 
 from rejoinder.books.speakers import odds
@@ -10,6 +14,9 @@ from rejoinder.books.speakers.narration import REACH
 from rejoinder.books.speakers.scenes import Scene
 from rejoinder.books.speakers.turns import Array, Evidence, Moves
 from rejoinder.books.speakers.utterances import WORD
+
+ANSWER = re.compile(r"(?:Yes|No|Oh|Ah|Why|Nay|Certainly|Indeed)\b[,.!;]")
+SILENCE = re.compile(r"(?:no|not)\s+(?:answer|reply|speak)|said\s+nothing|(?:was|remained)\s+silent")
 
 
 def weigh(scene: Scene) -> Evidence:
@@ -39,28 +46,50 @@ class Cues:
     ) -> None:
         self.scene, self.index, self.fits, self.speaks, self.hears = scene, index, fits, speaks, hears
         self.utterance = utterance = scene.utterances[index]
+        self.previous = scene.utterances[max(index - 1, 0)]
+        self.is_unanswered = bool(
+            SILENCE.search(scene.book.text, max(scene.gaps[index][0], utterance.start - 150), utterance.start)
+        )
         self.opens = scene.book.paragraphs[utterance.quotations[0].paragraph].start
         self.closes = scene.book.paragraphs[utterance.quotations[-1].paragraph].end
 
     def moves(self) -> Moves:
-        tag = self.utterance.tag
-        moves = odds.MOVES[self._between()][tag is not None]
-        if tag and (tag.verb in REPLYING or tag.verb in RESUMING):
-            factor = odds.REPLYING_VERB if tag.verb in REPLYING else odds.RESUMING_VERB
-            return moves._replace(resume=moves.resume * factor, turn=moves.turn * factor)
-        return moves
+        between = self._between()
+        moves, factor = odds.MOVES[between][self.utterance.tag is not None], prod(self._going_on(between))
+        return (
+            moves
+            if factor == 1
+            else Moves(moves.reply, moves.resume * factor, moves.turn * factor, *moves[3:])
+        )
 
     def _between(self) -> str:
         start, end = self.scene.gaps[self.index]
-        previous = self.scene.utterances[max(self.index - 1, 0)]
-        step = self.utterance.quotations[0].paragraph - previous.quotations[-1].paragraph
+        step = self.utterance.quotations[0].paragraph - self.previous.quotations[-1].paragraph
         if end - start > 700:
             return "long_narration"
-        if step != 1:
-            return "short_narration" if step else "same_paragraph"
+        if step == 0:
+            return "same_paragraph" if WORD.search(self.scene.book.text, start, end) else "back_to_back"
+        if step > 1:
+            return "short_narration"
         if end - start > 200 or WORD.search(self.scene.book.text, self.opens, end):
             return "after_action"
         return "next_paragraph"
+
+    def _going_on(self, between: str) -> Iterator[float]:
+        """The odds that the last speaker has more to say."""
+        text, tag, (start, end) = self.scene.book.text, self.utterance.tag, self.scene.gaps[self.index]
+        if tag and tag.verb in REPLYING:
+            yield odds.REPLYING_VERB
+        elif tag and tag.verb in RESUMING:
+            yield odds.RESUMING_VERB
+        if tag and tag.subject.name.kind == "pronoun" and between in ("same_paragraph", "next_paragraph"):
+            yield odds.PRONOUN_TAG
+        if between == "next_paragraph" and end - start > 8:
+            yield odds.AFTER_CLOSING_TAG
+        if ANSWER.match(text, self.utterance.quotations[0].inner[0]):
+            yield odds.OPENS_AS_ANSWER
+        if self.is_unanswered:
+            yield odds.UNANSWERED
 
     def weigh_words(self) -> None:
         """People address others by name, and speak of those who are neither speaker nor hearer."""
@@ -78,13 +107,18 @@ class Cues:
             return
         name = tag.subject.name
         if name.kind in ("name", "narrator"):
-            leads_in = tag.start < self.utterance.start
-            self._favour(self.speaks, name, odds.NAMED_BEFORE if leads_in else odds.NAMED_IN_TAG)
+            leading = odds.NAMED_BEFORE if tag.verb else odds.NAMED_WITHOUT_VERB
+            self._favour(
+                self.speaks, name, leading if tag.start < self.utterance.start else odds.NAMED_IN_TAG
+            )
         else:
             self.speaks *= self.fits[name.stated_gender]
             self._favour(self.speaks, NARRATOR, odds.NARRATOR_AS_OTHER)
-            self._favour(self.speaks, name, odds.VAGUE_IN_TAG if is_vague(name) else odds.CALLING_IN_TAG)
-            self._favour(self.speaks, self._antecedent(self.index, tag.subject), odds.ANTECEDENT)
+            if name.kind == "pronoun" or is_vague(name):
+                self._favour(self.speaks, name, odds.VAGUE_IN_TAG)
+                self._favour(self.speaks, self._antecedent(self.index, tag.subject), odds.ANTECEDENT)
+            else:
+                self._favour(self.speaks, name, odds.CALLING_IN_TAG)
         for mention in self.scene.narration.mentions.between(tag.subject.end, tag.end)[:1]:
             self._favour(self.hears, mention.name, odds.NAMED_BESIDE_TAG)
             self._favour(self.speaks, mention.name, odds.SPEAKS_OWN_NAME)
@@ -93,7 +127,7 @@ class Cues:
         """Whoever acts in a speech's paragraph is likely to make it, and whoever acts just below to hear it."""
         before, after = self.scene.actors[self.index][-1:], self.scene.actors[self.index + 1]
         if not self.utterance.tag:
-            for actor in before:
+            for actor in before if not self.is_unanswered else ():
                 factor = odds.ACTS_IN_PARAGRAPH if actor.start >= self.opens else odds.ACTS_ABOVE
                 self._credit(self.speaks, self.index, actor, factor)
             if after and after[0].start < self.closes:

@@ -20,7 +20,7 @@ def any_of(words: frozenset[str] | dict[str, str | None]) -> str:
 TITLES = _gendered(
     """Mrs Miss Ms Lady Madame Madam Mme Mlle Mademoiselle Frau Fräulein Signora Signorina Señora Dame Mistress
     Aunt Auntie Aunty Mother Sister Granny Grandma Widow Queen Princess Duchess Countess Baroness Nurse""",
-    """Mr Mister Master Sir Lord Monsieur M Herr Signor Señor Don Uncle Father Brother Grandpa King Prince Duke
+    """Mr Mister Master Sir Lord Monsieur M Herr Signor Señor Uncle Father Brother Grandpa King Prince Duke
     Earl Count Baron Marquis Squire Captain Capt Colonel Col Major General Admiral Lieutenant Sergeant Corporal
     Rev Reverend Parson Bishop Archdeacon Farmer""",
     "Dr Doctor Professor Prof Judge Inspector Detective Superintendent Constable Officer Agent Commander Cousin",
@@ -60,6 +60,7 @@ FORMS_OF_ADDRESS = _gendered(
 REPLYING = _words(
     "answered answers replied replies retorted rejoined returned responded interrupted interposed"
 )
+THINKING = _words("thought reflected")
 RESUMING = _words("added adds continued continues resumed pursued proceeded concluded went")
 SPEECH_VERBS = (
     REPLYING
@@ -82,7 +83,7 @@ NOT_NAMES = _words(
     To For With By From What Who Why How Where Which Yes No Not Oh Ah Well Now His Her My Your Our Their Its An
     One All Some Somebody Someone Nobody Everybody Everyone Nothing Something Everything Another Both Each Poor
     Dear Old Young Good God Heaven Christ Providence English French German Sunday Monday Tuesday Wednesday
-    Thursday Friday Saturday After Before Had Was Is Do Did Let"""
+    Thursday Friday Saturday Thus Yet Still Just Don Only Even Such After Before Had Was Is Do Did Let"""
 )
 
 # A first guess, for people who appear too briefly for pronouns to settle it.

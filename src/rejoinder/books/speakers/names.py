@@ -41,7 +41,16 @@ class Name(NamedTuple):
             return "F" if self == SHE else "M"
         if self.title:
             return TITLES[self.title]
-        return PERSON_NOUNS.get(self.words[-1].lower()) if self.kind == "description" else None
+        return (
+            next(filter(None, map(PERSON_NOUNS.get, self.words)), None)
+            if self.kind == "description"
+            else None
+        )
+
+    @property
+    def parts(self) -> set[str]:
+        """Its words, and the pieces of those with hyphens."""
+        return {*self.words, *(part for word in self.words for part in word.split("-") if part.istitle())}
 
     def __str__(self) -> str:
         title = f"{self.title}." if self.title in ABBREVIATIONS else self.title
@@ -98,7 +107,12 @@ def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set
                 known.add(words[-1])
             elif rare and not before.isalpha():
                 acts[words[-1]] += 1
-    return (known | {word for word, count in acts.items() if count >= 2}) - NOT_NAMES
+    known |= {word for word, count in acts.items() if count >= 2}
+    uses = Counter(run.rpartition(" ")[2] for _, run in runs)
+    families = {
+        f"{word}s" for word in known if uses[word] > uses[f"{word}s"]
+    } - GIVEN_NAMES.keys()  # the Bennets
+    return known - families - NOT_NAMES
 
 
 def _parse(run: str, known: set[str], common: set[str]) -> tuple[int, Name] | None:
@@ -116,8 +130,8 @@ def _parse(run: str, known: set[str], common: set[str]) -> tuple[int, Name] | No
     if titles:
         title, rest = words[titles[-1]], words[titles[-1] + 1 :]
         if not rest and len(titles) > 1:  # Mr. King
-            title, rest = words[titles[-2]], [title]
-        if not rest and title in ABBREVIATIONS:
+            return found[titles[0]].start(), Name((title,), SPELT_OUT.get(words[-2], words[titles[-2]]))
+        if known.isdisjoint(rest) if rest else title in ABBREVIATIONS:
             return None
         return found[titles[0]].start(), Name(tuple(rest), SPELT_OUT.get(title, title))
     return None if known.isdisjoint(words[first:]) else (found[first].start(), Name(tuple(words[first:])))

@@ -20,21 +20,34 @@ _ADJECTIVES = rf"(?:(?!{_LINKING})[a-z-]+\s+){{0,2}}"
 
 OPENING = re.compile(r"[\s,;:—–()_-]*")
 VERB_FIRST = re.compile(
-    rf"(?:{_FILLER})?({_VERB}|[a-z]+ed\b)\s+(?:(?:in|on|out|up|back)\s+)?(?:\w+ly,?\s+(?=\w))?"
+    rf"(?:{_FILLER})?({_VERB}|Said|[a-z]+ed\b)\s+(?:(?:in|on|out|up|back)\s+)?(?:\w+ly,?\s+(?=\w))?"
 )
 VERB_NEXT = re.compile(rf"(?:,[^,.]{{1,60}},)?\s+(?:{_FILLER}){{0,3}}(?:({_VERB})|[a-z]+)")
+WAS_ANSWER = re.compile(r"(?:was|came)\s+(?:all\s+)?(\S+)")
+OTHER_SENSE = re.compile(r"(?:began|put|went|broke|thought|spoke|offered)\s+(?!in\b|on\b|out\b|\w+ly\b)\w")
+DISTINCTION = re.compile(
+    r"\s+(?:in|with)\s+the\s+(?!same|most|utmost|greatest)[a-z-]+\s+(?!tone|voice|manner)[a-z]+(?=[,.;:])"
+)
+CONJUNCTION = re.compile(r"(?:and|but|while|for|so|when|which)\b")
+SUBORDINATE = re.compile(
+    r"\b(?i:that|which|if|as|whom|what|how|where|because|though|than|after|before|until|till)\s+(?:the\s+)?$"
+)
+PREDICATE = re.compile(
+    rf"\s+(?:{_VERB}|(?:had|was|could|would|did|took|sat|stood|shook|gave|came|made|rose|drew|[a-z]{{3,}}ed)\b)|,\s+who\b"
+)
+OBJECT = re.compile(r"\b(?:to|at|of|on|by|for|with|from|upon|towards?)\s+(?:the\s+)?$")
 VERB = re.compile(rf"\b{_VERB}")
 PRONOUN = re.compile(r"(?:[Ss]he|[Hh]e|I)\b")
 BEFORE_NAME = re.compile(
-    r"(?:(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y)\s+(?:[a-z]+\s+)?)?(?:(?:[Pp]oor|little|[Oo]ld|[Yy]oung)\s+)*"
+    r"(?:(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y)\s+(?:voice\s+of\s+|(?!voice)[A-Za-z]+\s+)?)?(?:(?:[Pp]oor|little|[Oo]ld|[Yy]oung)\s+)*"
 )
 DESCRIPTION = re.compile(rf"({_DETERMINER})({_ADJECTIVES}{_NOUN})(?!['’-])")
 ANY_DESCRIPTION = re.compile(rf"({_DETERMINER})([a-z-]+(?:\s+(?!{_LINKING})[a-z-]+(?=[,.;]))?)")
 POSSESSIVE = re.compile(r"['’]s?(?=\s)(?!\s+voice)")
-ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I)\b|(?=[A-Z]){DESCRIPTION.pattern}|(His|Her|My)\b)")
+ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I)\b|{DESCRIPTION.pattern}|(His|Her|My)\b)")
 CLAUSE_START = re.compile(
     r"(?:[^\w\s]|\n\s*\n|\b(?i:and|but|when|as|while|then|till|until|before|so|now|here|last|presently|suddenly))"
-    r"\s*(?:(?i:the|poor|old|young|little)\s+)*$"
+    r"\s*(?:(?i:the|poor|old|young|little)\s+(?:[A-Z]\w+\s+)?)*$"
 )
 _NO_ABBREVIATION = "".join(rf"(?<!\b{word}\.)" for word in sorted(ABBREVIATIONS))
 SENTENCE_BREAK = re.compile(rf"[.!?]{_NO_ABBREVIATION}[)'\"’”]?\s+(?=[^a-z\s])")
@@ -66,14 +79,22 @@ class Narration:
         start = _skip(OPENING, text, start, end)
         _, end = next(self.sentences(start, min(end, start + REACH)))
         runs_on = last_mark == "," or text[start : start + 1].islower()
+        if noun := WAS_ANSWER.match(text, start, end):
+            return next((Tag(owner, "was", start, end) for owner in self._owners(noun)), None)
         if verb := VERB_FIRST.match(text, start, end):
             subject = self._subject(verb.end(), end)
             return subject and Tag(subject, verb[1], start, end)
         subject = self._subject(start, end)
         verb = subject and VERB_NEXT.match(text, subject.end, end)
-        if subject and verb and (runs_on or (verb[1] and last_mark != ".")):
+        if (
+            subject
+            and verb
+            and (
+                runs_on or (verb[1] and last_mark != "." and not OTHER_SENSE.match(text, verb.start(1), end))
+            )
+        ):
             return Tag(subject, verb[1] or "", start, end)
-        if runs_on and (verb := VERB.search(text, start, end)):
+        if runs_on and not CONJUNCTION.match(text, start) and (verb := VERB.search(text, start, end)):
             return self._tag_around(verb, start, end)
         return None
 
@@ -89,18 +110,25 @@ class Narration:
 
     def actors(self, start: int, end: int) -> list[Mention]:
         """The people who seem to be the subject of a clause, in order."""
-        text = self.text
-        found = [
-            mention
-            for mention in self.mentions.between(start, end)
-            if not text[start : mention.start][-30:].strip()
-            or CLAUSE_START.search(text, max(start, mention.start - 18), mention.start)
-        ]
-        for actor in ACTOR.finditer(text, start, end):
-            pronoun = actor[1] or actor[4]
-            name = PRONOUNS[pronoun.lower()] if pronoun else _described(actor[2], actor[3])
-            found.append(Mention(*actor.span(), name))
+        found = [mention for mention in self.mentions.between(start, end) if self._acts(mention, start)]
+        for actor in ACTOR.finditer(self.text, start, end):
+            if pronoun := actor[1] or actor[4]:
+                found.append(Mention(*actor.span(), PRONOUNS[pronoun.lower()]))
+            elif self._acts(mention := Mention(*actor.span(), _described(actor[2], actor[3])), start):
+                found.append(mention)
         return sorted(found)
+
+    def _acts(self, mention: Mention, start: int) -> bool:
+        before = self.text[max(start, mention.start - 22) : mention.start]
+        if CLAUSE_START.search(before) or not before.strip():
+            return True
+        predicate = PREDICATE.match(self.text, mention.end)
+        return predicate is not None and not OBJECT.search(before)
+
+    def _owners(self, noun: re.Match[str]) -> list[Mention]:
+        """Whose answer it is, in "was Anna's answer" and "was her reply"."""
+        pronoun = PRONOUNS.get(noun[1])
+        return [Mention(*noun.span(1), pronoun)] if pronoun else self.mentions.between(*noun.span(1))
 
     def main_actors(self, start: int, end: int) -> list[Mention]:
         """The first actor of each sentence that has one."""
@@ -120,7 +148,11 @@ class Narration:
             return subject and Tag(subject, verb[0], start, end)
         # In "Anna, seeing that he was tired, said", the nearest actor is not the one who speaks.
         beside = VERB_NEXT.match(self.text, actors[-1].end, end)
-        return Tag(actors[-1] if beside and beside.end() == verb.end() else actors[0], verb[0], start, end)
+        if not beside or beside.end() != verb.end():
+            actors = [
+                a for a in actors if not SUBORDINATE.search(self.text, max(a.start - 14, 0), a.start)
+            ] or actors
+        return Tag(actors[-1], verb[0], start, end)
 
     def _subject(self, start: int, end: int) -> Mention | None:
         """Whoever is referred to at exactly this place."""
@@ -131,7 +163,10 @@ class Narration:
             if not POSSESSIVE.match(text, mention.end):
                 return mention
         if found := DESCRIPTION.match(text, start, end) or ANY_DESCRIPTION.match(text, start, end):
-            return Mention(*found.span(), _described(found[1], found[2]))
+            more = DISTINCTION.match(text, found.end(), end)  # the man with the black beard
+            return Mention(
+                start, (more or found).end(), _described(found[1], found[2] + (more[0] if more else ""))
+            )
         return None
 
 

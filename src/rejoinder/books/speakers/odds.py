@@ -10,31 +10,42 @@ MOVES = {
         Moves(0.03, 0.90, 0.05, 0.002, 0.005, 0.002, 0.002),
         Moves(0.25, 0.55, 0.08, 0.02, 0.05, 0.02, 0.02),
     ),
+    "back_to_back": (
+        Moves(0.45, 0.45, 0.02, 0.02, 0.03, 0.01, 0.01),
+        Moves(0.50, 0.25, 0.02, 0.06, 0.12, 0.03, 0.02),
+    ),
     "next_paragraph": (
-        Moves(0.92, 0.008, 0.002, 0.02, 0.03, 0.005, 0.001),
-        Moves(0.65, 0.01, 0.003, 0.08, 0.20, 0.05, 0.005),
+        Moves(0.96, 0.004, 0.001, 0.01, 0.02, 0.002, 0.0005),
+        Moves(0.65, 0.005, 0.002, 0.08, 0.20, 0.05, 0.005),
     ),
     "after_action": (
-        Moves(0.75, 0.10, 0.02, 0.03, 0.06, 0.02, 0.01),
-        Moves(0.55, 0.12, 0.03, 0.07, 0.14, 0.05, 0.03),
+        Moves(0.70, 0.15, 0.02, 0.03, 0.06, 0.02, 0.01),
+        Moves(0.50, 0.17, 0.03, 0.07, 0.14, 0.05, 0.03),
     ),
     "short_narration": (
-        Moves(0.42, 0.42, 0.05, 0.03, 0.04, 0.02, 0.02),
-        Moves(0.36, 0.32, 0.07, 0.06, 0.09, 0.05, 0.05),
+        Moves(0.35, 0.50, 0.05, 0.03, 0.04, 0.02, 0.02),
+        Moves(0.30, 0.40, 0.07, 0.06, 0.09, 0.05, 0.05),
     ),
     "long_narration": (
         Moves(0.25, 0.25, 0.08, 0.08, 0.08, 0.06, 0.20),
         Moves(0.22, 0.20, 0.08, 0.08, 0.08, 0.06, 0.28),
     ),
 }
-REPLYING_VERB = 0.1  # on the same person going on, after "replied"
-RESUMING_VERB = 5.0  # after "added"
+
+# The odds on the same person's going on.
+REPLYING_VERB = 0.1  # "replied"
+RESUMING_VERB = 6.0  # "added"
+PRONOUN_TAG = 2.5  # a new voice is more often named
+AFTER_CLOSING_TAG = 2.5  # the paragraph above ends with its tag, and the speech may go on below
+OPENS_AS_ANSWER = 0.4  # "Yes", "No"
+UNANSWERED = 4.0  # "She made no reply."
 
 # The odds on a person's being the speaker.
 NAMED_IN_TAG = 3000.0
-NAMED_BEFORE = 40.0  # in a tag that leads into the speech, which is harder to parse
+NAMED_BEFORE = 200.0  # in a tag that leads into the speech, which is harder to parse
+NAMED_WITHOUT_VERB = 20.0  # "Anna turned to him:"
 CALLING_IN_TAG = 100.0  # "said the waiter", on a waiter as against someone with a name
-VAGUE_IN_TAG = 1.0  # "said the girl"
+VAGUE_IN_TAG = 0.5  # "said the girl"
 WRONG_GENDER = 0.01
 UNKNOWN_GENDER = 0.3
 NARRATOR_AS_OTHER = 0.003  # on the narrator, after "he said"
@@ -46,11 +57,12 @@ SPEAKS_OWN_NAME = 0.05
 # The odds on a person's being the one addressed.
 ADDRESSED = 40.0
 NAMED_BESIDE_TAG = 4.0  # "said Anna, turning to Tom"
-ACTS_BELOW = 2.0
+ACTS_BELOW = 4.0
 HEARS_OWN_NAME = 0.15
 WRONG_FORM_OF_ADDRESS = 0.1  # "sir", to a woman
 
 # How much each appearance counts towards being present, and over how many characters it fades.
 PRESENCE = {"tagged": 1.0, "addressed": 0.7, "acts": 0.6, "narrated": 0.2, "described": 0.1}
 FADES_AFTER, FADES_BEFORE = 1200.0, 600.0
-STRANGER = 0.02  # someone who has not appeared at all
+NEVER_HEARD = 0.3  # on the appearances of someone whom no tag or vocative in the book names
+STRANGER = 0.08  # someone who has not appeared at all

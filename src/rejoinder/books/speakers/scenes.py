@@ -33,7 +33,11 @@ class Scene:
         self.actors = [
             narration.main_actors(max(a, b - LOOK_BACK), b) if b - a > 6 else [] for a, b in self.gaps
         ]
-        appearances = [(at, cast[name], weight) for at, name, weight in self._appearances() if name in cast]
+        appearances = [
+            (at, person, weight if person.is_heard else weight * odds.NEVER_HEARD)
+            for at, name, weight in self._appearances()
+            if (person := cast.get(name))
+        ]
         self.people = self._candidates(appearances)
         columns = {person: column for column, person in enumerate(self.people)}
         self._columns = columns

@@ -12,6 +12,7 @@ class Person:
     name: str | None = None
     gender: str | None = None  # F or M
     aliases: tuple[str, ...] = ()
+    is_heard: bool = True  # some tag names them, or someone addresses them; otherwise they may be a town
 
     def is_called(self, name: str) -> bool:
         """Whether this is one of their names, whatever its case and full stops."""
@@ -32,3 +33,4 @@ class Speech:
     speaker: Person
     confidence: float  # the chance that the speaker is right
     follows: float  # the chance that it carries on from the speech before, as a reply or in the same voice
+    steady: float = 1  # the chance that it is between the same two people as the speech before

@@ -41,6 +41,7 @@ class Verdict(NamedTuple):
     speaker: int  # a column of the evidence
     chance: float
     follows: float  # the chance that it answers the speech before, or resumes it if the speaker is the same
+    steady: float  # the chance that it is between the same two people as the speech before
 
 
 def decide(evidence: Evidence) -> Iterator[Verdict]:
@@ -48,17 +49,16 @@ def decide(evidence: Evidence) -> Iterator[Verdict]:
     fit = evidence.speaks[:, :, None] * evidence.hears[:, None, :] * (1 - np.eye(people))
     before, totals = _forward(evidence, fit)
     after = _backward(evidence, fit, totals)
-    resumes, answers = _links(evidence, before[:-1], (after * fit)[1:] / totals[1:, None, None])
+    resumes, answers, steady = _links(evidence, before[:-1], (after * fit)[1:] / totals[1:, None, None])
     speaker = 0
-    for chances, resume, answer in zip(
-        (before * after).sum(axis=2), [0, *resumes], [0, *answers], strict=True
+    links = [(0, 0, 0), *zip(resumes.tolist(), answers.tolist(), steady.tolist(), strict=True)]
+    for chances, (resume, answer, same_pair) in zip(
+        (before * after).sum(axis=2).tolist(), links, strict=True
     ):
         leaning, previous = chances.copy(), speaker
         leaning[previous] *= 1.01 if resume > answer else 0.99  # between equals, turn-taking decides
-        speaker = int(leaning.argmax())
-        yield Verdict(
-            speaker, min(float(chances[speaker]), 1), float(resume if speaker == previous else answer)
-        )
+        speaker = leaning.index(max(leaning))
+        yield Verdict(speaker, min(chances[speaker], 1), resume if speaker == previous else answer, same_pair)
 
 
 def _forward(evidence: Evidence, fit: Array) -> tuple[Array, Array]:
@@ -90,12 +90,20 @@ def _backward(evidence: Evidence, fit: Array, totals: Array) -> Array:
     return after
 
 
-def _links(evidence: Evidence, before: Array, after: Array) -> tuple[Array, Array]:
-    """The chance that each speech resumes, and that it answers, the one before."""
+def _links(evidence: Evidence, before: Array, after: Array) -> tuple[Array, Array, Array]:
+    """The chance that each speech resumes the one before, that it answers it, and that it keeps to its pair."""
     move, present = Moves(*np.array(evidence.moves)[1:].T), evidence.present[1:]
     spoke, heard = before.sum(axis=2), before.sum(axis=1)
     speaks, hears = np.einsum("tab,tb->ta", after, present), np.einsum("tab,ta->tb", after, present)
-    resumes = move.resume * np.einsum("tab,tab->t", before, after) + move.turn * (spoke * speaks).sum(axis=1)
-    answers = move.reply * np.einsum("tab,tba->t", before, after)
-    answers += move.pass_on * (heard * speaks).sum(axis=1) + move.cut_in * (spoke * hears).sum(axis=1)
-    return resumes, answers
+    resumed = move.resume * np.einsum("tab,tab->t", before, after)
+    replied = move.reply * np.einsum("tab,tba->t", before, after)
+    resumes = resumed + move.turn * (spoke * speaks).sum(axis=1)
+    answers = (
+        replied + move.pass_on * (heard * speaks).sum(axis=1) + move.cut_in * (spoke * hears).sum(axis=1)
+    )
+    pair = move.turn * np.einsum(
+        "tab,tab,tb->t", before, after, present
+    )  # a "newcomer" may be one of the two
+    pair += move.pass_on * np.einsum("tab,tba,ta->t", before, after, present)
+    pair += move.cut_in * np.einsum("tab,tba,tb->t", before, after, present)
+    return resumes, answers, replied + resumed + pair

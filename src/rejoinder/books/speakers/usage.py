@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import pairwise, zip_longest
 
 from rejoinder.books.speakers.lexicon import GIVEN_NAMES
 from rejoinder.books.speakers.names import Mention, Name
@@ -11,82 +12,95 @@ from rejoinder.books.speakers.utterances import Utterance
 
 # "Him" and a bare "her" are left out: just after a name, they mostly mean someone else.
 PRONOUN = re.compile(
-    r"\b(?:([Hh](?:e|is|imself))|[Ss]he|herself|[Hh]er(?=\s+(?!to|and|in|with|a\b|the|that)\w))\b"
+    r"\b(?:(?P<M>[Hh](?:e|is|imself))|(?P<F>[Ss]he|herself|[Hh]er(?=\s+(?!to|and|in|with|a\b|the|that)\w))"
+    r"|(?P<thing>its|itself))\b"
 )
+PREPOSITIONS = (" to ", " at ", " of ", " on ", " by ", " for ", "with ", "from ")
 CLOSE = 200  # characters between two speeches, of which one surely answers the other
+
+Pairs = defaultdict[Name, Counter[Name]]
 
 
 class Usage:
     def __init__(self, narration: Narration, utterances: list[Utterance]) -> None:
         self.count = Counter(mention.name for mention in narration.mentions.all)
-        self.narrated = Counter[Name]()
         self.tagged = Counter[Name]()
-        self.maleness = defaultdict[Name, float](float)  # pronouns for a man, less those for a woman
-        self.pronouns = Counter[Name]()
-        self.answers_to = defaultdict[Name, Counter[Name]](Counter)  # who speaks when a name is called
-        self.apart = defaultdict[Name, Counter[Name]](Counter)  # signs that two names are two people
-        edges = [0, *(edge for u in utterances for edge in (u.start, u.end)), len(narration.text)]
-        gaps = [*zip(edges[::2], edges[1::2], strict=True)]
-        gaps += ((a.end, b.start) for u in utterances for a, b in pairwise(u.quotations))
-        for start, end in gaps:
+        self.addressed = Counter(name for utterance in utterances for name in utterance.addressed)
+        self.pronouns = defaultdict[Name, Counter[str | None]](Counter)  # those that follow each name
+        self.alike = Pairs(Counter)  # signs that two names are one person
+        self.apart = Pairs(Counter)  # signs that they are two
+        quoted = (edge for u in utterances for q in u.quotations for edge in (q.start, q.end))
+        edges = [0, *quoted, len(narration.text)]
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
             self._read_narration(narration.text, narration.mentions.between(start, end), end)
-        self._read_talk(utterances)
+        for utterance in utterances:
+            self._read_utterance(utterance)
+        for exchange in _exchanges(utterances):
+            self._read_exchange(exchange)
 
     def gender(self, names: list[Name]) -> str | None:
-        """By title, or else by the pronouns that follow the names, starting from a guess by given name."""
-        stated = Counter[str]()
+        """By title, or else by a given name and the pronouns that follow it."""
+        stated, votes = Counter[str | None](), Counter[str | None]()
         for name in names:
-            if name.stated_gender:
-                stated[name.stated_gender] += self.count[name]
-        if stated:
-            return stated.most_common(1)[0][0]
-        guesses = [GIVEN_NAMES.get(name.words[0]) for name in names if name.words]
-        lean = sum(self.maleness[name] for name in names) + 3 * (("M" in guesses) - ("F" in guesses))
-        least = max(1, 0.15 * sum(self.pronouns[name] for name in names))
-        return None if abs(lean) < least else "M" if lean > 0 else "F"
+            stated[name.stated_gender] += self.count[name] + 1
+            votes.update(self.pronouns[name])
+        if stated["F"] != stated["M"]:
+            return "F" if stated["F"] > stated["M"] else "M"
+        guesses = {GIVEN_NAMES.get(name.words[0]) for name in names if name.words} - {None}
+        for guess in guesses:
+            votes[guess] += 3 + votes.total() // 2
+        lean = votes["F"] - votes["M"]
+        return None if abs(lean) < max(1, 0.2 * votes.total()) else "F" if lean > 0 else "M"
 
     def _read_narration(self, text: str, mentions: list[Mention], end: int) -> None:
-        for index, mention in enumerate(mentions, 1):
-            following = mentions[index] if index < len(mentions) else None
-            self.narrated[mention.name] += 1
+        for mention, following in zip_longest(mentions, mentions[1:]):
             stop = min(following.start if following else end, mention.end + 100)
-            is_object = text[max(mention.start - 5, 0) : mention.start].endswith(
-                (" to ", " at ", " of ", "with ")
-            )
+            is_object = text.endswith(PREPOSITIONS, 0, mention.start)
             if not is_object and (pronoun := PRONOUN.search(text, mention.end, stop)):
-                self.maleness[mention.name] += 1 if pronoun[1] else -1
-                self.pronouns[mention.name] += 1
+                self.pronouns[mention.name][pronoun.lastgroup] += 1
             if (
                 following
                 and stop == following.start
                 and not SENTENCE_BREAK.search(text, mention.end, stop + 1)
             ):
-                self._set_apart(mention.name, following.name, 1)
+                _note(self.apart, mention.name, following.name)
 
-    def _read_talk(self, utterances: list[Utterance]) -> None:
-        for utterance in utterances:
-            if (speaker := _speaker(utterance)) is not None:
-                self.tagged[speaker] += 1
-                self.count[speaker] += speaker.kind != "name"
-                for name in dict.fromkeys(utterance.addressed + utterance.discussed):
-                    self._set_apart(speaker, name, 1)
-        for first, second in pairwise(utterances):
-            step = second.quotations[0].paragraph - first.quotations[-1].paragraph
-            if step != 1 or second.start - first.end > CLOSE:
-                continue
-            one, other = _speaker(first), _speaker(second)
-            if one and other:
-                self._set_apart(one, other, 2)
-            for called, speaker in ((first.addressed, other), (second.addressed, one)):
-                if called and speaker:
-                    self.answers_to[called[0]][speaker] += 1
+    def _read_utterance(self, utterance: Utterance) -> None:
+        if speaker := _speaker(utterance):
+            self.tagged[speaker] += 1
+            self.count[speaker] += speaker.kind != "name"
+            for name in dict.fromkeys(utterance.addressed + utterance.discussed):
+                _note(self.apart, speaker, name)
 
-    def _set_apart(self, one: Name, other: Name, weight: int) -> None:
-        if one != other:
-            self.apart[one][other] += weight
-            self.apart[other][one] += weight
+    def _read_exchange(self, exchange: list[Utterance]) -> None:
+        """Neighbours are two people. Whoever answers to a name bears it, and so may whoever speaks next but one."""
+        speakers = [_speaker(utterance) for utterance in exchange]
+        for (first, one), (second, other) in pairwise(zip(exchange, speakers, strict=True)):
+            _note(self.apart, one, other, 2)
+            _note(self.alike, one, next(iter(second.addressed), None))
+            _note(self.alike, other, next(iter(first.addressed), None))
+        for one, other in zip(speakers, speakers[2:], strict=False):
+            _note(self.alike, one, other)
+
+
+def _exchanges(utterances: list[Utterance]) -> Iterator[list[Utterance]]:
+    """Runs of utterances in consecutive paragraphs."""
+    run = utterances[:1]
+    for first, second in pairwise(utterances):
+        step = second.quotations[0].paragraph - first.quotations[-1].paragraph
+        if step != 1 or second.start - first.end > CLOSE:
+            yield run
+            run = []
+        run.append(second)
+    yield run
 
 
 def _speaker(utterance: Utterance) -> Name | None:
     tag = utterance.tag
     return tag.subject.name if tag and tag.subject.name.kind != "pronoun" else None
+
+
+def _note(pairs: Pairs, one: Name | None, other: Name | None, weight: int = 1) -> None:
+    if one and other:
+        pairs[one][other] += weight
+        pairs[other][one] += weight * (one != other)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from rejoinder.books.book import Book, Quotation
-from rejoinder.books.speakers.lexicon import FORMS_OF_ADDRESS, any_of
+from rejoinder.books.speakers.lexicon import FORMS_OF_ADDRESS, THINKING, any_of
 from rejoinder.books.speakers.names import Name
 from rejoinder.books.speakers.narration import Narration, Tag
 
@@ -17,6 +17,8 @@ AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love))?\s*(?:[,.!?;:—–]
 IN_A_LIST = re.compile(r",\s+(?:who|whom|whose|and\s+[A-Z]\w)")
 INTRODUCTION = re.compile(r"(?:\bI\s+am|\bI['’]m|[Mm]y\s+name(?:\s+is|['’]s))\s+$")
 FORM_OF_ADDRESS = re.compile(rf",\s+{_ENDEARMENT}((?i:{any_of(FORMS_OF_ADDRESS)}))(?=[,.!?;:—–]|--|$)")
+TO_ONESELF = re.compile(r"\bto\s+(?:him|her|my|it)self\b")
+MID_SENTENCE = re.compile(r"[a-z][^\S\n]*\n?[^\S\n]*\Z")
 WORD = re.compile(r"[^\W_]")
 
 
@@ -29,6 +31,7 @@ class Utterance:
     addressed: list[Name] = field(default_factory=list)
     addressed_gender: str | None = None  # by "sir", "mamma" and the like
     discussed: list[Name] = field(default_factory=list)
+    is_aside: bool = False  # thought, said to oneself, or quoted in passing: no part of the talk
 
     @property
     def tag(self) -> Tag | None:
@@ -44,7 +47,11 @@ class Utterance:
 
 
 def spoken_quotations(book: Book) -> list[Quotation]:
-    return [q for outer in book.quotations for q in outer.nested or [outer] if q.kind == "speech"]
+    return [q for outer in book.quotations for q in _voices(outer) if q.kind == "speech"]
+
+
+def _voices(quotation: Quotation) -> tuple[Quotation, ...]:
+    return quotation.nested if quotation.kind == "frame" else (quotation,)
 
 
 def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
@@ -57,10 +64,14 @@ def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
         after = narration.tag_after(
             quotation.end, stop, book.text[max(start, end - 4) : end].rstrip("_ ")[-1:]
         )
-        if utterances and (quotation.continues or (interrupted and not after)):
+        if utterances and (
+            quotation.continues or (interrupted and _goes_on(narration, utterances[-1], quotation, after))
+        ):
             utterances[-1].quotations.append(quotation)
         else:
-            before = None if after else _lead_in(book, narration, read_to, quotation)
+            since = utterances[-1].tags[-1].subject.end if interrupted else read_to
+            before = None if after and after.verb else _lead_in(book, narration, since, quotation)
+            before = before if not after or (before and before.verb) else None
             utterances.append(Utterance([quotation], [before] if before else []))
         if after:
             utterances[-1].tags.append(after)
@@ -72,7 +83,28 @@ def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
             and following.paragraph == quotation.paragraph
             and not WORD.search(book.text, read_to, following.start)
         )
+    for utterance in utterances:
+        utterance.is_aside = _is_aside(book.text, utterance)
     return utterances
+
+
+def _is_aside(text: str, utterance: Utterance) -> bool:
+    if (tag := utterance.tag) and tag.verb:
+        return tag.verb in THINKING or bool(
+            TO_ONESELF.search(text, tag.subject.start, min(tag.end, tag.subject.end + 30))
+        )
+    return bool(MID_SENTENCE.search(text, max(utterance.start - 4, 0), utterance.start))
+
+
+def _goes_on(narration: Narration, utterance: Utterance, quotation: Quotation, after: Tag | None) -> bool:
+    """Whether the quotation after a tag is in the same voice, unlike "called Helen, while Margaret said:"."""
+    if narration.text[quotation.inner[0] : quotation.inner[0] + 1].islower():
+        return True
+    subject = utterance.tags[-1].subject
+    tag = after or narration.tag_before(subject.end, quotation.start)
+    if tag is None or tag.subject.name == subject.name:
+        return True
+    return not after and not (tag.verb and tag.subject.name.kind == "name")
 
 
 def _lead_in(book: Book, narration: Narration, read_to: int, quotation: Quotation) -> Tag | None:
