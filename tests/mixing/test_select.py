@@ -123,4 +123,5 @@ def test_the_command_prints_coverage_and_explains_mistakes(cli):
 
 def test_flatten_writes_speech_as_a_novel_would():
     (row,) = Flatten().apply(chat("He said “go”.", "Yes.\n\nI went.", id="a"))
-    assert row == {"id": "a", "title": "", "content": "“He said ‘go’.”\n\n“Yes.\n\n“I went.”"}
+    text = "“He said ‘go’.”\n\n“Yes.\n\n“I went.”"
+    assert row == {"id": "a", "title": "", "content": text, "form": "exchanges"}

@@ -32,12 +32,14 @@ def label_coverage(
     return Table(title, rows)
 
 
-def shortfalls(coverage: Table, pool_size: int) -> Iterator[Finding]:
+def shortfalls(coverage: Table, pool_size: int, in_review: int) -> Iterator[Finding]:
     wanted = [
         (row, max(row["exists"], 1) if row["asked"] == "all" else row["asked"]) for row in coverage.rows
     ]
     short = [(row, asked) for row, asked in wanted if row["taken"] < asked]
     advice = "A model answers well only what its data covers. Add books, or phrases to a --lexicon."
+    if in_review:
+        advice += f" {in_review:,} rows are not counted until the pool set aside for review is graded."
     if short and all(asked > pool_size for _, asked in short):
         yield Finding(f"The pool has {pool_size:,} rows, too few for the quotas.", advice)
     elif short:

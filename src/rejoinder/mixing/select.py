@@ -21,7 +21,7 @@ from rejoinder.mixing.candidates import Candidate, check_tags
 from rejoinder.mixing.draw import GOLD, Draw, best_first
 from rejoinder.mixing.graded import Graded
 from rejoinder.mixing.quotas import Quotas
-from rejoinder.records import Drop, Finding, Note, Row
+from rejoinder.records import Drop, Finding, Row
 
 Standing = Candidate | Grade | str  # of a row in the pool: open to choice, gold, or why it stays out
 
@@ -78,7 +78,13 @@ class Select(Step, Quotas):
         quotas = self._quotas({label: usual[kind] for label, kind in kinds.items()})
         draw = self._draw_within_share(best_first(pool), golden, quotas)
         yield from self._rows(rows, standings, draw, gold)
-        yield from self._notes(pool + golden, draw, kinds, quotas)
+        everything = pool + golden
+        labels = coverage.label_coverage("Label coverage", everything, draw, kinds, quotas)
+        yield labels
+        yield coverage.topic_shares(everything, draw, kinds)
+        yield coverage.reply_lengths(everything, draw)
+        yield from coverage.shortfalls(labels, len(everything), standings.count("in_review"))
+        yield from self._early_end(pool, draw)
         yield from coverage.gold_share(len(gold), draw, self.gold_weight) if gold else ()
         if unplaced:
             yield Finding(
@@ -152,12 +158,7 @@ class Select(Step, Quotas):
     def _why_not(self, candidate: Candidate, draw: Draw) -> str:
         return self._floor(candidate) or ("book_share" if draw.is_capped(candidate) else "surplus")
 
-    def _notes(
-        self, pool: list[Candidate], draw: Draw, kinds: dict[str, str], quotas: dict[str, float]
-    ) -> Iterator[Note]:
-        labels = coverage.label_coverage("Label coverage", pool, draw, kinds, quotas)
-        yield from (labels, coverage.topic_shares(pool, draw, kinds), coverage.reply_lengths(pool, draw))
-        yield from coverage.shortfalls(labels, len(pool))
+    def _early_end(self, pool: list[Candidate], draw: Draw) -> Iterator[Finding]:
         if draw.total < self.fill_to and any(draw.is_open(row) and not self._floor(row) for row in pool):
             yield Finding(
                 f"The fill ended at {draw.total:,} rows, since more would take the median reply further "

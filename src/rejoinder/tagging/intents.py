@@ -10,7 +10,8 @@ from rejoinder.tagging.speech import Speech, split, straighten
 MAX_WORDS = 30  # a longer turn is about more than any set phrase
 MAX_WORDS_AFTER = 16  # with more after the phrase, the reply answers those
 OPENING_TURNS = 2
-SENTENCE_END = re.compile(r"[.!?;:—–…](?<!Mr\.)(?<!Mrs\.)(?<!Dr\.)(?<!St\.)|--")
+SENTENCE_END = re.compile(r"[.!?;:…](?<!Mr\.)(?<!Mrs\.)(?<!Dr\.)(?<!St\.)")
+DASH = re.compile("[—–]|--+")  # it ends a clause as a comma does, but what follows it is an aside
 TOKEN = re.compile(r"[^\W_]+(?:'\w+)*|,")
 
 
@@ -49,12 +50,12 @@ class IntentFinder:
             return {}
         found: dict[str, str] = {}
         opening, left = turn < OPENING_TURNS, len(speech.words)
-        for sentence in SENTENCE_END.split(speech.text):
+        for sentence in SENTENCE_END.split(DASH.sub(",", speech.text)):
             tokens = TOKEN.findall(sentence)
             promising = not self._keys.isdisjoint(map(str.lower, tokens))
             for label, start, end in self._phrases(tokens) if promising else ():
                 after = left - end + tokens[:end].count(",")
-                in_place = after <= MAX_WORDS_AFTER and (opening or not self._intents[label].opening)
+                in_place = opening if self._intents[label].opening else after <= MAX_WORDS_AFTER
                 if in_place and not self._excluded(label, speech):
                     found.setdefault(label, " ".join(tokens[start:end]).replace(" ,", ","))
             left -= len(tokens) - tokens.count(",")

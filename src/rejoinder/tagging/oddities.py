@@ -43,10 +43,8 @@ class OddityFinder:
         names = odd & _capitalised(speeches) if odd else odd
         own = split(straighten(" ".join({str(message.get("name")) for message in messages}))) if names else ()
         size = max(sum([len(speech.words) for speech in speeches]), 1)
-        counts = len(names.difference(own)), len(odd - names), len(dialect)
-        return Oddities(
-            counts[0] / size, counts[1] / size, counts[2] / size, _damage(messages, speeches) / size
-        ), heavy
+        counts = len(names.difference(own)), len(odd - names), len(dialect), _damage(messages, speeches)
+        return Oddities(*[count / size for count in counts]), heavy
 
     def _is_dialect(self, word: str) -> bool:
         """Listed, or with an apostrophe for a dropped letter, as in goin' and 'ouse."""

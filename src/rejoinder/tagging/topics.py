@@ -2,13 +2,14 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import compress, count
+from itertools import compress, count, pairwise
 from typing import NamedTuple
 
 from rejoinder.formats.lexicon import Lexicon, wordings
 from rejoinder.tagging.speech import Speech, split, straighten
 
 Words = tuple[str, ...]
+SIMILES = {("like", "a"), ("like", "an"), ("as", "if")}
 
 
 class Term(NamedTuple):
@@ -70,14 +71,17 @@ class TopicFinder:
             before += len(words)
 
     def _excepted(self, term: Term, words: list[str], at: int) -> bool:
+        if not SIMILES.isdisjoint(pairwise(words[max(at - 3, 0) : at])):
+            return True
         exceptions = self._unless.get((term.topic, words[at]))
         return exceptions is not None and any(_stands(phrase, words, at - n) for phrase, n in exceptions)
 
 
 def _pair_up(earlier: Mention, later: Mention) -> bool:
-    """Two terms, not both vague, and not in the same words as "class" is in "middle class"."""
+    """Two terms, not both vague, and not one word twice as in "class" and "middle class"."""
+    distinct = earlier.term.name != later.term.name and earlier.words[-1] != later.words[-1]
     apart = earlier.place + len(earlier.words) <= later.place
-    return apart and earlier.term.name != later.term.name and not (earlier.term.vague and later.term.vague)
+    return distinct and apart and not (earlier.term.vague and later.term.vague)
 
 
 def _stands(phrase: list[str], words: list[str], start: int) -> bool:
