@@ -2,11 +2,15 @@
 
 Usage: python benchmarks/quotations.py DATA
 
-Books in curly double quotes, where the truth is plain, are retyped in the other conventions. A word
-counts as found if it lies in a quotation in both the retyped book and the original.
+Each figure is an F1 over words: a word is right if it lies in a quotation in both of two texts.
+The second text is an edition in double quotes, or the original of a book retyped in other marks.
+Kinds are measured against the speech that the Project Dialogism Novel Corpus labels.
 """
 
+import ast
+import csv
 import gzip
+import io
 import re
 import sys
 import time
@@ -62,9 +66,17 @@ def words_in(text: str, spans: Iterable[tuple[int, int]]) -> set[int]:
     return {found.start() for span in spans for found in word.finditer(text, *span)}
 
 
-def body(path: Path) -> str:
+def read(path: Path) -> str:
     with gzip.open(path) as file:
-        book = read_book({"content": read_prose(file).replace("\r\n", "\n")})
+        return read_prose(file).replace("\r\n", "\n")
+
+
+def ours(text: str) -> list[tuple[int, int]]:
+    return [(quotation.start, quotation.end) for quotation in read_book({"content": text}).quotations]
+
+
+def body(path: Path) -> str:
+    book = read_book({"content": read(path)})
     return "\n\n".join(book.text[p.start : p.end] for p in book.paragraphs).replace("\x1f", "")
 
 
@@ -76,14 +88,43 @@ def accuracy(texts: list[str], name: str) -> list[object]:
     for original in texts:
         text, truth = retype(original), words_in(original, by_pattern(original, QUOTED))
         began = time.process_time()
-        ours = [(quotation.start, quotation.end) for quotation in read_book({"content": text}).quotations]
+        quoted = ours(text)
         seconds += time.process_time() - began
-        for who, spans in (("ours", ours), ("pattern", by_pattern(text, pattern))):
+        for who, spans in (("ours", quoted), ("pattern", by_pattern(text, pattern))):
             found = words_in(text, spans)
             counts[who, "both"] += 2 * len(found & truth)
             counts[who, "all"] += len(found) + len(truth)
     scores = [counts[who, "both"] / counts[who, "all"] for who in ("ours", "pattern")]
     return [name, *scores, sum(map(len, texts)) / MB / seconds]
+
+
+def quoted_runs(text: str, spans: list[tuple[int, int]]) -> dict[tuple[str, ...], bool]:
+    """Editions are aligned by runs of five words that occur once. Is the middle word quoted?"""
+    inside, words = words_in(text, spans), list(re.finditer(r"[^\W_]+", text))
+    runs = [tuple(word[0].lower() for word in words[at : at + 5]) for at in range(len(words) - 4)]
+    uses = Counter(runs)
+    return {run: words[at + 2].start() in inside for at, run in enumerate(runs) if uses[run] == 1}
+
+
+def against_edition(path: Path, twin: Path) -> list[object]:
+    text, other = read(path), read(twin)
+    found = quoted_runs(text, ours(text))
+    truth = quoted_runs(other, by_pattern(other, QUOTED + r'|"[^"]*(?:"|\Z)'))
+    shared = [(found[run], truth[run]) for run in found.keys() & truth.keys()]
+    return [path.name, 2 * sum(map(all, shared)) / sum(map(sum, shared))]
+
+
+def kinds(folder: Path) -> list[list[object]]:
+    counts = Counter()
+    for novel in sorted(path for path in folder.iterdir() if path.is_dir()):
+        text = read(novel / "novel_text.txt.gz")
+        labelled = bytearray(len(text))
+        for row in csv.DictReader(io.StringIO(read(novel / "quotation_info.csv.gz"))):
+            for start, end in ast.literal_eval(row["quoteByteSpans"]):
+                labelled[start:end] = b"\1" * (end - start)
+        for quotation in read_book({"content": text}).quotations:
+            counts[quotation.kind, labelled[sum(quotation.inner) // 2]] += 1
+    return [[kind, counts[kind, 1], counts[kind, 0]] for kind in sorted({kind for kind, _ in counts})]
 
 
 def growth(name: str, piece: str) -> list[object]:
@@ -96,6 +137,12 @@ def growth(name: str, piece: str) -> list[object]:
 
 
 def main(data: Path) -> None:
+    with (data / "editions/index.tsv").open() as index:
+        editions = [row for row in csv.DictReader(index, delimiter="\t") if row["file"].endswith(".txt.gz")]
+    pairs = [(data / row["twin"], data / "editions" / row["file"]) for row in editions]
+    pairs.append((data / "ocr/godolphin00lyttrich_djvu.txt.gz", data / "ocr/7756-godolphin.txt.gz"))
+    print(tabulate([against_edition(*pair) for pair in pairs], ["book", "F1"], floatfmt=".4f"), end="\n\n")
+    print(tabulate(kinds(data / "pdnc"), ["kind", "labelled as speech", "not labelled"]), end="\n\n")
     texts = [body(next((data / "books").glob(f"{number}-*"))) for number in BOOKS]
     rows = [accuracy(texts, name) for name in CONVENTIONS]
     print(tabulate(rows, ["convention", "F1", "F1 by pattern", "MB/s"], floatfmt=("", ".4f", ".4f", ".1f")))

@@ -28,13 +28,20 @@ def paragraphs(text, form="text"):
         '*** END OF THIS PROJECT GUTENBERG EBOOK FERRY ***\n\nIt comes "as is".',
         f"***START OF THE PROJECT GUTENBERG EBOOK A LONG\nTITLE***\n\n{BODY}",
         f'Project Gutenberg Etext\n\nIt comes "as is".\n\n*END*THE SMALL PRINT! FOR ETEXTS*END*\n\n{BODY}',
-        f"*** START OF THE PROJECT GUTENBERG EBOOK ***\n\n{BODY}\n\n*** END OF THE PROJECT GUTENBERG EBOOK ***"
+        f"*** START OF THE PROJECT GUTENBERG EBOOK ***\n\n{BODY}\n\n"
+        "*** END OF THE PROJECT GUTENBERG EBOOK ***"
         "\n\nTerms.\n\n*END THE SMALL PRINT! FOR EBOOKS*END*\n",
         f"{BODY}\n\nEnd of the Project Gutenberg Etext of Ferry",
     ],
 )
 def test_the_wrapper_goes_and_the_book_stays(text):
     assert paragraphs(text) == STORY
+
+
+def test_a_transcribers_list_of_errata_is_not_the_book():
+    body = "\n\n".join([BODY] * 20)
+    text = f'*** START OF THE PROJECT GUTENBERG EBOOK ***\n\n{body}\n\nTranscriber’s Note:\n\n"Teh" is "The".'
+    assert paragraphs(text) == STORY * 20
 
 
 def test_a_book_may_speak_of_gutenberg_and_of_producing():

@@ -83,7 +83,10 @@ def test_an_alto_zip_in_a_folder_is_one_volume_despite_a_broken_page():
 
 
 def test_internet_archive_text_is_known_by_its_content():
-    page = '** It is a con- \nsiderable way, and a well- \nworn road \n\n\n\n{} THE FERRY. \n\nruns there," said Tom. \n\n'
+    page = (
+        "** It is a con- \nsiderable way, and a well- \nworn road \n\n\n\n"
+        '{} THE FERRY. \n\nruns there," said Tom. \n\n'
+    )
     book = read_book({"content": "".join(map(page.format, range(10, 16))), "format": "text"})
     assert book.form == "ocr"
     assert said(book) == ["It is a considerable way, and a well-worn road runs there,"] * 6
@@ -100,6 +103,11 @@ def test_internet_archive_text_is_known_by_its_content():
 def test_damage_marks_garbled_turns_of_scanned_books_only(turn, damaged):
     assert (read_book({"content": "\n\n".join(PAGES), "format": "ocr"}).damage(turn) > DAMAGED) == damaged
     assert read_book({"content": turn}).damage(turn) == 0
+
+
+def test_a_usual_misreading_is_put_right_but_a_name_is_not():
+    page = 'It was late, and Eaton was at the ferry. " It Avas aU for Eaton," said Tom.'
+    assert said(read_book({"content": page, "format": "ocr"})) == ["It was all for Eaton,"]
 
 
 def test_a_real_volume_reads_alike_from_alto_and_from_json(data):

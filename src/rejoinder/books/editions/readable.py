@@ -10,7 +10,8 @@ GAP = "\x1f"
 
 INVISIBLE = re.compile("[\ufeff\ufffd\u2060\u200b\u00ad\0]")
 PICTURE = re.compile(
-    r"\[_?(?:Illustration|Picture|Footnote|Sidenote|Transcriber|Pg|Page \d)(?:[^\[\]]|\[[^\[\]]*+\]){0,6000}+\]"
+    r"\[_?(?:Illustration|Picture|Footnote|Sidenote|Transcriber|Pg|Page \d)"
+    r"(?:[^\[\]]|\[[^\[\]]*+\]){0,6000}+\]"
     r"|[\[{]\d{1,3}[\]}]|\((?<=\S.)\d{1,2}\)",
     re.I,
 )

@@ -21,7 +21,9 @@ FOOT = re.compile(
 )
 FOOTNOTE = re.compile(r"\n ?\n[1*^†] [A-Z][^\n]*+(?:\n[^\n]{2,}+){0,12}+\s*+$")
 TOP_OF_PAGE = re.compile(
-    r"(?:(?:[A-Z][A-Z\d'’-]++[a-z]{0,2}[A-Z]*+|[A-Z][a-z][A-Z]++|[AI](?= [A-Z]{2})|\d{1,4}|[—-](?= [A-Z]{2}))[.,:;!?]*+ ){1,14}"
+    r"(?:(?:[A-Z][A-Z\d'’-]++[a-z]{0,2}[A-Z]*+|[A-Z][a-z][A-Z]++"
+    r"|[AI](?= [A-Z]{2})|\d{1,4}|[—-](?= [A-Z]{2}))"
+    r"[.,:;!?]*+ ){1,14}"
 )
 TITLED_TOP = re.compile(r"(?:\d{1,4} )?(\D{4,50}?)(?:\.? \d{1,4}|\.) ")
 FOOT_OF_PAGE = re.compile(

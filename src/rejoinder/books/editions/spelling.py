@@ -26,7 +26,7 @@ MISREADINGS = {
     },
     **{"li": ("h",), "ii": ("u", "n"), "rn": ("m",), "ni": ("in", "m"), "hi": ("in",)},
 }
-MISREADINGS |= dict.fromkeys(["Av", "AV", "AA", "AAr", "AY", "vv"], ("w", "W"))
+MISREADINGS |= {"Av": ("w",), "AT": ("v",), "AV": ("W", "w"), "AA": ("W", "w"), "AY": ("W", "w")}
 # The spaces that old printers set before stops and around dashes, and figures that stand for letters.
 MISSET = {
     re.compile(r" (?=[;:?!,—]|['’](?:s|ll|11|ve|re)\b)|(?<=—) |(?<=\w['’]) (?=s\b)"): "",
@@ -114,16 +114,14 @@ class Spelling:
         if (self._listed(_plain(word)) and not mixed) or word.isupper() or len(word) > 30:
             return word
         # A name or a word of dialect is no error, so the book itself must prefer the other reading.
-        least = 0 if mixed or "Av" in word else 5 * self.counts[_plain(word)]
-        readings = {
-            other: self.counts[_plain(other)]
-            for other in _other_readings(word)
-            if self._listed(_plain(other))
-            and not MIXED_CASE.search(other)
-            and self.counts[_plain(other)] >= least
-        }
-        best = sorted(readings, key=lambda other: -readings[other])
-        return best[0] if len(best) == 1 or (best and readings[best[0]] > 4 * readings[best[1]]) else word
+        least = 0 if mixed else 1 if word.startswith("Av") else 5 * self.counts[_plain(word)]
+        readings: dict[str, str] = {}
+        for other in _other_readings(word):
+            if self._listed(_plain(other)) and not MIXED_CASE.search(other):
+                readings.setdefault(_plain(other), other)
+        ranked = sorted(readings, key=lambda plain: -self.counts[plain])
+        first, second = [*(self.counts[plain] for plain in ranked), -1, -1][:2]
+        return readings[ranked[0]] if first >= least and first > 4 * second else word
 
     def damage(self, text: str) -> float:
         """The share of the words that seem misread."""

@@ -16,8 +16,10 @@ CREDIT = re.compile(
     r"(?:originally )?(?:Produced|Prepared|Transcribed|Scanned) (?:by|from)\b",
     re.I | re.M,
 )
+ERRATA = re.compile(r"^[ \t|*\[_]*+(?:Transcriber['’]?s? notes?\b|.{0,60} transcriber:)", re.I | re.M)
 BLANK_LINE = re.compile(r"\n[ \t]*\n")
 CREDITS_WITHIN = 600  # characters from the start of the book
+ERRATA_WITHIN = 12_000  # characters from its end
 LONGEST_NOTICE = 2500
 
 
@@ -26,6 +28,8 @@ def without_wrapper(text: str) -> str:
     if not lines:
         return text
     start, end = _body(text, lines)
+    if errata := ERRATA.search(text, max(end - ERRATA_WITHIN, end - (end - start) // 10), end):
+        end = errata.start()
     notices = [line for line in lines if start <= line[0] < end and OWN_WORDS.search(text, *line)]
     if start and (credit := CREDIT.search(text, start, start + CREDITS_WITHIN)):
         notices.append(credit.span())

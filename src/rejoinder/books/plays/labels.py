@@ -14,7 +14,8 @@ NAME = rf"{NAME_WORD}(?: {{1,2}}(?:(?:and|of|the|de|von|van|&) )?{NAME_WORD}){{0
 # typist's slip, only the capital that starts the speech.
 LABEL = re.compile(
     rf"^[ \t]*+(?P<label>[_*]{{0,2}}(?P<name>{NAME})[_*]{{0,2}}"
-    r"(?:(?P<stop>[.:][_*]{0,2})(?=\s|--|—|[\[(])|(?=,? *[\[(]| *$)|(?P<slip>[,;]?)(?= +(?:I\b|[A-Z][a-z]))))",
+    r"(?:(?P<stop>[.:][_*]{0,2})(?=\s|--|—|[\[(])|(?=,? *[\[(]| *$)"
+    r"|(?P<slip>[,;]?)(?= +(?:I\b|[A-Z][a-z]))))",
     re.M,
 )
 NOT_A_NAME = re.compile(

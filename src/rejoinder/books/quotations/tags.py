@@ -12,7 +12,10 @@ SAID = (
 PERSON = r"(?:(?:Mrs?|Dr|St)\.?\s+)?[A-Z][\w’'-]*+(?:\s+[A-Z][\w’'-]*+){0,2}"
 SOMEONE = rf"(?:he|she|they|all|another|(?:the|his|her|my|an?|old|uncle|aunt)(?:\s+[\w-]++){{1,2}}?|{PERSON})"
 # "he said that..." reports speech and is no tag, so a pause or a word of manner must follow.
-MANNER = r"(?=\s*[,.;:]|\s*$|\s+(?:\w+ly|\w+ing|to|in|with|at|as|again|after|when|and|from|for|of|then|somewhat|almost|(?:him|her)self)\b)"
+MANNER = (
+    r"(?=\s*[,.;:]|\s*$|\s+(?:\w+ly|\w+ing|to|in|with|at|as|again|after|when"
+    r"|and|from|for|of|then|somewhat|almost|(?:him|her)self)\b)"
+)
 ENGLISH = rf"{SAID}\s+(?:I\b|{SOMEONE}\b)|(?:I|{SOMEONE})\s+(?:\w+ly\s+)?(?!thought|says|asks){SAID}{MANNER}"
 FRENCH = (
     r"(?:(?:se|lui|me|leur)\s+|s['’])?(?:(?:dit|fit|reprit|répondit|répondait|disait|(?:demand|écri|cri|répliqu"
