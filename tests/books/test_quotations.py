@@ -121,6 +121,8 @@ def test_the_dialogue_of_a_frame_story_is_nested():
             "“Dear Ida,\n\n“The ship is in, and I shall be home on Friday.\n\n“Yours truly, Tom.”",
             ["letter"] * 3,
         ),
+        ("“Dear Ida,”\n\n“The ship is in.”\n\n“Yours, Tom.”\n\n“Good!”", [*["letter"] * 3, "speech"]),
+        ("He was “the prisoner,” “that person,” and no more.", ["scare", "scare"]),
         ("He sang:\n\n    “The wind is west,\n    The tide is low,\n    And home we go.”", ["verse"]),
     ],
 )

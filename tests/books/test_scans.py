@@ -106,8 +106,20 @@ def test_damage_marks_garbled_turns_of_scanned_books_only(turn, damaged):
 
 
 def test_a_usual_misreading_is_put_right_but_a_name_is_not():
-    page = 'It was late, and Eaton was at the ferry. " It Avas aU for Eaton," said Tom.'
+    page = 'It was all dark, and Eaton was at the ferry. " It Avas aU for Eaton," said Tom.'
     assert said(read_book({"content": page, "format": "ocr"})) == ["It was all for Eaton,"]
+
+
+def test_dates_in_a_typed_diary_are_not_running_heads():
+    book = read_book({"content": "".join(f"{day} JANUARY\n\nIt rained.\n\n" for day in range(1, 32))})
+    assert (book.form, len(book.paragraphs)) == ("prose", 62)
+
+
+def test_a_scanned_play_keeps_its_labels():
+    page = "{} THE FERRY. \n\n" + "IDA. \nIs it a con- \nsiderable way? \n\nTHOMAS. \nA mile. \n\n" * 3
+    book = read_book({"content": "".join(map(page.format, range(10, 16)))})
+    turns = [(line.speaker, book.clean(line.parts[0].start, line.end)) for line in book.lines]
+    assert turns == [("Ida", "Is it a considerable way?"), ("Thomas", "A mile.")] * 18
 
 
 def test_a_real_volume_reads_alike_from_alto_and_from_json(data):

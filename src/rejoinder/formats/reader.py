@@ -5,7 +5,7 @@ import posixpath
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import PurePosixPath
@@ -133,13 +133,9 @@ def _open_zip(stream: io.BufferedReader) -> zipfile.ZipFile:
 def _read_zip(name: str, archive: zipfile.ZipFile, kind: Kind, allowance: Allowance) -> Iterator[Item]:
     members = sorted(entry for entry in archive.namelist() if not entry.endswith("/"))
     if kind != "conversations":
-        scanned = [
-            member for member in members if _format(member) == "xml" and not NOT_DATA.fullmatch(member)
-        ]
-        members = sorted(set(members) - set(scanned))
-        yield from _read_alto_zip(
-            name, scanned, lambda member: read_whole(open_member(archive, member, allowance))
-        )
+        pages = {member for member in members if _format(member) == "xml" and not NOT_DATA.fullmatch(member)}
+        members = [member for member in members if member not in pages]
+        yield from _read_alto_zip(name, archive, sorted(pages), allowance)
     for member in members:
         inner = f"{name}/{member}"
         if why := "an archive in an archive" if _format(member) == "zip" else _why_skip(inner, kind):
@@ -148,11 +144,13 @@ def _read_zip(name: str, archive: zipfile.ZipFile, kind: Kind, allowance: Allowa
             yield from _read(inner, open_member(archive, member, allowance), kind, allowance, named=False)
 
 
-def _read_alto_zip(name: str, members: list[str], read: Callable[[str], bytes]) -> Iterator[Item]:
+def _read_alto_zip(
+    name: str, archive: zipfile.ZipFile, members: list[str], allowance: Allowance
+) -> Iterator[Item]:
     """The ALTO pages in each folder of an archive are one volume."""
     title, folders = "", defaultdict[str, list[str]](list)
     for member in sorted(members, key=_in_number_order):
-        markup = read(member)
+        markup = read_whole(open_member(archive, member, allowance))
         if ocr.is_alto(markup):
             try:
                 folders[posixpath.dirname(member)].append(ocr.alto_text(markup))
@@ -163,10 +161,9 @@ def _read_alto_zip(name: str, members: list[str], read: Callable[[str], bytes]) 
         else:
             yield Skipped(f"{name}/{member}", "XML, but not ALTO")
     for folder, pages in folders.items():
-        place = name if len(folders) == 1 else f"{name}/{folder}"
-        yield _row(
-            Place(place), ocr.volume(title if title and place == name else _title(place), pages), "documents"
-        )
+        place = Place(name if len(folders) == 1 else f"{name}/{folder}")
+        named = title if title and len(folders) == 1 else _title(place.file)
+        yield _row(place, ocr.volume(named, pages), "documents")
 
 
 def _in_number_order(name: str) -> str:

@@ -5,21 +5,23 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from rejoinder.books.editions.paragraphs import CHAPTER, ENDINGS
+from rejoinder.books.editions.paragraphs import CHAPTER, ENDINGS, OPENERS
 from rejoinder.books.editions.readable import GAP, without
 from rejoinder.books.layout import Span
 
 SPLIT_WORD = re.compile(r"[-¬](?<=[a-z].) {0,2}\n\s{0,3}[a-z]")
-EVEN_PAGE = re.compile(r"\n\d{0,3}[02468] +([A-Z][A-Z ]{4,20})")
+EVEN_PAGE = re.compile(r"(?<=[a-z,]) ?\n\s*+\d{0,3}[02468] +([A-Z][A-Z ]{4,20})")  # its head, in mid-sentence
 SHORT_LINE = re.compile(r"^[ \t]*+(\S[^\n]{0,70}+)$", re.M)
 NUMBERED = re.compile(r"^\d|\d$")
 CAPITALS = re.compile("[A-Z]{4}")
+SMALL_WORD = re.compile(r"\b[a-z]{2,}\b")
 NUMBERED_HEAD = re.compile(r"\d{1,4}\W*\s+[^a-z\d]{4,}|[^a-z\d]{4,}\s\d{1,4}\W{0,2}")
 # A page number alone, a printer's signature such as "VOL. II. F" or "B 2", or a speck.
 FOOT = re.compile(
     r"[\[(]?\s?\d{1,4}\s?[\])*]?|[VY]OL[.,]? ?[IVXTl1n]+[.,]?(?: +\w{1,2})?|[A-Z] ?\d|[B-HJ-UW-Za-z^•■'.,-]"
 )
 FOOTNOTE = re.compile(r"\n ?\n[1*^†] [A-Z][^\n]*+(?:\n[^\n]{2,}+){0,12}+\s*+$")
+# In a page with no lines: a head in capitals, a head in any type, and a foot.
 TOP_OF_PAGE = re.compile(
     r"(?:(?:[A-Z][A-Z\d'’-]++[a-z]{0,2}[A-Z]*+|[A-Z][a-z][A-Z]++"
     r"|[AI](?= [A-Z]{2})|\d{1,4}|[—-](?= [A-Z]{2}))"
@@ -32,6 +34,7 @@ FOOT_OF_PAGE = re.compile(
 PAGE = re.compile(r"\S[^\n]*")
 LEAST_REPEATS = 4
 
+# Each is replaced by as many characters, so that offsets hold. }" is a y, and no mark at all.
 STROKE = "[*'^•’‘`]"
 MISREAD_MARKS = [
     (re.compile(r"\}(?<=[a-z].)[\"'^]"), "y" + GAP),
@@ -66,10 +69,8 @@ def without_heads(text: str) -> str:
             start = note.start()
         before, after = text[max(start - 200, 0) : start], text[end : end + 200]
         if _runs_over(before.rstrip(), after.lstrip()):
-            start, end = (
-                start - len(before) + len(before.rstrip()),
-                end + len(after) - len(after.lstrip()) - 1,
-            )
+            start -= len(before) - len(before.rstrip())
+            end += len(after) - len(after.lstrip()) - 1
         spans.append((start, end))
     return without(text, spans)
 
@@ -77,8 +78,7 @@ def without_heads(text: str) -> str:
 def _page_ends(text: str) -> Iterator[Span]:
     """Each run of lines that are feet, page numbers and heads."""
     lines = [(found.start(1), found[1].rstrip()) for found in SHORT_LINE.finditer(text)]
-    titles = Counter(_title(line) for _, line in lines if line.isupper() or NUMBERED.search(line))
-    heads = [title for title, count in titles.most_common(100) if count >= LEAST_REPEATS and len(title) > 3]
+    heads = _usual_heads([line for _, line in lines])
     run: Span | None = None
     for start, line in lines:
         if FOOT.fullmatch(line) or _is_head(line, heads):
@@ -90,20 +90,31 @@ def _page_ends(text: str) -> Iterator[Span]:
         yield run
 
 
+def _usual_heads(lines: list[str]) -> list[str]:
+    """The titles that recur, and mostly beside a page number, as a speaker's label does not."""
+    numbered = Counter(
+        _title(line)
+        for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False)
+        if NUMBERED.search(line) or (line.isupper() and (above.isdigit() or below.isdigit()))
+    )
+    in_capitals = Counter(_title(line) for line in lines if line.isupper())
+    recurring = [(title, count) for title, count in numbered.most_common(100) if count >= LEAST_REPEATS]
+    return [title for title, count in recurring if len(title) > 3 and 2 * count > in_capitals[title]]
+
+
 def _is_head(line: str, heads: list[str]) -> bool:
     """A head is misread like any other line, so it need only be close to one that recurs."""
     if not (NUMBERED.search(line) or CAPITALS.search(line)) or line.startswith(('"', "“")):
         return False
     if NUMBERED_HEAD.fullmatch(line) and not re.match("CHAP|BOOK|PART|ACT|SCENE", line):
         return True
-    title = _title(line)
-    if NUMBERED.search(line):
-        return not CHAPTER.match(line) and bool(get_close_matches(title, heads, n=1, cutoff=0.75))
-    return not CHAPTER.match(line) and line.isupper() and bool(get_close_matches(title, heads[:3], 1, 0.75))
+    likely = heads if NUMBERED.search(line) else heads[:3]
+    in_text = not NUMBERED.search(line) and SMALL_WORD.search(line)
+    return not (in_text or CHAPTER.match(line)) and bool(get_close_matches(_title(line), likely, 1, 0.75))
 
 
 def _title(line: str) -> str:
-    return "".join(word for word in re.findall(r"[^\W_]+", line) if word.isalpha() and len(word) > 2).upper()
+    return "".join(re.findall(r"[^\W\d_]{3,}", line)).upper()
 
 
 def _runs_over(before: str, after: str) -> bool:
@@ -113,9 +124,7 @@ def _runs_over(before: str, after: str) -> bool:
     if not before.endswith(ENDINGS) or after[:1].islower():
         return True
     full_line = len(lines[-1].strip()) >= len(lines[-2].strip()) - 3
-    return (
-        full_line and not after.startswith(('"', "“", "'", "‘")) and not before.endswith(('"', "”", "'", "’"))
-    )
+    return full_line and not after.startswith(OPENERS) and not before.endswith(('"', "”", "'", "’"))
 
 
 def has_no_lines(text: str) -> bool:
@@ -130,12 +139,7 @@ def as_one_stream(text: str) -> str:
     spans = []
     for start, end in pages:
         titled = TITLED_TOP.match(text, start, end)
-        if (
-            titled
-            and titles[titled[1]] >= LEAST_REPEATS
-            and not titled[1].isupper()
-            and " " in titled[0][:-1]
-        ):
+        if titled and titles[titled[1]] >= LEAST_REPEATS and not titled[1].isupper() and " " in titled[1]:
             spans.append(titled.span())
         elif (top := TOP_OF_PAGE.match(text, start, end)) and not CHAPTER.match(top[0]):
             spans.append((start, start + _head_length(top[0])))

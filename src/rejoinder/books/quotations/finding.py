@@ -7,7 +7,8 @@ from typing import TypeAlias
 from rejoinder.books.editions.readable import trimmed
 from rejoinder.books.layout import Paragraph, Quotation, QuotationKind, Span
 from rejoinder.books.quotations.conventions import Convention
-from rejoinder.books.quotations.kinds import is_letter, is_verse, kind_in_sentence
+from rejoinder.books.quotations.kinds import is_verse, kind_in_sentence
+from rejoinder.books.quotations.letters import is_letter, with_letters_marked
 from rejoinder.books.quotations.stretches import Stretch, find_stretches
 from rejoinder.books.quotations.tags import SENTENCE_END
 
@@ -27,7 +28,7 @@ def find_quotations(text: str, paragraphs: list[Paragraph], convention: Conventi
             nested = _nested(text, run, convention)
             run_kind = "title" if kind == "heading" else _kind_of_run(text, run, nested)
             _add(quotations, text, run, run_kind, nested)
-    return quotations
+    return with_letters_marked(text, paragraphs, quotations)
 
 
 def _runs(text: str, places: list[tuple[int, Span]], convention: Convention) -> Iterator[Run]:

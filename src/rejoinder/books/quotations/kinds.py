@@ -18,20 +18,6 @@ NOT_SAID = re.compile(
     r"|(?:(?:seem\w*|as\s+if|as\s+though|much\s+as|who\s+should)\s+(?:to\s+)?say|have\s+said)[,:]?)$"
 )
 SMALL_WORDS = frozenset(["a", "an", "and", "at", "by", "de", "for", "from", "in", "of", "on", "the", "to"])
-SALUTATION = re.compile(
-    r"\W*(?:(?:(?:MY|My)\s+)?(?i:dear|dearest|honoured)\b[^,.!?:\n—]{0,30}(?:\.[^,.!?\n]{1,20})?|SIR|MADAM|Sir|Madam)"
-    r"(?:[,:.]\s*(?:--|—)|[,:]\W*$)|\W*(?:(?:MY\s+)?DEAR(?:EST)?\s+[A-Z]{2}|P\.\s?S\.)"
-)
-SIGNED = re.compile(
-    r"(?i)\b(?:yours,?\s+(?:very\s+|most\s+)?(?:truly|sincerely|faithfully|ever|affectionately|etc|&c)"
-    r"|(?:ever|truly|sincerely|faithfully|affectionately)\s+yours"
-    r"|your\s+(?:most\s+|ever\s+|very\s+)?(?:affectionate|loving|obedient|humble)\s+\w+)[^?!]{0,50}$"
-)
-WRITTEN = re.compile(
-    r"\b(?:(?:letter|note|telegram|paper|message|postscript|epistle)\b[^.]{0,70}\b(?:ran|read|follows|contents)"
-    r"|wrote|written|(?:following|this)\s+(?:letter|note|telegram|epistle)|(?:It|it)\s+ran)\b[^.]{0,40}[:—-]\s*$"
-)
-WRITER = re.compile(r"\s*(?:(?:he|she|it|I|[A-Z]\w+|the \w+)\s+(?:wrote|writes|ran)\b(?=[,.;])|wrote\b)")
 
 
 def kind_in_sentence(text: str, stretch: Stretch, paragraph: Span, resumes: bool) -> QuotationKind:
@@ -46,7 +32,7 @@ def kind_in_sentence(text: str, stretch: Stretch, paragraph: Span, resumes: bool
     after = text[stretch.end : min(stretch.end + REACH, paragraph[1])]
     stopped = not text[stretch.start : stretch.end].rstrip("\"'”’“»«_*")[-1:].isalnum()
     exclaimed = words.endswith(("!", "?"))
-    within = before[-1:].isalnum()
+    within = before[-1:].isalnum() or (words[0].islower() and before.endswith(tuple("\"'”’")))
     if (stopped or not within) and TAG.match(after.lstrip(" \n,;-—")):
         return "speech"
     if words.isupper() and len(words) > 6 and not exclaimed and not resumes:
@@ -68,18 +54,6 @@ def _phrase(words: str) -> QuotationKind:
 
 def _is_title(words: str) -> bool:
     return words[0].isupper() and all(word[0].isupper() or word in SMALL_WORDS for word in words.split())
-
-
-def is_letter(text: str, run: list[Stretch]) -> bool:
-    """Whether a quotation, in all its paragraphs, opens, closes or is introduced as a letter is."""
-    first, last = run[0], run[-1]
-    if any(SALUTATION.match(text, *stretch.inner) for stretch in run[:3]) and last.end - first.start > 60:
-        return True
-    if len(run) > 1 and SIGNED.search(text, max(first.start, last.end - REACH), last.end):
-        return True
-    before = text[max(first.start - REACH, 0) : first.start]
-    introduced = before.rstrip().endswith((":", "-", "—")) and WRITTEN.search(before)
-    return bool(introduced or WRITER.match(text, first.end, first.end + 40))
 
 
 def is_verse(text: str, stretch: Stretch) -> bool:

@@ -152,9 +152,7 @@ def _lost_its_mark(text: str, last: Stretch, following: Stretch) -> bool:
     tag = TAG.match(text[following.end : following.end + 60].lstrip())
     if tag and re.search("continued|added|went|resumed|pursued", tag[0]):
         return False
-    return last.end - last.start < SHORT_SPEECH / 2 or (
-        bool(tag) and last.end - last.start < 3 * SHORT_SPEECH
-    )
+    return last.end - last.start < (3 * SHORT_SPEECH if tag else SHORT_SPEECH / 2)
 
 
 def _is_stray(text: str, stretch: Stretch) -> bool:
@@ -168,12 +166,8 @@ def _without_tags(text: str, whole: Stretch) -> list[Stretch]:
     parts = [Stretch(*part, False, False, whole.inner_marks) for part in spoken_parts(text, *whole.inner)]
     if parts:
         first, last = parts[0], parts[-1]
-        first.start, first.opened, first.dash, first.continues = (
-            whole.start,
-            whole.opened,
-            whole.dash,
-            whole.continues,
-        )
+        first.start, first.opened = whole.start, whole.opened
+        first.dash, first.continues = whole.dash, whole.continues
         if whole.closed and not text[last.end : whole.end - 1].strip():
             last.end, last.closed = whole.end, True
     return parts
