@@ -32,6 +32,7 @@ STEPS = {
     "replay": "loops.replay",
     "tag": "tagging.tag",
     "mine": "recipes.mine",
+    "apply-grades": "review.apply_grades",
     "select": "mixing.select",
     "blend": "mixing.blend",
     "flatten": "mixing.flatten",
