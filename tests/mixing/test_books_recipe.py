@@ -62,3 +62,8 @@ def test_the_review_pool_is_trained_on_only_once_it_is_kept(cli):
     assert len(gold) == 2 and gold[1] == f"{gold[0]}#2"
     assert sources("train").isdisjoint(sources("val"))
     assert read("out/val.jsonl") == val
+
+
+def test_books_in_which_nobody_speaks_are_a_failure(cli):
+    shown = cli("run", "books", BOOKS / "on-hedges.txt", "-o", "out", status=1).stderr
+    assert "no conversation to select from" in shown

@@ -13,6 +13,14 @@ PERCENTILES = (10, 25, 50, 75, 90)
 HEAVY_GOLD, HEAVY_WEIGHT = 0.25, 4
 
 
+def account(
+    pool: list[Candidate], draw: Draw, kinds: Mapping[str, str], quotas: Mapping[str, float], in_review: int
+) -> Iterator[Note]:
+    labels = label_coverage("Label coverage", pool, draw, kinds, quotas)
+    yield from (labels, _topic_shares(pool, draw, kinds), _reply_lengths(pool, draw))
+    yield from _shortfalls(labels, len(pool), in_review)
+
+
 def label_coverage(
     title: str, pool: list[Candidate], draw: Draw, kinds: Mapping[str, str], quotas: Mapping[str, float]
 ) -> Table:
@@ -32,7 +40,7 @@ def label_coverage(
     return Table(title, rows)
 
 
-def shortfalls(coverage: Table, pool_size: int, in_review: int) -> Iterator[Finding]:
+def _shortfalls(coverage: Table, pool_size: int, in_review: int) -> Iterator[Finding]:
     wanted = [
         (row, max(row["exists"], 1) if row["asked"] == "all" else row["asked"]) for row in coverage.rows
     ]
@@ -47,7 +55,7 @@ def shortfalls(coverage: Table, pool_size: int, in_review: int) -> Iterator[Find
         yield Finding(f"Quotas not met: {listed}.", advice)
 
 
-def topic_shares(pool: list[Candidate], draw: Draw, kinds: Mapping[str, str]) -> Table:
+def _topic_shares(pool: list[Candidate], draw: Draw, kinds: Mapping[str, str]) -> Table:
     before = Counter(label for candidate in pool for label in candidate.topics)
     after = Counter(label for candidate in draw.chosen for label in candidate.topics)
     rows = [
@@ -62,7 +70,7 @@ def topic_shares(pool: list[Candidate], draw: Draw, kinds: Mapping[str, str]) ->
     return Table("Topic shares", rows)
 
 
-def reply_lengths(pool: list[Candidate], draw: Draw) -> Table:
+def _reply_lengths(pool: list[Candidate], draw: Draw) -> Table:
     before = _percentiles([candidate.straight for candidate in pool])
     after = _percentiles(draw.sides())
     rows = [{"percentile": p, "pool": before[p], "selection": after[p]} for p in PERCENTILES]

@@ -25,6 +25,12 @@ from rejoinder.records import Drop, Finding, Row
 
 Standing = Candidate | Grade | str  # of a row in the pool: open to choice, gold, or why it stays out
 
+NOTHING = Finding(
+    "There is no conversation to select from.",
+    "The earlier steps' counts show where the rows went.",
+    fails=True,
+)
+
 
 class Select(Step, Quotas):
     """Choose tagged conversations: quotas for labels first, then the best of the rest.
@@ -71,6 +77,9 @@ class Select(Step, Quotas):
         standings = [graded.meet(row) or self._candidate(row) for row in rows]
         kept, unplaced = graded.gold(self.val.rows() if self.val else None)
         gold = {grade.key: _gold_row(grade) for grade in kept}
+        if not standings and not gold:
+            yield NOTHING
+            return
         golden = [Candidate.of(row, may_turn=False) for row in gold.values()]
         pool = [standing for standing in standings if isinstance(standing, Candidate)]
         kinds = self._kinds(pool + golden)
@@ -78,12 +87,7 @@ class Select(Step, Quotas):
         quotas = self._quotas({label: usual[kind] for label, kind in kinds.items()})
         draw = self._draw_within_share(best_first(pool), golden, quotas)
         yield from self._rows(rows, standings, draw, gold)
-        everything = pool + golden
-        labels = coverage.label_coverage("Label coverage", everything, draw, kinds, quotas)
-        yield labels
-        yield coverage.topic_shares(everything, draw, kinds)
-        yield coverage.reply_lengths(everything, draw)
-        yield from coverage.shortfalls(labels, len(everything), standings.count("in_review"))
+        yield from coverage.account(pool + golden, draw, kinds, quotas, standings.count("in_review"))
         yield from self._early_end(pool, draw)
         yield from coverage.gold_share(len(gold), draw, self.gold_weight) if gold else ()
         if unplaced:

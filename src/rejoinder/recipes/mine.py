@@ -14,20 +14,20 @@ from rejoinder.tagging.windows import Windows
 class Talk(Extract):
     """Extract conversations from books, and pass on those that were extracted already."""
 
-    takes = "any"
+    takes = "any"  # type: ignore[assignment]
 
     def apply(self, row: Row) -> Iterator[Item]:
         return iter([row]) if kind_of(row) == "conversations" else super().apply(row)
 
 
-class Mine(SetAside, Windows):
+class Mine(Windows, SetAside):
     """Search books or conversations for short exchanges around intents and topics.
 
     Each hit is widened over the clean turns around it, and windows that overlap are merged. The best
     of each label go to the output `review`, for grading, and the others to `rows`.
     """
 
-    takes = "any"
+    takes = "any"  # type: ignore[assignment]
     gives = "conversations"
     adds = TAGS
 
