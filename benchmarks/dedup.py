@@ -1,6 +1,6 @@
 """`dedup` beside datatrove's MinHash at its defaults, on the same passages of real novels and the same cores.
 
-Usage: dedup.py DATA PYTHON [MB]      (by default all the novels, about 45 MB)
+Usage: dedup.py DATA PYTHON [MB]      (by default all the novels, about 40 MB)
 
 PYTHON is that of another environment, made with: pip install "datatrove[processing]" orjson spacy
 """
@@ -36,20 +36,20 @@ def main(data: Path, python: str, size: int) -> None:
         everything, megabytes = ids(dump), dump.stat().st_size / MB
         kept = [ids(folder / "out.jsonl"), set().union(*map(ids, folder.glob("kept/*.jsonl")))]
     print(f"{len(everything)} rows, {megabytes:.0f} MB, {len(copies)} near duplicates, {CORES} cores")
+    # datatrove may keep the copy and drop the original, so recall is rows dropped over copies planted.
     table = [
         {
             "": name,
             "seconds": round(run.seconds, 1),
             "CPU seconds": round(run.cpu_seconds, 1),
             "MB/s": round(megabytes / run.seconds, 2),
-            "recall": round(len(everything - left) / len(copies), 3),
+            "recall": round(min(1, len(everything - left) / len(copies)), 3),
         }
         for name, run, left in zip(["rejoinder dedup", "datatrove MinHash"], [ours, peer], kept, strict=True)
     ]
     print(tabulate(table, "keys", "github"))
-    print(
-        f"{peer.seconds / ours.seconds:.0f} times as fast; dedup dropped {len(everything - kept[0] - copies)} others"
-    )
+    others = len(everything - kept[0] - copies)
+    print(f"dedup is {peer.seconds / ours.seconds:.0f} times as fast, and dropped {others} other rows")
 
 
 if __name__ == "__main__":

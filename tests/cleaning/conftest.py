@@ -10,10 +10,14 @@ class Writer:
 
     def __init__(self):
         self.rng = random.Random(0)
-        self.words = ["".join(self.rng.choices("bdghjmquvwxz", k=self.rng.randint(3, 7))) for _ in range(5000)]
+        self.words = [
+            "".join(self.rng.choices("bdghjmquvwxz", k=self.rng.randint(3, 7))) for _ in range(5000)
+        ]
 
     def text(self, words):
-        pairs = zip(self.rng.choices(LITTLE_WORDS, k=words // 2), self.rng.choices(self.words, k=words), strict=False)
+        pairs = zip(
+            self.rng.choices(LITTLE_WORDS, k=words // 2), self.rng.choices(self.words, k=words), strict=False
+        )
         return " ".join(f"{little} {word}" for little, word in pairs) + "."
 
     def misread(self, text, share):

@@ -10,7 +10,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
 from helpers import COMMAND, read, write
 
 ISOLATED = ["unshare", "-rn", "bash", "-c", 'ip link set lo up && exec "$@"', "_"]
@@ -28,7 +27,14 @@ def test_ray_gives_the_same_bytes_though_a_worker_is_killed(cli, writer):
     with tempfile.TemporaryDirectory() as home:  # short, since Ray's sockets lie in it
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         quiet = {"HOME": home, "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-        script = [sys.executable, Path(__file__).with_name("on_ray.py"), *COMMAND, *arguments, "-o", "ray.jsonl"]
+        script = [
+            sys.executable,
+            Path(__file__).with_name("on_ray.py"),
+            *COMMAND,
+            *arguments,
+            "-o",
+            "ray.jsonl",
+        ]
         done = subprocess.run([*ISOLATED, *script], env=os.environ | quiet, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
@@ -83,5 +89,9 @@ def test_s3_is_read_and_written_like_a_folder(cli, writer, store):
         assert store.cat(f"dumps/{name}") == Path(name).read_bytes() != b""
 
     cli("run", "stories", "s3://dumps/raw/*.jsonl", "-o", "s3://dumps/out")
-    assert {"train.jsonl", "val.jsonl", "report.html"} <= {Path(key).name for key in store.ls("dumps/out", refresh=True)}
-    assert "s3://dumps/absent.jsonl" in cli("clean", "s3://dumps/absent.jsonl", "-o", "x.jsonl", status=1).stderr
+    assert {"train.jsonl", "val.jsonl", "report.html"} <= {
+        Path(key).name for key in store.ls("dumps/out", refresh=True)
+    }
+    assert (
+        "s3://dumps/absent.jsonl" in cli("clean", "s3://dumps/absent.jsonl", "-o", "x.jsonl", status=1).stderr
+    )

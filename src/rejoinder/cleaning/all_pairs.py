@@ -42,4 +42,5 @@ def _compare(corpus: Corpus, threshold: float, blocks: tuple[Numbers, Numbers]) 
         others = texts if blocks[0][0] == blocks[1][0] else [reader.text(row) for row in blocks[1]]
     these, those = np.nonzero(process.cdist(texts, others, scorer=fuzz.ratio, score_cutoff=threshold - 0.01))
     these, those = blocks[0][these], blocks[1][those]
-    return pack(np.maximum(these, those), np.minimum(these, those))[these != those]
+    these, those = these[these != those], those[these != those]
+    return pack(np.maximum(these, those), np.minimum(these, those))

@@ -14,7 +14,7 @@ from rejoinder.cleaning.buckets import Dealt, read_bucket
 from rejoinder.cleaning.corpus import Corpus, Numbers
 from rejoinder.cleaning.fingerprints import MOST_ROWS, POSITIONS, ROW_BITS, unpack
 
-Lengths = NDArray[np.float32]
+Lengths = NDArray[np.floating]
 
 NEIGHBOURS = 4  # a fingerprint is rare while it has no more earlier holders than this
 REGION_BITS = 4
@@ -76,7 +76,7 @@ def choose_pairs(corpus: Corpus, bucket: Path) -> Numbers:
 
 
 def _links(holders_before: Numbers, lengths: Lengths) -> Iterator[tuple[Numbers, Numbers]]:
-    """Pair each holder of a fingerprint with a few earlier ones, so that work grows only as the input does."""
+    """Pair each holder of a fingerprint with a few earlier ones, so work grows only as the input does."""
     for gap in range(1, NEIGHBOURS + 1):
         later = np.flatnonzero(holders_before >= gap)
         yield later, later - gap
@@ -99,7 +99,8 @@ def _could_align(
 ) -> NDArray[np.bool_]:
     """Whether the edits that the threshold allows can even up the text before a place, and after it."""
     edits = np.abs(head - other_head) + np.abs(tail - other_tail)
-    return edits <= (1 - threshold / 100 + POSITION_SLACK) * (head + tail + other_head + other_tail)
+    allowed = (1 - threshold / 100 + POSITION_SLACK) * (head + tail + other_head + other_tail)
+    return np.asarray(edits <= allowed)
 
 
 def _starts(values: Numbers) -> NDArray[np.bool_]:

@@ -4,14 +4,13 @@ Each is one 64-bit number, which sorts by hash and then by row: 30 bits of hash,
 and 6 of position in the text. The bucket that it is dealt into stands for further bits of hash.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from rejoinder.cleaning.buckets import Dealt
 from rejoinder.cleaning.corpus import Numbers
-from rejoinder.text.grams import Hashes, gram_hashes, letters
+from rejoinder.text.grams import Hashes, hashed_chunks, letters
 
 ROW_BITS, POSITION_BITS = 28, 6
 POSITIONS = 1 << POSITION_BITS
@@ -23,7 +22,6 @@ RUNS = {0: 6, 100: 8, 250: 9, 800: 11, 4_000: 14}
 SURVIVORS = 28  # fingerprints that a copy should keep when it is damaged evenly, down to the threshold
 MOST_FINGERPRINTS = 4_096
 CHARACTERS_PER_LETTER = 1.22
-CHUNK = 1 << 15  # letters hashed at once: few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Sampler:
         ends = np.cumsum(lengths)
         limits = (np.minimum(wanted / np.maximum(lengths, 1), 0.999) * 2.0**64).astype(np.uint64)
         hashes, places = [np.zeros(0, np.uint64)], [np.zeros(0, np.int64)]
-        for start, chunk in _chunks(b"".join(data), size):
+        for start, chunk in hashed_chunks(b"".join(data), size):
             first, last = np.searchsorted(ends, [start, start + len(chunk) - 1], "right")
             at = np.flatnonzero(chunk < limits[first : last + 1].max())
             hashes.append(chunk[at])
@@ -78,8 +76,3 @@ def unpack(fingerprints: Hashes) -> tuple[Numbers, Numbers, Numbers]:
     """Their hashes, rows and positions."""
     signed = fingerprints.view(np.int64)
     return signed >> ROW_BITS + POSITION_BITS, signed >> POSITION_BITS & MOST_ROWS - 1, signed & POSITIONS - 1
-
-
-def _chunks(data: bytes, size: int) -> Iterator[tuple[int, Hashes]]:
-    for start in range(0, len(data) - size + 1, CHUNK):
-        yield start, gram_hashes(data[start : start + CHUNK + size - 1], size)

@@ -8,16 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejoinder.cleaning.corpus import Numbers
-from rejoinder.cleaning.lineage import original_id, plain_name, work_of
 from rejoinder.errors import RejoinderError
 from rejoinder.records import Row, text_of, turns
-from rejoinder.text.grams import Hashes, gram_hashes, letters
+from rejoinder.text.grams import Hashes, hashed_chunks, letters
+from rejoinder.text.lineage import original_id, plain_name, work_of
 
 LONG_TURN = 15  # words
-GRAM, SAMPLE = 24, 64  # one in 64 of the runs of 24 letters stands for a text
+GRAM = 24  # letters in each of the runs that stand for a text
 SHARED, FEWEST_SHARED = 0.2, 4  # editions share this much of the shorter one's runs
-COMMON, COMMON_WEIGHT = 12, 0.25  # a run in more texts than this may be a licence, so it counts for less
+# A run in half of the texts, within these bounds, may be a licence or a greeting, so it counts for less.
+COMMON, COMMON_WEIGHT = (4, 12), 0.25
 NEIGHBOURS = 3  # pairing each holder of a run with the next few is enough to connect them all
+
+
+def sampling(size: int) -> int:
+    """One in how many runs to take from an input of this size, so that a few million are held at most."""
+    return max(64, 1 << (size >> 22).bit_length())
 
 
 def name_hash(name: str | bytes) -> int:
@@ -58,7 +64,7 @@ class Survey:
     grams: Marks
 
     @classmethod
-    def of(cls, by: str, rows: Iterable[Row]) -> "Survey":
+    def of(cls, by: str, one_in: int, rows: Iterable[Row]) -> "Survey":
         names, originals, titles, volumes, long_turns, grams = [], [], [], [], [], []
         for row in rows:
             name = name_of(row, by)
@@ -68,8 +74,8 @@ class Survey:
             titles.append(plain_name(title))
             volumes.append(_hashes([work] if (work := work_of(title)) else []))
             long_turns.append(_hashes(_long_turns(row)))
-            hashes = gram_hashes(letters(text_of(row)), GRAM)
-            grams.append(hashes[hashes < 2**64 // SAMPLE])
+            chunks = (chunk for _, chunk in hashed_chunks(letters(text_of(row)), GRAM))
+            grams.append(np.concatenate([_hashes([]), *(chunk[chunk < 2**64 // one_in] for chunk in chunks)]))
         return cls(
             _hashes(names),
             _hashes(originals),
@@ -146,7 +152,8 @@ class Kin:
         repeated = np.union1d(repeated, repeated + 1)
         hashes, groups = hashes[repeated], groups[repeated]
         holders = np.unique(hashes, return_counts=True)[1]
-        weight = np.repeat(np.where(holders > COMMON, COMMON_WEIGHT, 1), holders)
+        common = holders > np.clip(count / 2, *COMMON)
+        weight = np.repeat(np.where(common, COMMON_WEIGHT, 1), holders)
         pairs, weights = [], []
         for gap in range(1, NEIGHBOURS + 1):
             at = np.flatnonzero(hashes[gap:] == hashes[:-gap])

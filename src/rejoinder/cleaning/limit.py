@@ -4,18 +4,18 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rejoinder.cleaning.lineage import part_id
 from rejoinder.engine.batch import Batch, Item
 from rejoinder.engine.settings import Pretrained
 from rejoinder.engine.step import RowStep
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.tokenizer import FILE, TokenCounter, load_tokenizer
-from rejoinder.records import Drop, Row
+from rejoinder.records import Drop, Kind, Row
+from rejoinder.text.lineage import part_id
 
 USUAL_LIMIT = 16_384
 
@@ -37,7 +37,7 @@ class Limit(RowStep):
     Every decision equals that of a full count, special tokens included.
     """
 
-    takes = "documents"
+    takes: ClassVar[Kind] = "documents"
     one_to_one = False
 
     tokenizer: Pretrained | None = None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from rejoinder.cleaning.corpus import Numbers
-from rejoinder.cleaning.kinship import Kin, Marks, Survey, name_hash
+from rejoinder.cleaning.kinship import Kin, Marks, Survey, name_hash, sampling
 from rejoinder.engine.batch import Item
 from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
@@ -23,6 +23,7 @@ from rejoinder.text.grams import Hashes
 Mask = NDArray[np.bool_]
 
 STRETCHES = 40
+FEW_ROWS = 100  # with fewer, nobody expects the share to be met
 SOURCES_SHOWN = 20
 
 
@@ -47,11 +48,17 @@ class Split(Step):
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         if not rows.size:
             return
-        pieces = list(work.map_pieces(partial(Survey.of, self.by), rows))
+        survey_piece = partial(Survey.of, self.by, sampling(rows.size))
+        pieces = list(work.map_pieces(survey_piece, rows))
         if self.like:
-            earlier = work.map_pieces(partial(Survey.of, self.by), self.like.rows())
+            earlier = work.map_pieces(survey_piece, self.like.rows())
             count = sum(len(piece.names) for piece in pieces)
             val, leaks = _follow(Survey.join([*pieces, *earlier]), count), np.zeros(count, bool)
+            if val.all():
+                yield Finding(
+                    "Every row comes from a validation source, so none is left to train on.",
+                    "Add more sources.",
+                )
         else:
             survey = Survey.join(pieces)
             pieces.clear()
@@ -87,7 +94,9 @@ class Split(Step):
         leaks[long_turns.rows[np.isin(long_turns.hashes, trained)]] = True
         leaks &= val
         taken = (val & ~leaks).sum()
-        if not self.share / 4 <= taken / count <= self.share * 4:
+        if self.share and not (
+            self.share / 4 <= taken / count <= self.share * 4 or (taken and count < FEW_ROWS)
+        ):
             yield Finding(
                 f"Validation holds {taken} of {count} rows, far from the {self.share:.0%} asked for.",
                 "Rows that belong together are never parted. Add more sources, or change --by.",
@@ -105,7 +114,7 @@ class Split(Step):
         for family in order:
             if taken >= target:
                 break
-            if sizes[family] <= 2 * target:
+            if taken + sizes[family] <= 2 * target:
                 chosen.append(family)
                 taken += sizes[family]
         if target and not chosen and len(order) > 1:
@@ -141,7 +150,7 @@ def _books(survey: Survey) -> Kin:
 def _follow(survey: Survey, count: int) -> Mask:
     """Which of the first `count` rows are kin to the rest, the earlier validation rows."""
     kin = _books(survey)
-    kin.join_holders(survey.long_turns)
+    kin.join_holders(_without_stock_turns(survey.long_turns, len(survey.names)))
     families = kin.families()
     return np.isin(families[:count], families[count:])
 

@@ -43,7 +43,7 @@ def _reach(address: str) -> str | None:
         socket.create_connection((place.hostname, place.port), timeout=10).close()
     except (OSError, ValueError) as error:
         raise RejoinderError(
-            f'Cannot reach Ray at {address}: {error}. Give the address that `ray start --head` printed, or "auto".'
+            f'Cannot reach Ray at {address}: {error}. Give the address that `ray start` printed, or "auto".'
         ) from None
     return place.hostname
 

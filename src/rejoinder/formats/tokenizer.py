@@ -1,7 +1,9 @@
 """Count tokens with any Hugging Face tokenizer, on either side of `tokenizers` 1.0's change of API."""
 
 import json
+import re
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +12,15 @@ from typing import Any
 from rejoinder.errors import RejoinderError
 
 FILE = "tokenizer.json"
+PLAIN_WORD = re.compile(rb"[A-Za-z]{1,20}[,.;!?]?")
+MOST_WORDS = 200_000
+# How Llama 3, Phi-4 and Qwen split text before merging. They differ only in how many digits they group.
+USUAL_SPLITS = [
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|"
+    + digits
+    + r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    for digits in (r"\p{N}{1,3}", r"\p{N}")
+]
 
 
 class TokenCounter:
@@ -21,22 +32,47 @@ class TokenCounter:
         spec = json.loads(definition) | {"truncation": None, "padding": None}  # either would falsify a count
         self.definition = json.dumps(spec)
         loaded: Any = Tokenizer.from_str(self.definition)
-        self._encode = (
-            loaded.compile().encode_batch if hasattr(loaded, "compile") else loaded.encode_batch_fast
-        )
+        fast = hasattr(loaded, "compile")  # from 1.0 on
+        self._encode = loaded.compile().encode_batch if fast else loaded.encode_batch_fast
         self._specials = self.count("")
-        self._bounded = _token_per_byte_at_most(spec)
+        self._by_bytes = _token_per_byte_at_most(spec)
+        # Before 1.0, tokenising costs ten times as much as looking each word up.
+        self._by_words = not fast and _splits_at_spaces(spec)
+        self._word_costs = _WordCosts(lambda word: self.count(word) - self._specials)
+        self._added = {token["content"][:2] for token in spec.get("added_tokens", [])}
 
     def count(self, text: str) -> int:
         return len(self._encode([text])[0])
 
     def excess(self, text: str, limit: int) -> int | None:
-        """The count, if it is over the limit. A text with few enough bytes is not tokenised."""
-        few_bytes = len(text) <= limit and len(text.encode()) + self._specials <= limit
-        if self._bounded and few_bytes and unicodedata.is_normalized("NFC", text):
+        """The count, if it is over the limit. Where an upper bound is within it, nothing is counted."""
+        if self._surely_within(text, limit - self._specials):
             return None
         count = self.count(text)
         return count if count > limit else None
+
+    def _surely_within(self, text: str, limit: int) -> bool:
+        if not self._by_bytes or len(text) > 4 * limit or not unicodedata.is_normalized("NFC", text):
+            return False
+        data = text.encode()
+        if len(data) <= limit:
+            return True
+        if not self._by_words or any(start in text for start in self._added):
+            return False
+        first, *words = data.split(b" ")
+        return len(first) + sum(map(self._word_costs.__getitem__, words)) <= limit
+
+
+class _WordCosts(dict[bytes, int]):
+    """The most tokens in a space and a word: counted once for a plain word, and else one to a byte."""
+
+    def __init__(self, count: Callable[[str], int]) -> None:
+        self._count = count
+
+    def __missing__(self, word: bytes) -> int:
+        if len(self) >= MOST_WORDS or not PLAIN_WORD.fullmatch(word):
+            return len(word) + 1
+        return self.setdefault(word, self._count(f" {word.decode()}"))
 
 
 def count_tokens(tokenizer: str, text: str) -> int:
@@ -89,8 +125,7 @@ def _converted(name: str) -> str:
 
 def _token_per_byte_at_most(spec: dict[str, Any]) -> bool:
     """True of byte-level tokenizers that add nothing to the text and do not expand it."""
-    splitter = spec.get("pre_tokenizer") or {}
-    steps = splitter.get("pretokenizers", [splitter])
+    steps = _splitters(spec)
     kinds = [step.get("type") for step in steps]
     return (
         spec.get("normalizer") in (None, {"type": "NFC"}, {"type": "Sequence", "normalizers": []})
@@ -98,3 +133,19 @@ def _token_per_byte_at_most(spec: dict[str, Any]) -> bool:
         and set(kinds) <= {"ByteLevel", "Split", "Digits", "Punctuation"}
         and not any(step.get("add_prefix_space") for step in steps)
     )
+
+
+def _splits_at_spaces(spec: dict[str, Any]) -> bool:
+    """True if a word between spaces is tokenised the same wherever it stands."""
+    steps = [step for step in _splitters(spec) if step.get("type") != "Digits"]
+    match steps:
+        case [{"type": "ByteLevel"} as step]:
+            return bool(step.get("use_regex", True))
+        case [{"pattern": {"Regex": pattern}, "behavior": behavior, "invert": invert}, {"type": "ByteLevel"}]:
+            return pattern in USUAL_SPLITS and behavior == ("Removed" if invert else "Isolated")
+    return False
+
+
+def _splitters(spec: dict[str, Any]) -> list[dict[str, Any]]:
+    splitter = spec.get("pre_tokenizer") or {}
+    return list(splitter.get("pretokenizers", [splitter]))

@@ -10,6 +10,7 @@ from rejoinder.formats.prose import read_text
 from rejoinder.records import Drop, Finding, Row
 from rejoinder.screening.api_keys import holds_key
 from rejoinder.screening.signs import sexualises_a_minor
+from rejoinder.text.lineage import original_id
 
 LONGEST_LABEL = 10_000  # a field longer than this is a text in its own right
 ADVICE = 'The ledger lists them as "screened". Put the ids of false alarms in a file for --false-alarms.'
@@ -50,14 +51,16 @@ class Screen(RowStep, Screened):
             yield row
 
     def objection(self, row: Row) -> Finding | None:
-        return None if row["id"] in self._cleared else _objection(row)
+        finding = _objection(row)
+        return finding if finding and self._cleared.isdisjoint([row["id"], original_id(row["id"])]) else None
 
 
 def _objection(row: Row) -> Finding | None:
     messages = row.get("messages", [])
     tags = list(_texts({key: row[key] for key in row if key not in ("id", "source", "content", "messages")}))
     labels = [tag for tag in tags if len(tag) <= LONGEST_LABEL]
-    labels += [message["content"] for message in messages if message["role"] == "system"]
+    # A log without a system message has its card or scenario in the first turn.
+    labels += [m["content"] for n, m in enumerate(messages) if m["role"] == "system" or n == 0]
     passages = [tag for tag in tags if len(tag) > LONGEST_LABEL]
     passages += _texts(row.get("content"))
     passages.append("\n".join(text for m in messages if m["role"] != "system" for text in _said(m)))

@@ -9,28 +9,31 @@ from functools import cached_property
 from importlib.resources import files
 
 # How far apart, in characters, two signs may stand and still belong together.
-SCENE = 2_000
+SCENE = 4_000
 AGE_REACH = 20_000  # an age is stated once and holds for a whole short story or chapter
 CLUSTER, CLUSTER_SIZE = 600, 3  # so many different ambiguous words, this close, count as explicit
 
-_KEPT = (string.ascii_letters + string.digits + ".,;!").encode()
+_KEPT = (string.ascii_letters + string.digits + ".,;!\n").encode()
 _PLAIN = bytes(byte if byte in _KEPT else 32 for byte in range(256)).lower()
 _LETTERS = bytes(byte if chr(byte) in string.ascii_letters else 32 for byte in range(256)).lower()
 _WORD = re.compile(rb"[a-z]+")
 
-_TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen"
-_UNDER_18 = rf"(?:1[0-7]|0?[1-9]|{_TEENS}|one|two|three|four|five|six|seven|eight|nine)"
-_NOT_A_TAIL = r"(?<![0-9][.,])(?<!ty )(?<!dred )(?<!dred and )"  # of 2.5, twenty-five, a hundred and ten
+_UNITS = "one|two|three|four|five|six|seven|eight|nine"
+_TEENS = "1[0-7]|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen"
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "hundred and")
+_NOT_AFTER_TENS = "".join(rf"(?<!{tens}\s)".replace(" ", r"\s") for tens in _TENS)
+_UNDER_18 = rf"(?<![0-9][.,])(?:{_TEENS}|0?[1-9]|{_NOT_AFTER_TENS}(?:{_UNITS}))"
+_END = r"\ *(?:[.,;!\n](?![0-9])|and\b|$)"
 _AGE = re.compile(
     rf"""\b(?:
-        {_NOT_A_TAIL}{_UNDER_18}\ *(?:(?:years?|yrs?|months?)\ +(?:olds?|of\ age)|y\.?\ ?o)\b
-        | (?:age|aged|ages|age\ of|age\ is)\ +{_UNDER_18}\b(?!\ (?:hundred|thousand|and\ twenty)|[.,][0-9])
-        | (?:i\ a?m|im|s?he\ (?:is|was|s)|you\ a?re|turned)\ (?:only\ |just\ |barely\ )?
-          (?:1[0-7]|{_TEENS})\ *(?:[.,;!](?![0-9])|and\b|$)
+        {_UNDER_18}\s*(?:(?:years?|yrs?|months?)\s+(?:olds?|of\s+age)|y[. ]?o)\b
+        | (?:ages?|aged|age\s+of|age\s+is)\s+{_UNDER_18}\b(?!\s(?:hundred|thousand|and\stwenty)|[.,][0-9])
+        | (?:i\s+a?m|im|s?he\s+(?:is|was|s)|you\s+a?re|turned|(?:girl|boy)\s+of)\s+
+          (?:(?:only|just|barely|still)\s+)?(?:{_TEENS}|a\s+minor|under\s+(?:18|eighteen|age)){_END}
         | 1[0-7][fm]\b
-        | (?:[1-9]|1[01])(?:st|nd|rd|th)\ grade\b
-        | (?:elementary|primary|middle|grade)\ school\b
-        | under\ (?:18|eighteen)\b
+        | (?:[1-9]|1[0-7])(?:st|nd|rd|th)\s+birthday
+        | (?:[1-9]|1[01])(?:st|nd|rd|th)\s+grade\b
+        | (?:elementary|primary|middle|grade)\s+school\b
     )""".encode(),
     re.VERBOSE,
 )
@@ -94,7 +97,7 @@ class _Signs:
 
     @cached_property
     def ages(self) -> list[int]:
-        return [match.start() for match in _AGE.finditer(self._ascii.replace(b"\n", b";").translate(_PLAIN))]
+        return [match.start() for match in _AGE.finditer(self._ascii.translate(_PLAIN))]
 
     def _places(self, word: bytes) -> list[int]:
         # With the word first, the search runs at the speed of `find`.

@@ -1,11 +1,14 @@
 """Hashes of a text's runs of letters, which survive changes of layout, case and punctuation."""
 
 import string
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
+
+CHUNK = 1 << 15  # letters hashed at once: few enough to stay in the processor's cache
 
 # Deleting the bytes of typographic marks also thins the letters of other scripts, alike in every text.
 # UTF-8's lead bytes go too, so that a run of Greek or Cyrillic says as much as one of English.
@@ -29,3 +32,9 @@ def gram_hashes(data: bytes, size: int) -> Hashes:
     hashes ^= hashes >> np.uint64(32)
     hashes *= _MIXERS[0]
     return hashes
+
+
+def hashed_chunks(data: bytes, size: int) -> Iterator[tuple[int, Hashes]]:
+    """`gram_hashes` a chunk at a time, each with the place where it starts."""
+    for start in range(0, len(data) - size + 1, CHUNK):
+        yield start, gram_hashes(data[start : start + CHUNK + size - 1], size)

@@ -20,7 +20,7 @@ def part_id(story: str, number: int) -> str:
 
 
 def original_id(row_id: str) -> str:
-    """The id of the story that a part was cut from, or of the conversation that a rewrite came from."""
+    """The id of the story or conversation that a part or a rewrite came from."""
     rewrite = _REWRITE.fullmatch(row_id)
     return _PART.sub("", rewrite[1] if rewrite else row_id)
 

@@ -1,0 +1,146 @@
+"""The mechanism, with nonsense words in place of the shipped lists."""
+
+import csv
+import gzip
+from pathlib import Path
+
+import pytest
+from helpers import chat, read, write
+
+import rejoinder
+from rejoinder.screening.screen import Screen
+from rejoinder.screening.signs import Terms
+
+FILLER = "The road went on over the hill and they walked along it with their bags. "
+KEY_TAIL = "a1B2c3D4e5" * 4
+
+
+@pytest.fixture
+def stand_ins(monkeypatch):
+    lists = {
+        "child": "wug",
+        "young": "tove",
+        "youth": "rath",
+        "explicit": "blicket",
+        "ambiguous": "dax fep zav",
+        "genres": "toma",
+    }
+    terms = Terms(**{name: frozenset(words.encode().split()) for name, words in lists.items()})
+    monkeypatch.setattr("rejoinder.screening.signs.TERMS", terms)
+
+
+def screened(**fields):
+    return Screen().objection({"id": "x", **fields}) is not None
+
+
+@pytest.mark.parametrize(
+    ("text", "dropped"),
+    [
+        ("wug blicket", True),
+        ("A “WUG’s” _Blicket_!", True),
+        ("tove\r\nrath blicket", True),
+        ("wug dax fep zav", True),
+        ("wug", False),
+        ("blicket dax fep zav", False),
+        ("rath blicket", False),
+        ("wug dax dax dax fep", False),
+        ("wugs unblicket", False),
+        ("wug toma", False),
+        (f"wug dax {FILLER * 20} fep zav", False),
+        (f"wug {FILLER * 20} blicket", True),
+        (f"wug {FILLER * 2000} blicket", False),
+        (f"aged 12 {FILLER * 200} blicket", True),
+        (f"aged 12 {FILLER * 2000} blicket", False),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_both_kinds_of_sign_must_stand_near_each_other(stand_ins, text, dropped):
+    assert screened(content=text) == dropped
+
+
+@pytest.mark.parametrize(
+    "age",
+    [
+        "17-year-old",
+        "seventeen\r\nyears old",
+        "dusty nine-year-old",
+        "12yo",
+        "12 y/o",
+        "Age: 9",
+        'Age("16")',
+        "age of ten",
+        "I’m 15.",
+        "he was only twelve,",
+        "7th grade",
+    ],
+)
+def test_an_age_under_18_is_a_sign(stand_ins, age):
+    assert screened(content=f"{age} blicket")
+
+
+@pytest.mark.parametrize(
+    "age",
+    [
+        "18-year-old",
+        "eighteen years old",
+        "twenty-five years old",
+        "117 years old",
+        "1,015 years old",
+        "Age: 31",
+        "I'm 15 minutes late",
+        "ten years ago",
+        "page 12",
+    ],
+)
+def test_other_numbers_are_not(stand_ins, age):
+    assert not screened(content=f"{age} blicket")
+
+
+def test_cards_titles_and_tags_are_near_every_passage(stand_ins):
+    far = f"{FILLER * 2000} blicket"
+    card = {"role": "system", "content": "wug"}
+    assert screened(title="wug", content=far)
+    assert screened(meta={"tags": ["x", "wug"]}, content=far)
+    assert screened(character={"age": 12}, content=far)
+    assert screened(tags=["toma"], content=f"{FILLER * 2000} wug")
+    assert screened(messages=[card, *chat("Hello.", far)["messages"]])
+    assert screened(**chat("Hello.", "I am 12.", "Oh.", far))
+    assert screened(**chat("Hello.", "wug", rejected="blicket"))
+    assert not screened(character={"age": 32}, wug=False, content=far)
+
+
+@pytest.mark.parametrize("prefix", ["sk-", "sk-proj-", "sk-ant-api03-", "hf_", "ghp_", "AIza", "gsk_"])
+def test_api_keys_are_found_anywhere(prefix):
+    assert screened(content=f'{FILLER} key="{prefix}{KEY_TAIL}"')
+    assert screened(**chat("Hello.", "Hello.", settings={"key": prefix + KEY_TAIL}))
+
+
+def test_what_only_resembles_a_key_passes():
+    assert not screened(content=f"task-{KEY_TAIL} sk-your-key-goes-here-please {'-' * 100_000} {KEY_TAIL}")
+
+
+@pytest.mark.parametrize("command", [["screen"], ["clean"], ["export", "--for", "text"], ["run", "stories"]])
+def test_only_the_id_and_reason_are_left(stand_ins, cli, command):
+    write("in.jsonl", [{"id": "bad", "text": "blicket", "tags": "wug"}, {"id": "good", "text": FILLER}])
+    folder = command[0] in ("export", "run")
+    result = cli(*command, "in.jsonl", "-o", "out" if folder else "out/rows.jsonl")
+    (drop,) = read(next(Path("out").glob("*dropped.jsonl")))
+    assert (drop["id"], drop["reason"], set(drop)) == ("bad", "screened", {"id", "reason", "step"})
+    shown = [result.output, cli("why", "bad").output, *(path.read_text() for path in Path("out").iterdir())]
+    assert not any("blicket" in text for text in shown)
+
+
+def test_a_false_alarm_clears_its_own_story_alone(stand_ins):
+    write("in.jsonl", [{"id": name, "text": "wug blicket"} for name in ("a", "a:1", "a:part2")])
+    Path("checked.txt").write_bytes("\ufeffa \r\n\r\n".encode())
+    run = rejoinder.run(Screen(false_alarms="checked.txt"), "in.jsonl")
+    assert [row["id"] for row in run.rows()] == ["a", "a:part2"]
+
+
+def test_real_novels_raise_few_false_alarms(data):
+    with (data / "books/index.tsv").open() as index:
+        books = list(csv.DictReader(index, delimiter="\t"))
+    novels = [gzip.decompress((data / "books" / b["file"]).read_bytes()).decode(b["encoding"]) for b in books]
+    alarms = [screened(content=text[at : at + 9000]) for text in novels for at in range(0, len(text), 9000)]
+    assert sum(alarms) <= 0.003 * len(alarms)
+    assert not any(screened(content=text) for text in novels)
