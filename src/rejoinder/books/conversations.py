@@ -11,7 +11,7 @@ from rejoinder.books.speakers.speech import Speech
 
 SURE_REPLY = 0.8  # the least chance of being a reply that keeps a speech in a conversation
 SURE_MERGE = 0.9  # more, since a wrong merge puts words in someone's mouth and a cut loses no exchange
-SURE_PAIR = 0.7  # the least chance that nobody else has come into a conversation
+SURE_PAIR = 0.8  # the least chance that nobody else has come into a conversation
 SENTENCE_END = re.compile(r"[.!?]\W*$")
 LETTER = re.compile(r"[^\W_]")
 
@@ -80,9 +80,11 @@ def _wording(book: Book, speech: Speech) -> str:
         new_paragraph = _paragraph(book, part) != _paragraph(book, following)
         if new_paragraph or SENTENCE_END.search(book.text[part.end : following.start][-8:]):
             text = _closed(text)
-        pieces += [_marked(part, text), "\n\n" if new_paragraph and _spoken(part) else " "]
+        is_whole = _spoken(part) and not text[-1].isalnum()  # a scanned page may end in mid-sentence
+        pieces += [_marked(part, text), "\n\n" if new_paragraph and is_whole else " "]
     part, text = parts[-1]
-    return "".join(pieces) + _marked(part, _closed(text))
+    content = "".join(pieces) + _marked(part, _closed(text))
+    return content if all(map(_spoken, speech.parts)) else content.replace("* *", " ")  # one beat, not two
 
 
 def _spoken(part: Part) -> bool:

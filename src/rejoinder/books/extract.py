@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rejoinder.books.book import Book, Paragraph, read_book
+from rejoinder.books.book import DAMAGED, Book, Paragraph, read_book
 from rejoinder.books.conversations import Turn, turns_of, two_party
 from rejoinder.books.reading import BookStep
 from rejoinder.books.speakers.attribution import attribute
@@ -44,7 +44,7 @@ class Extract(BookStep):
     """Add the speaker's nearby actions, and a play's stage directions, as *action beats*."""
     max_gap: int = Field(600, ge=0)
     """The most characters of narration between two speeches of one conversation."""
-    max_damage: float = Field(0.1, ge=0, le=1)
+    max_damage: float = Field(DAMAGED, ge=0, le=1)
     """Cut a conversation at a turn with more OCR damage than this."""
     passage: bool = False
     """Add `passage`, the book's text around each conversation, for the review page."""

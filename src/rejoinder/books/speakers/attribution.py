@@ -5,16 +5,12 @@ from itertools import groupby
 
 from rejoinder.books.book import Book, Part
 from rejoinder.books.speakers.beats import beats_of, parts_of
-from rejoinder.books.speakers.cast import build_cast
 from rejoinder.books.speakers.cues import weigh
-from rejoinder.books.speakers.names import Mentions
-from rejoinder.books.speakers.narration import Narration
 from rejoinder.books.speakers.players import speeches_of_play
 from rejoinder.books.speakers.scenes import Scene, find_scenes
 from rejoinder.books.speakers.speech import Person, Speech
 from rejoinder.books.speakers.turns import decide
-from rejoinder.books.speakers.usage import Usage
-from rejoinder.books.speakers.utterances import find_utterances, spoken_quotations
+from rejoinder.books.speakers.utterances import spoken_quotations
 
 ENGLISH = (" the ", " and ", " you ", " said ", " of ", " to ", " is ", " it ")
 LEAST_ENGLISH = 0.003  # of those words for each character: English has 0.02, French and German under 0.0005
@@ -26,10 +22,7 @@ def attribute(book: Book, beats: bool = False) -> list[Speech]:
         return speeches_of_play(book, beats)
     if not _is_english(book):
         return list(_alternating(book))
-    narration = Narration(book.text, Mentions(book.text))
-    utterances = find_utterances(book, narration)
-    cast = build_cast(Usage(narration, utterances))
-    return [s for scene in find_scenes(book, narration, cast, utterances) for s in _decided(scene, beats)]
+    return [speech for scene in find_scenes(book) for speech in _decided(scene, beats)]
 
 
 def _is_english(book: Book) -> bool:

@@ -61,7 +61,8 @@ def _beside(scene: Scene, index: int, speaker: Person) -> Iterator[tuple[int, in
         yield above.start, above.end
     before = scene.narration.sentences(max(opens, since), utterance.start)
     yield from ((start, end) for start, end in before if utterance.start - start <= LONGEST)
-    yield from ((one.end, other.start) for one, other in pairwise(utterance.quotations))
+    between = ((one.end, other.start) for one, other in pairwise(utterance.quotations))
+    yield from ((start, end) for start, end in between if end - start <= LONGEST)
     is_last = until >= closes  # otherwise what follows its tag belongs to the next utterance
     after = list(scene.narration.sentences(utterance.end, min(closes, until)))
     tagged = bool(utterance.tags) and utterance.tags[-1].start >= utterance.end

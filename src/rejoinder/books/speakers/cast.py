@@ -16,6 +16,7 @@ MOST_NAMES = 40  # of one person
 def build_cast(usage: Usage) -> Cast:
     groups = _by_spelling(usage)
     _by_behaviour(usage, groups)
+    _join_narrator_names(usage, groups)
     cast = {}
     for group in filter(None, groups):
         is_heard = _sum(usage.tagged, group) + _sum(usage.addressed, group) > 0
@@ -26,7 +27,8 @@ def build_cast(usage: Usage) -> Cast:
 
 def is_vague(name: Name) -> bool:
     """Whether a name, such as "the girl" or "her father", may mean a new person in each scene."""
-    return name.kind == "description" and name.words[-1] in RELATIONS
+    is_kin = name.words[:1] == ("my",) and name.stated_gender  # a narrator has only one "my father"
+    return name.kind == "description" and name.words[-1] in RELATIONS and not is_kin
 
 
 def _by_spelling(usage: Usage) -> list[Group]:
@@ -80,7 +82,7 @@ def _is_bare_surname(name: Name, group: Group) -> bool:
 def _genders_agree(usage: Usage, name: Name, group: Group) -> bool:
     ours, theirs = usage.gender([name]), usage.gender(group)
     if name.words and _is_bare_surname(name, group):  # men go by their surnames; women seldom do
-        ours = "F" if ours == "F" and (theirs == "F" or usage.pronouns[name]["F"] >= 8) else "M"
+        ours = "F" if ours == "F" and usage.pronouns[name]["F"] >= (3 if theirs == "F" else 8) else "M"
     return not ours or not theirs or ours == theirs
 
 
@@ -106,22 +108,42 @@ def _are_apart(usage: Usage, name: Name, group: Group, namesakes: int) -> bool:
     alike, apart = _between(usage.alike, [name], group), _between(usage.apart, [name], group)
     if name.title in ("Mr", "Miss") and len(name.words) == 1 and name.words != group[0].words[:1]:
         # Miss Lydia Bennet is so called because Miss Bennet is her elder sister.
-        as_younger = _sum(usage.count, [other for other in group if other.title == name.title])
+        as_younger = _sum(
+            usage.count, [other for other in group if other.title == name.title and other.words[1:]]
+        )
         if as_younger >= (2 if namesakes > 1 else 12) and alike < apart + (namesakes > 1):
             return True
+    if (
+        name.title
+        and min(usage.count[name], _under_other_titles(usage, name, group)) >= 20
+        and alike <= apart
+    ):
+        return True  # Mr. Lennox and Captain Lennox
     # Common names earn some slack, since a few of the signs are misreadings.
     slack = 0.025 * min(usage.count[name], _sum(usage.count, group))
     slack += 0.1 * min(usage.tagged[name], _sum(usage.tagged, group))
-    return apart >= 1 + slack * (1 if name.title else 4) + 0.5 * alike
+    return apart >= (1 + slack if name.title else 2 + 4 * slack) + 0.5 * alike
+
+
+def _under_other_titles(usage: Usage, name: Name, group: Group) -> int:
+    return _sum(
+        usage.count,
+        [
+            other
+            for other in group
+            if other.title not in ("", name.title) and other.words[-1:] == name.words != ()
+        ],
+    )
 
 
 def _likelihood(usage: Usage, name: Name, group: Group) -> float:
     signs = (1 + _between(usage.alike, [name], group)) / (1 + _between(usage.apart, [name], group))
-    return float(signs * _sum(usage.count, group) ** 0.5)
+    leads = name.words[:1] == group[0].words[:1]  # Tom is Tom Sawyer sooner than Mars Tom
+    return float((3 if leads else 1) * signs * _sum(usage.count, group) ** 0.5)
 
 
 def _by_behaviour(usage: Usage, groups: list[Group]) -> None:
-    """Join names that are spelt differently but take the same turns: Lizzy and Elizabeth, "I" and Hastings."""
+    """Join names that are spelt differently but take the same turns: Lizzy and Elizabeth, or "the doctor"."""
     group_of = {name: group for group in groups for name in group}
     for group in sorted(groups, key=lambda group: _sum(usage.count, group)):
         alike = Counter[Name]()
@@ -139,21 +161,42 @@ def _by_behaviour(usage: Usage, groups: list[Group]) -> None:
 
 
 def _is_same(usage: Usage, group: Group, other: Group, alike: int, total: int) -> bool:
-    if is_vague(group[0]) or {usage.gender(group), usage.gender(other)} >= {"F", "M"}:
+    if is_vague(group[0]) or NARRATOR in (group[0], other[0]) or len(other) >= MOST_NAMES:
+        return False
+    if {usage.gender(group), usage.gender(other)} >= {"F", "M"}:
         return False
     if all(max(names, key=usage.count.__getitem__).title in RIVAL_TITLES for names in (group, other)):
         return False
-    is_nickname = any(
-        _sum(usage.addressed, g) >= 0.3 * _sum(usage.count, g)
-        for g in (group, other)
-        if g is group or NARRATOR in group
-    )
-    named = other if NARRATOR in group else group
-    if NARRATOR in group + other and _sum(usage.tagged, named) > 1 + 0.05 * _sum(usage.count, named):
-        return False
-    least = max(2, 0.35 * total) if is_nickname else max(3, 0.15 * total)
     apart = _between(usage.apart, group, other)
-    return len(other) < MOST_NAMES and alike >= least and alike > (2 if is_nickname else 3) * apart
+    has_surnames = all(
+        any(name.title == "Mr" or name.words[1:] for name in names if name.kind == "name")
+        for names in (group, other)
+    )
+    if _is_nickname(usage, group):
+        return alike >= max(4 if has_surnames else 2, 0.35 * total) and alike > 2 * apart
+    return alike >= max(3, 0.15 * total) and alike > 3 * apart
+
+
+def _is_nickname(usage: Usage, group: Group) -> bool:
+    return _sum(usage.addressed, group) >= 0.3 * _sum(usage.count, group)
+
+
+def _join_narrator_names(usage: Usage, groups: list[Group]) -> None:
+    """The names that "I" answers to and that the narration never uses are one person's, for each gender."""
+    by_gender: dict[str | None, Group] = {}
+    for group in sorted(filter(None, groups), key=lambda group: -_sum(usage.count, group)):
+        calls = sum(len(usage.narrator_called.get(name, ())) for name in group)
+        narrated = sum(len(usage.narrated.get(name, ())) for name in group)
+        if calls >= 3 and 2 * calls >= narrated and _is_nickname(usage, group):
+            gender = usage.gender(group) or next(iter(by_gender), None)
+            chief = by_gender.setdefault(gender, group)
+            if (
+                chief is not group
+                and len(chief) < MOST_NAMES
+                and _between(usage.apart, chief, group) <= calls / 2
+            ):
+                chief += group
+                group.clear()
 
 
 def _sum(counts: Counter[Name], group: Group) -> int:
@@ -166,6 +209,4 @@ def _between(pairs: Pairs, first: Group, second: Group) -> int:
 
 def _best_name(usage: Usage, group: Group) -> Name:
     """The name that the book uses most, and a proper one if there is any."""
-    return max(
-        group, key=lambda name: (name.kind == "name", bool(name.words), name != NARRATOR, usage.count[name])
-    )
+    return max(group, key=lambda name: (name.kind == "name", bool(name.words), usage.count[name]))

@@ -83,7 +83,7 @@ NOT_NAMES = _words(
     To For With By From What Who Why How Where Which Yes No Not Oh Ah Well Now His Her My Your Our Their Its An
     One All Some Somebody Someone Nobody Everybody Everyone Nothing Something Everything Another Both Each Poor
     Dear Old Young Good God Heaven Christ Providence English French German Sunday Monday Tuesday Wednesday
-    Thursday Friday Saturday Thus Yet Still Just Don Only Even Such After Before Had Was Is Do Did Let"""
+    Thursday Friday Saturday Street Square Road Thus Yet Still Just Don Only Even Such After Before Had Was Is Do Did Let"""
 )
 
 # A first guess, for people who appear too briefly for pronouns to settle it.

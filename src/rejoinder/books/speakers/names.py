@@ -25,6 +25,7 @@ SAID_BEFORE = re.compile(rf"[,?!'\"’”—-]\s+{any_of(SPEECH_VERBS - {'told',
 ACTS_AFTER = re.compile(
     rf"\s+(?:({any_of(SPEECH_VERBS)})|[a-z]{{3,}}ed\b|(?:took|sat|stood|shook|gave|came)\b)"
 )
+CALLED_AFTER = re.compile(r"[?!]|[.,]['\"’”]")
 
 
 class Name(NamedTuple):
@@ -87,7 +88,7 @@ class Mentions:
 
 
 def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set[str]:
-    """The words that name people: those that follow a title, speak, or keep doing things."""
+    """The words that name people: those that follow a title, speak, or keep acting or being called."""
     known, acts = set[str](), Counter[str]()
     for start, run in runs:
         words = run.replace(".", " ").split()
@@ -107,6 +108,8 @@ def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set
                 known.add(words[-1])
             elif rare and not before.isalpha():
                 acts[words[-1]] += 1
+        elif rare and text[start - 2 : start - 1] == "," and CALLED_AFTER.match(text, start + len(run)):
+            acts[words[-1]] += 1
     known |= {word for word, count in acts.items() if count >= 2}
     uses = Counter(run.rpartition(" ")[2] for _, run in runs)
     families = {

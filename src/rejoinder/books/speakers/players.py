@@ -1,34 +1,47 @@
 """The speakers of a play, whose labels leave only gender to work out."""
 
+import re
+from collections import Counter, defaultdict
+
 from rejoinder.books.book import Book
 from rejoinder.books.speakers.lexicon import PERSON_NOUNS, TITLES
 from rejoinder.books.speakers.names import Mentions, Name
 from rejoinder.books.speakers.narration import Narration
 from rejoinder.books.speakers.speech import Person, Speech
-from rejoinder.books.speakers.usage import Usage
+from rejoinder.books.speakers.usage import PRONOUN, Usage
+
+CHORUS = re.compile(r"(?i)\b(?:all|both|and|omnes|several|chorus|crowd|voices|children)\b")
 
 
 def speeches_of_play(book: Book, beats: bool) -> list[Speech]:
-    usage = Usage(Narration(book.text, Mentions(book.text)), [])
-    cast = {label: Person(label, _gender(label, usage)) for label in {line.speaker for line in book.lines}}
+    cast = _cast(book)
     speeches, scene = [], None
     for line in book.lines:
         parts = tuple(part for part in line.parts if beats or part.kind == "speech")
         if any(part.kind == "speech" for part in parts):
-            speeches.append(Speech(line.start, line.end, parts, cast[line.speaker], 1, line.scene == scene))
-            scene = line.scene
+            is_one_voice = not CHORUS.search(line.speaker)
+            follows = is_one_voice and line.scene == scene
+            speeches.append(Speech(line.start, line.end, parts, cast[line.speaker], 1, follows))
+            scene = line.scene if is_one_voice else None
     return speeches
 
 
-def _gender(label: str, usage: Usage) -> str | None:
-    words = label.replace(".", " ").title().split()
+def _cast(book: Book) -> dict[str, Person]:
+    usage = Usage(Narration(book.text, Mentions(book.text)), [])
+    own = defaultdict[str, Counter[str | None]](Counter)
+    for line in book.lines:
+        # The direction that opens a line is about its speaker: "[Taking off his hat.]"
+        opening = [part for part in line.parts[:1] if part.kind == "direction"]
+        pronouns = (PRONOUN.search(book.text, part.start, part.end) for part in opening)
+        own[line.speaker].update(pronoun.lastgroup for pronoun in pronouns if pronoun)
+    return {label: Person(label, _gender(label, usage, pronouns)) for label, pronouns in own.items()}
+
+
+def _gender(label: str, usage: Usage, pronouns: Counter[str | None]) -> str | None:
+    words = tuple(re.findall(r"\w+", label.title())) or (label,)
     stated = (TITLES.get(word) or PERSON_NOUNS.get(word.lower()) for word in words)
-    return next(filter(None, stated), None) or usage.gender([Name(tuple(words))]) or _by_title(words, usage)
-
-
-def _by_title(words: list[str], usage: Usage) -> str | None:
-    """A bare surname is a man's if the others ever say "Mr." before it."""
-    genders = {
-        Name(tuple(words), title).stated_gender for title in TITLES if usage.count[Name(tuple(words), title)]
-    }
-    return "M" if "M" in genders else "F" if "F" in genders else None
+    usage.pronouns[Name(words)].update([*pronouns.elements()] * 2)
+    # The others may give the title that the label leaves out. A bare surname is then the man's.
+    titled = {TITLES[title] for title in TITLES if usage.count[Name(words, title)]}
+    by_title = "M" if "M" in titled else "F" if "F" in titled else None
+    return next(filter(None, stated), None) or usage.gender([Name(words)]) or by_title

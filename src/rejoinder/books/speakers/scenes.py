@@ -1,18 +1,20 @@
 """Cut a book's utterances into scenes, and find who may be present in each."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import ChainMap, Counter
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from rejoinder.books.book import Book
 from rejoinder.books.speakers import odds
-from rejoinder.books.speakers.cast import Cast, is_vague
-from rejoinder.books.speakers.names import Name
+from rejoinder.books.speakers.cast import build_cast, is_vague
+from rejoinder.books.speakers.names import NARRATOR, Mentions, Name
 from rejoinder.books.speakers.narration import REACH, Narration
+from rejoinder.books.speakers.narrators import Narrators
 from rejoinder.books.speakers.speech import Person
 from rejoinder.books.speakers.turns import Array
-from rejoinder.books.speakers.utterances import Utterance
+from rejoinder.books.speakers.usage import Usage
+from rejoinder.books.speakers.utterances import Utterance, find_utterances
 
 MOST_PEOPLE = 14  # in a scene, beside those whom a tag names
 LONGEST_SCENE = 400  # utterances
@@ -24,11 +26,16 @@ class Scene:
     """Consecutive utterances, the narration around them, and the people who may be making them."""
 
     def __init__(
-        self, book: Book, narration: Narration, cast: Cast, utterances: list[Utterance], start: int, end: int
+        self,
+        book: Book,
+        narration: Narration,
+        cast: Mapping[Name, Person],
+        utterances: list[Utterance],
+        span: tuple[int, int],
     ) -> None:
         self.book, self.narration, self.cast, self.utterances = book, narration, cast, utterances
         # Gap i is the narration before utterance i, and the last gap follows the scene.
-        starts, ends = [start, *(u.end for u in utterances)], [*(u.start for u in utterances), end]
+        starts, ends = [span[0], *(u.end for u in utterances)], [*(u.start for u in utterances), span[1]]
         self.gaps = list(zip(starts, ends, strict=True))
         self.actors = [
             narration.main_actors(max(a, b - LOOK_BACK), b) if b - a > 6 else [] for a, b in self.gaps
@@ -84,8 +91,13 @@ class Scene:
         return present / present.sum(axis=1, keepdims=True)
 
 
-def find_scenes(book: Book, narration: Narration, cast: Cast, utterances: list[Utterance]) -> Iterator[Scene]:
+def find_scenes(book: Book) -> Iterator[Scene]:
     """A scene ends at a heading or a break."""
+    narration = Narration(book.text, Mentions(book.text))
+    utterances = find_utterances(book, narration)
+    usage = Usage(narration, utterances)
+    cast = build_cast(usage)
+    narrators = Narrators(usage, cast)
     first, tagged = 0, set[Name]()
     for index, utterance in enumerate(utterances, 1):
         following = utterances[index] if index < len(utterances) else None
@@ -95,7 +107,9 @@ def find_scenes(book: Book, narration: Narration, cast: Cast, utterances: list[U
         if following is None or is_full or _is_broken(book, utterance, following):
             start = max(utterances[first - 1].end if first else 0, utterances[first].start - LOOK_BACK)
             end = min(following.start if following else len(book.text), utterance.end + REACH)
-            yield Scene(book, narration, cast, utterances[first:index], start, end)
+            narrator = narrators.at(start, end)
+            local = ChainMap({NARRATOR: narrator}, cast) if narrator else cast
+            yield Scene(book, narration, local, utterances[first:index], (start, end))
             first, tagged = index, set()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise, zip_longest
 
 from rejoinder.books.speakers.lexicon import GIVEN_NAMES
-from rejoinder.books.speakers.names import Mention, Name
+from rejoinder.books.speakers.names import NARRATOR, Mention, Name
 from rejoinder.books.speakers.narration import SENTENCE_BREAK, Narration
 from rejoinder.books.speakers.utterances import Utterance
 
@@ -27,6 +27,8 @@ class Usage:
         self.tagged = Counter[Name]()
         self.addressed = Counter(name for utterance in utterances for name in utterance.addressed)
         self.pronouns = defaultdict[Name, Counter[str | None]](Counter)  # those that follow each name
+        self.narrated = defaultdict[Name, list[int]](list)  # where each name is used outside speech
+        self.narrator_called = defaultdict[Name, list[int]](list)  # where "I" answers to each name
         self.alike = Pairs(Counter)  # signs that two names are one person
         self.apart = Pairs(Counter)  # signs that they are two
         quoted = (edge for u in utterances for q in u.quotations for edge in (q.start, q.end))
@@ -49,11 +51,14 @@ class Usage:
         guesses = {GIVEN_NAMES.get(name.words[0]) for name in names if name.words} - {None}
         for guess in guesses:
             votes[guess] += 3 + votes.total() // 2
+        votes["M"] += 2 * any(name.title for name in names)  # in older books, doctors and judges are men
+        votes["F"] += any(name.words[0].endswith("a") for name in names if name.kind == "name" and name.words)
         lean = votes["F"] - votes["M"]
         return None if abs(lean) < max(1, 0.2 * votes.total()) else "F" if lean > 0 else "M"
 
     def _read_narration(self, text: str, mentions: list[Mention], end: int) -> None:
         for mention, following in zip_longest(mentions, mentions[1:]):
+            self.narrated[mention.name].append(mention.start)
             stop = min(following.start if following else end, mention.end + 100)
             is_object = text.endswith(PREPOSITIONS, 0, mention.start)
             if not is_object and (pronoun := PRONOUN.search(text, mention.end, stop)):
@@ -77,10 +82,18 @@ class Usage:
         speakers = [_speaker(utterance) for utterance in exchange]
         for (first, one), (second, other) in pairwise(zip(exchange, speakers, strict=True)):
             _note(self.apart, one, other, 2)
-            _note(self.alike, one, next(iter(second.addressed), None))
-            _note(self.alike, other, next(iter(first.addressed), None))
+            self._read_address(first, other)
+            self._read_address(second, one)
         for one, other in zip(speakers, speakers[2:], strict=False):
             _note(self.alike, one, other)
+
+    def _read_address(self, utterance: Utterance, hearer: Name | None) -> None:
+        if hearer and utterance.addressed_gender:
+            self.pronouns[hearer][utterance.addressed_gender] += 1
+        for name in utterance.addressed[:1]:
+            _note(self.alike, hearer, name)
+            if hearer == NARRATOR:
+                self.narrator_called[name].append(utterance.start)
 
 
 def _exchanges(utterances: list[Utterance]) -> Iterator[list[Utterance]]:

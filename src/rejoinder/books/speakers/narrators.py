@@ -1,0 +1,50 @@
+"""Who "I" is. A book may pass from one narrator to another, so this is settled scene by scene."""
+
+from bisect import bisect
+from collections import Counter, defaultdict
+
+from rejoinder.books.speakers.cast import Cast
+from rejoinder.books.speakers.names import NARRATOR
+from rejoinder.books.speakers.speech import Person
+from rejoinder.books.speakers.usage import Usage
+
+MOST_NARRATORS = 12
+CALLS_FADE, MENTIONS_FADE = 20_000, 5_000  # characters
+NEAREST = 40  # places counted on each side
+
+
+class Narrators:
+    """The narrator answers when called by name, and is not named in the narration nearby."""
+
+    def __init__(self, usage: Usage, cast: Cast) -> None:
+        self.nameless = cast.get(NARRATOR)
+        self.calls, self.mentions = defaultdict[Person, list[int]](list), defaultdict[Person, list[int]](list)
+        for places, by_name in ((self.calls, usage.narrator_called), (self.mentions, usage.narrated)):
+            for name in filter(cast.__contains__, by_name):
+                places[cast[name]] += by_name[name]
+            for found in places.values():
+                found.sort()
+        counts = Counter({person: len(places) for person, places in self.calls.items()})
+        # Now and then "I" happens to speak just after someone else is called.
+        chance = 0.02 * usage.tagged[NARRATOR]
+        self.candidates = [
+            person
+            for person, count in counts.most_common(MOST_NARRATORS)
+            if count > max(chance, len(self.mentions[person]) / 80, 2 * bool(self.mentions[person]))
+        ]
+        self.sole = next((person for person in self.candidates if counts[person] > counts.total() / 2), None)
+
+    def at(self, start: int, end: int) -> Person | None:
+        scores = {person: self._score(person, start, end) for person in self.candidates}
+        best = max(scores, key=scores.__getitem__, default=None)
+        return best if best and scores[best] > 0.25 else self.nameless
+
+    def _score(self, person: Person, start: int, end: int) -> float:
+        called = _nearness(self.calls[person], start, end, CALLS_FADE) + (person is self.sole)
+        return called / (1 + _nearness(self.mentions[person], start, end, MENTIONS_FADE)) ** 2
+
+
+def _nearness(places: list[int], start: int, end: int, fade: int) -> float:
+    middle = bisect(places, (start + end) // 2)
+    near = places[max(middle - NEAREST, 0) : middle + NEAREST]
+    return sum(1 / (1 + max(start - place, place - end, 0) / fade) ** 2 for place in near)
