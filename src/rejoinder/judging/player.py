@@ -11,7 +11,8 @@ from rejoinder.judging.episodes import Episode
 from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.models.jobs import Job
 from rejoinder.models.local import Local
-from rejoinder.models.model import BYTES_PER_TOKEN, Model, Outcome, Reply, Request, Sampling
+from rejoinder.models.model import BYTES_PER_TOKEN, Model, Outcome, Reply, Request
+from rejoinder.models.sampling import SamplingSettings
 from rejoinder.models.step import ModelStep
 from rejoinder.records import Message, Row
 
@@ -47,7 +48,7 @@ class Transcript(BaseModel):
         self.unsent = sorted({*self.unsent, *reply.unsent})
 
 
-class Player(ModelStep):
+class Player(SamplingSettings, ModelStep):
     """A step that plays episodes. The rows that it asks about hold an `episode` and a `repeat` number."""
 
     takes = "nothing"
@@ -55,14 +56,8 @@ class Player(ModelStep):
 
     checkpoint: Pretrained | None = None
     """A model to run on this machine, in the place of --endpoint and --model."""
-    temperature: float = Field(Sampling.temperature, ge=0)
-    """Cooler sampling removes character, and loops more."""
-    top_k: int = Field(Sampling.top_k, ge=0)
-    """Draw each token from this many of the likeliest, or with 0 from all."""
-    top_p: float = Field(Sampling.top_p, gt=0, le=1)
-    """Draw each token from the likeliest that together have this probability."""
     max_tokens: int = Field(256, ge=1)
-    """The longest reply."""
+    """The most tokens in a reply."""
     turns: int | None = Field(None, ge=1)
     """Play only this many turns of each conversation."""
     seed: int = 0
@@ -73,10 +68,6 @@ class Player(ModelStep):
         if self.checkpoint and (self.endpoint or self.model or self.extra):
             raise ValueError("--checkpoint takes the place of --endpoint, --model and --extra. Give one kind")
         return self
-
-    @property
-    def sampling(self) -> Sampling:
-        return Sampling(self.temperature, self.top_k, self.top_p, self.max_tokens)
 
     @property
     def model_name(self) -> str:

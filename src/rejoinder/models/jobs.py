@@ -12,7 +12,7 @@ wants its requests in batches, a dry run, and a replay from the journal.
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
@@ -74,24 +74,21 @@ class Scheduler(Generic[T]):
         self._arrivals: SimpleQueue[dict[Key, tuple[Request, Reply]] | Exception] = SimpleQueue()
         self._in_flight = 0
 
-    def run(self, rows: Iterable[Row]) -> Generator[Task[T], None, None]:
+    def run(self, rows: Iterable[Row]) -> Iterator[Task[T]]:
         window, unread = deque[Task[T]](), iter(rows)
-        try:
-            while True:
-                room = len(self._waiting) < self.concurrency and len(window) < LOOKAHEAD * self.concurrency
-                if window and window[0].result is not None:
-                    yield window.popleft()
-                elif room and (row := next(unread, None)) is not None:
-                    window.append(Task(row, self.job(row)))
-                    self._advance(window[-1], None)
-                    self.moved(window[-1])
-                elif window:
-                    self._dispatch()
-                    self._receive()
-                else:
-                    return
-        finally:
-            self._stop()
+        while True:
+            room = len(self._waiting) < self.concurrency and len(window) < LOOKAHEAD * self.concurrency
+            if window and window[0].result is not None:
+                yield window.popleft()
+            elif room and (row := next(unread, None)) is not None:
+                window.append(Task(row, self.job(row)))
+                self._advance(window[-1], None)
+                self.moved(window[-1])
+            elif window:
+                self._dispatch()
+                self._receive()
+            else:
+                return
 
     def _advance(self, task: Task[T], reply: Reply | None) -> None:
         """Take a job as far as it goes without a new call."""
@@ -129,7 +126,7 @@ class Scheduler(Generic[T]):
         if not ready and not self._in_flight:
             self._give_up()
         elif self.model.batched:
-            self._call(ready)
+            self._call(ready)  # in this thread, where Ctrl-C reaches it
             self._in_flight += 1
         else:
             for call in ready.items():
@@ -166,8 +163,8 @@ class Scheduler(Generic[T]):
                 self._advance(task, reply)
                 self.moved(task)
 
-    def _stop(self) -> None:
-        self.model.stop()
+    def drain(self) -> None:
+        """Give the calls in flight time to reach the journal."""
         with suppress(Empty):
             for _ in range(self._in_flight):
                 self._arrivals.get(timeout=GRACE)

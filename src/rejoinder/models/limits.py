@@ -1,8 +1,8 @@
 """How fast calls may go, and how much they may spend."""
 
 import threading
-import time
 from dataclasses import dataclass
+from time import monotonic
 
 from rejoinder.models.model import Usage
 
@@ -18,12 +18,12 @@ class Pace:
     def hold(self, seconds: float) -> None:
         """Let no call start for a while: what a server asks of one call, it means for all."""
         with self._lock:
-            self._next = max(self._next, time.monotonic() + seconds)
+            self._next = max(self._next, monotonic() + seconds)
 
     def wait(self, tokens: int, stopped: threading.Event) -> None:
         while not stopped.is_set():
             with self._lock:
-                now = time.monotonic()
+                now = monotonic()
                 if (early := self._next - now) <= 0:
                     self._next = now + max(self._per_request, tokens * self._per_token)
                     return

@@ -1,10 +1,12 @@
 """The settings and the machinery that every step which calls a model inherits."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
+from tqdm import tqdm
 
 from rejoinder.engine.keys import digest
 from rejoinder.engine.step import Step
@@ -19,6 +21,7 @@ from rejoinder.models.providers import base_url, variable_name
 from rejoinder.records import Drop, Note, Row
 
 RESERVED = ("model", "messages", "stream", "n", "api_key")
+STOPPING = "Storing the replies in flight. To write out the rows that are done, add --finished-only."
 BATCH = 128  # requests handed to a checkpoint at once, which it sorts into batches by length
 
 
@@ -145,11 +148,25 @@ class ModelStep(Step):
                 retry=lambda result: self.retry_failed and not self.finished_only and failed(result),
                 moved=show,
             )
-            with closing(scheduler.run(rows)) as tasks:
-                for task in tasks:
+            with _winding_down(scheduler, bar):
+                for task in scheduler.run(rows):
                     account.add(task)
                     assert task.result is not None
                     yield task.result
             if afresh and scheduler.calling:
                 journal.mark_round(name, number, finished=True)
         yield from account.notes(scheduler.capped)
+
+
+@contextmanager
+def _winding_down(scheduler: Scheduler[T], bar: "tqdm[Any]") -> Iterator[None]:
+    try:
+        try:
+            yield
+        finally:
+            scheduler.model.stop()
+    except KeyboardInterrupt:
+        bar.write(STOPPING, file=sys.stderr)
+        raise
+    finally:
+        scheduler.drain()

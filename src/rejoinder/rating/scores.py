@@ -12,7 +12,7 @@ NUMBER = r"(?P<value>[-−]?\d{1,9}(?:[.,]\d{1,9})?)(?!\d)"
 # What may follow a number and change its meaning.
 TAIL = (
     r"(?:[*_]{0,3} ?(?:/|(?:stars |points )?out of) ?(?P<most>\d{1,9})"
-    r"|(?P<hedge>[+½%]| ?(?:[-–—~]|to|or(?: maybe| an?)?|and an?) ?(?:\d|half)))?"
+    r"|(?P<hedge>[+½%]|,? ?(?:[-–—~]|to|or|(?:or )?(?:maybe|perhaps)|(?:or|and) an?) ?(?:\d|half)))?"
 )
 OPENING = re.compile(rf"\A[\s*_#`\"'“\[(]{{0,12}}{NUMBER}{TAIL}(?P<word> (?!stars?\b|points?\b)[a-z])?")
 STATED = re.compile(
@@ -23,6 +23,8 @@ STATED = re.compile(
     re.IGNORECASE,
 )
 FRACTION = re.compile(rf"(?<![\d/.,]){NUMBER} ?(?:/|out of) ?(?P<most>\d{{1,9}})(?![\d/])")
+# A mark for one aspect, as in "Plot: 4/5", is not the story's.
+ASPECT = re.compile(r"(?<!overall)(?<!total)(?<!verdict):[ *_]{0,4}\Z", re.IGNORECASE)
 NUMBERED_LIST = re.compile(r"\A\W{0,4}1[.)] .*\n\W{0,4}2[.)] ", re.DOTALL)
 
 
@@ -51,7 +53,10 @@ def read_score(text: str, scale: Scale) -> int | None:
     if len(text) > LONGEST_REPLY:
         return None
     text = re.sub(rf"\(?\b{scale.lowest} ?(?:-|–|to) ?{scale.highest}\b\)?", "…", text)
-    claims = [*STATED.finditer(text), *FRACTION.finditer(text)]
+    claims = list(STATED.finditer(text))
+    claims += [
+        f for f in FRACTION.finditer(text) if not ASPECT.search(text, max(0, f.start() - 5), f.start())
+    ]
     if (opening := OPENING.match(text)) and not opening["word"] and not NUMBERED_LIST.match(text):
         claims.append(opening)
     scores = {_score(claim.groupdict(), scale) for claim in claims}

@@ -1,0 +1,356 @@
+"""The client, through the smallest step that calls a model."""
+
+import json
+import sqlite3
+import threading
+from collections import Counter
+from email.utils import formatdate
+from pathlib import Path
+
+import pytest
+from helpers import read, write
+from servers import answer, error, free_port, serve
+
+import rejoinder
+from rejoinder import Drop, RejoinderError
+from rejoinder.models.dialect import Dialect
+from rejoinder.models.jobs import LOOKAHEAD, insist
+from rejoinder.models.limits import Pace
+from rejoinder.models.model import Request, Sampling
+from rejoinder.models.providers import base_url, find_key, provider_of
+from rejoinder.models.step import ModelStep
+
+KEY = "stand-in-key-0123456789"
+
+
+class Echo(ModelStep):
+    def run(self, rows, work):
+        return self.ask(self.job, rows, work)
+
+    def job(self, row):
+        request = Request([{"role": "user", "content": row["content"]}], Sampling(max_tokens=10), seed=1)
+        reply = yield from insist(request)
+        if reply.outcome != "ok":
+            return Drop(row["id"], reply.outcome)
+        return {"id": row["id"], "reply": reply.text, "model": reply.model, "unsent": reply.unsent}
+
+
+def ask(server, count=3, texts=None, **settings):
+    texts = texts or [f"row {n}" for n in range(count)]
+    write("in.jsonl", [{"id": str(n), "content": text} for n, text in enumerate(texts)])
+    return rejoinder.run(Echo(**server.settings | settings), "in.jsonl", "out.jsonl", workers=1, quiet=True)
+
+
+def said(request):
+    return request["messages"][-1]["content"]
+
+
+def outcomes():
+    return {row["id"]: row["reason"] for row in read("out.dropped.jsonl")}
+
+
+def once(fault):
+    """A script that meets each prompt's first call with a fault."""
+    seen = Counter()
+
+    def script(request):
+        seen[said(request)] += 1
+        return fault(request) if seen[said(request)] == 1 else said(request)
+
+    return script
+
+
+def test_replies_keep_the_order_of_rows_and_a_rerun_is_free():
+    last_came = threading.Event()
+
+    def script(request):
+        if said(request) == "row 0":
+            assert last_came.wait(30)
+        if said(request) == "row 39":
+            last_came.set()
+        return said(request)
+
+    with serve(script) as server:
+        first = ask(server, 40, concurrency=4)
+        again = ask(server, 40, concurrency=9)
+    assert [(row["reply"], row["model"]) for row in read("out.jsonl")] == [
+        (f"row {n}", "m-v2") for n in range(40)
+    ]
+    assert len(server.requests) == 40
+    assert first.results[-1].tables == again.results[-1].tables
+
+
+def test_calls_fill_the_concurrency_and_never_exceed_it():
+    together, live = threading.Barrier(5), Counter()
+
+    def script(request):
+        live[said(request)] = 1
+        most.append(live.total())
+        together.wait(30)
+        live[said(request)] = 0
+        return "fine"
+
+    most = []
+    with serve(script) as server:
+        ask(server, 15, concurrency=5)
+    assert max(most) == 5
+
+
+def test_a_stuck_row_limits_how_far_ahead_rows_are_read():
+    window, full = 2 * LOOKAHEAD, threading.Event()
+
+    def script(request):
+        if said(request) == "row 0":
+            assert full.wait(30)
+            threading.Event().wait(0.2)
+            return str(len(server.requests))
+        if len(server.requests) == window:
+            full.set()
+        return "fine"
+
+    with serve(script) as server:
+        ask(server, window + 20, concurrency=2)
+    assert read("out.jsonl")[0]["reply"] == str(window)
+
+
+def test_equal_rows_share_one_call():
+    with serve(said) as server:
+        ask(server, texts=["same"] * 5)
+    assert len(server.requests) == 1 and len(read("out.jsonl")) == 5
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda _: error(429),
+        lambda _: error(429, headers={"Retry-After": "0.01"}),
+        lambda _: error(503, headers={"Retry-After": formatdate(0, usegmt=True)}),
+        lambda _: error(402, headers={"Retry-After": "0"}),
+        lambda _: error(408),
+        lambda _: error(200, code=502),
+        lambda _: None,
+        lambda _: (502, b"<html>Bad gateway</html>", {}),
+        lambda _: (200, {}, {}),
+        lambda _: (200, b'{"choices": [', {"Content-Length": 500}),
+        lambda request: answer(request, "half", error={"message": "provider fell over"}),
+        lambda request: answer(request, "half", "insufficient_system_resource"),
+        lambda request: answer(request, "   "),
+        lambda request: answer(request, None, "length"),
+        lambda request: answer(request, "half", "length"),
+    ],
+)
+def test_a_passing_fault_is_retried(fault):
+    with serve(once(fault)) as server:
+        ask(server, 1)
+    assert [row["reply"] for row in read("out.jsonl")] == ["row 0"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "outcome"),
+    [
+        (lambda _: error(500), "failed"),
+        (lambda _: error(400, "something about this row"), "failed"),
+        (lambda request: answer(request, ""), "empty"),
+        (lambda request: answer(request, "half", "length"), "cut_off"),
+        (lambda request: answer(request, None, "content_filter"), "refused"),
+        (lambda _: error(403, "Input was flagged by moderation"), "refused"),
+        (lambda _: error(400, "Too long", code="context_length_exceeded"), "overflow"),
+        (lambda _: (400, {"message": "This model's maximum context length is 8"}, {}), "overflow"),
+        (lambda _: error(500, "Too long", type="exceed_context_size_error"), "overflow"),
+        (lambda _: error(200, "Too long", type="exceed_context_size_error"), "overflow"),
+    ],
+)
+def test_a_lasting_fault_is_the_rows_outcome_until_it_is_retried(fault, outcome):
+    mended = False
+    with serve(
+        lambda request: fault(request) if said(request) == "row 1" and not mended else "fine"
+    ) as server:
+        ask(server, retries=2, concurrency=1)
+        assert outcomes() == {"1": outcome}
+        assert sum(said(request) == "row 1" for request in server.requests) <= 3
+        mended, _ = True, server.requests.clear()
+        ask(server)
+        assert outcomes() == {"1": outcome} and not server.requests
+        ask(server, retry_failed=True)
+    assert list(map(said, server.requests)) == ["row 1"] and len(read("out.jsonl")) == 3
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"),
+    [
+        (error(401, f"Incorrect key: {KEY}"), "Check the key"),
+        (error(402), "Add credit"),
+        (error(429, type="insufficient_quota"), "Add credit"),
+        (error(200, code=402), "Add credit"),
+        (error(404, "No such model"), "Check --model"),
+        (error(400, "Model Not Exist"), "Model Not Exist"),
+        (error(503), "recover"),
+        (error(429, headers={"Retry-After": "7200"}), "120 minutes"),
+    ],
+)
+def test_a_fault_of_the_whole_server_stops_the_run_and_marks_no_row(fault, advice, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    broken = True
+    with serve(lambda _: fault if broken else "fine") as server:
+        with pytest.raises(RejoinderError, match=advice) as stopped:
+            ask(server, 30, concurrency=2, retries=1, key_variable="MY_KEY")
+        assert len(server.requests) <= 8 and KEY not in str(stopped.value)
+        broken = False
+        ask(server, 30)
+    assert len(read("out.jsonl")) == 30
+
+
+def test_an_unreachable_server_stops_the_run():
+    with serve(said) as server, pytest.raises(RejoinderError, match="server is running"):
+        ask(server, endpoint=f"http://127.0.0.1:{free_port()}/v1")
+
+
+def test_a_key_goes_only_where_it_is_meant_to(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("MY_KEY", f"{KEY}\r\n")
+    with serve(lambda request: error(400, f"flagged for {KEY}")) as server:
+        ask(server, texts=["one"], key_variable="MY_KEY")
+    assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
+    assert not any(KEY.encode() in path.read_bytes() for path in Path().rglob("*") if path.is_file())
+    with serve(said) as server:
+        ask(server, texts=["two"])
+        with pytest.raises(RejoinderError, match=r"only ever sent to api\.openai\.com"):
+            ask(server, key_variable="OPENAI_API_KEY")
+        with pytest.raises(RejoinderError, match="UNSET_KEY is not set"):
+            ask(server, key_variable="UNSET_KEY")
+    assert ["Authorization" in headers for headers in server.headers] == [False]
+    assert find_key("https://api.openai.com/v1", None) == KEY
+    assert find_key("https://api.openai.com.example/v1", None) == ""
+
+
+def test_text_follows_no_redirect_and_no_proxy(monkeypatch):
+    with serve(said) as other, serve(lambda _: error(307, headers={"Location": other.url})) as server:
+        monkeypatch.setenv("HTTP_PROXY", other.url.removesuffix("/v1"))
+        monkeypatch.setenv("NO_PROXY", "")
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(RejoinderError, match="307"):
+            ask(server)
+    assert not other.requests
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"endpoint": None}, "no default"),
+        ({"endpoint": "localhost:8080"}, "should be a URL"),
+        ({"endpoint": f"http://me:{KEY}@localhost/v1"}, "no password"),
+        ({"endpoint": "http://api.openai.com/v1"}, "https"),
+        ({"key_variable": KEY}, "not the key itself"),
+        ({"cost_cap": 1}, "--input-price"),
+        ({"extra": {"stream": True}}, "cannot set"),
+    ],
+)
+def test_bad_settings_are_explained_without_their_secrets(settings, message):
+    with pytest.raises(RejoinderError, match=message) as refused:
+        Echo(**{"endpoint": "http://localhost/v1", "model": "m"} | settings)
+    assert KEY not in str(refused.value)
+
+
+@pytest.mark.parametrize("tail", ["", "/", "/v1", "/v1/ ", "/v1/chat/completions"])
+def test_an_endpoint_is_the_same_however_it_is_pasted(tail):
+    assert base_url(f"http://Localhost:8080{tail}") == "http://localhost:8080/v1"
+
+
+def test_extra_fields_pass_through_and_count_as_another_request():
+    with serve(said) as server:
+        ask(server, 1)
+        ask(server, 1, extra={"min_p": 0.1, "seed": None})
+    assert server.requests[1]["min_p"] == 0.1 and "seed" not in server.requests[1]
+
+
+def test_fields_that_a_server_rejects_are_given_up_and_recorded():
+    def script(request):
+        if "max_tokens" in request:
+            return error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        return error(400, "Unknown parameter: 'top_k'") if "top_k" in request else "fine"
+
+    with serve(script) as server:
+        ask(server, concurrency=1)
+    assert len(server.requests) == 5 and server.requests[-1]["max_completion_tokens"] == 10
+    assert read("out.jsonl")[0]["unsent"] == ["top_k"]
+
+
+def test_transformers_serve_is_told_to_sample():
+    rejection = 422, {"detail": "Unexpected fields in the request: {'top_k'}"}, {}
+    with serve(lambda request: rejection if "top_k" in request else "fine") as server:
+        ask(server, 1)
+    assert json.loads(server.requests[-1]["generation_config"]) == {"do_sample": True, "top_k": 100}
+    assert read("out.jsonl")[0]["unsent"] == []
+
+
+def test_hosted_providers_get_the_fields_that_they_need():
+    def body(host):
+        return Dialect("m", provider_of(f"https://{host}/v1"), {}).body(
+            Request([], Sampling(), choices=("1",))
+        )
+
+    assert body("api.openai.com").keys() == {
+        "model",
+        "messages",
+        "max_completion_tokens",
+        "temperature",
+        "top_p",
+    }
+    assert body("api.deepseek.com")["thinking"] == {"type": "disabled"}
+    assert body("openrouter.ai")["plugins"] == [{"id": "context-compression", "enabled": False}]
+
+
+@pytest.mark.parametrize(
+    "cap", [{"token_cap": 150}, {"cost_cap": 0.15, "input_price": 1000, "output_price": 1000}]
+)
+def test_a_cap_writes_what_is_finished_and_the_next_run_carries_on(cap):
+    with serve(lambda request: answer(request, "one two three", prompt_tokens=7)) as server:
+        done = ask(server, 40, **cap)
+        paid = len(server.requests)
+        assert 13 <= paid <= 15 and len(read("out.jsonl")) == paid
+        assert set(outcomes().values()) == {"unfinished"} and not done.ok
+        assert ask(server, 40).ok
+    assert len(server.requests) == 40
+
+
+def test_a_dry_run_sends_and_writes_nothing_and_counts_only_new_calls():
+    with serve(said) as server:
+        ask(server, 2)
+        Path("out.jsonl").unlink()
+        done = ask(server, 5, dry_run=True, input_price=1000, output_price=2000, key_variable="UNSET_KEY")
+    text = done.results[-1].facts["dry_run"]
+    assert "[user]\nrow 2" in text and "3 of 5 rows need 3 calls" in text and "51 tokens, $0.0810" in text
+    assert len(server.requests) == 2 and not Path("out.jsonl").exists()
+
+
+def test_pace_spaces_calls_by_requests_tokens_and_retry_after(monkeypatch):
+    class Clock:
+        now = 0
+
+        def is_set(self):
+            return False
+
+        def wait(self, seconds):
+            self.now += seconds
+
+    clock, pace, starts = Clock(), Pace(requests_per_minute=30, tokens_per_minute=600), []
+    monkeypatch.setattr("rejoinder.models.limits.monotonic", lambda: clock.now)
+    for tokens, hold in [(1, 0), (100, 0), (1, 0), (1, 7)]:
+        pace.hold(hold)
+        pace.wait(tokens, clock)
+        starts.append(clock.now)
+    assert starts == [0, 2, 12, 19]
+
+
+def test_a_newer_or_damaged_journal_is_refused():
+    journal = Path(".rejoinder/journal.sqlite")
+    with serve(said) as server:
+        ask(server)
+        newer = sqlite3.connect(journal)
+        newer.execute("PRAGMA user_version = 99")
+        newer.close()
+        with pytest.raises(RejoinderError, match="format 99"):
+            ask(server)
+        journal.write_text("not a database, though long enough to have its header read")
+        with pytest.raises(RejoinderError, match="call journal"):
+            ask(server)
