@@ -104,12 +104,11 @@ class Blend(Step):
         limits = {name: capacities[name] / share for name, share in shares.items() if share}
         largest = self.repeats * min(limits.values(), default=0)
         total = min(largest, self.total or max(limits.values(), default=0))
-        drawn: dict[str, list[Entry]] = {}
+        drawn: dict[str, list[Entry]] = {name: [] for name in pools}
         owed = 0.0  # what rounding has left over so far
-        for name, pool in pools.items():
+        for name in sorted(limits, key=limits.__getitem__):  # the scarcest first, so that it loses no row
             owed += total * shares[name]
-            rng = random.Random(f"{self.seed} {name}")
-            drawn[name] = pool.draw(owed, self.repeats, rng) if shares[name] else []
+            drawn[name] = pools[name].draw(owed, self.repeats, random.Random(f"{self.seed} {name}"))
             owed -= size(drawn[name])
         yield from self._shuffled(sets, drawn)
         for name, pool in pools.items():

@@ -14,8 +14,8 @@ LAYOUT = re.compile(
 )
 LAYOUT_HINT = re.compile(r"[`<|\[【]")
 LABEL = r"[^\w\n]{0,8}\w[\w'’/-]{0,23}(?: [\w'’/&-]{1,24}){0,2}[*_\]】 ]{0,4}[:：]"
-LABELLED_LINES = re.compile(rf"^(?:{LABEL}.*(?:\n{{1,2}}|\Z))+", re.MULTILINE)
-ENDS_AS_PROSE = re.compile(r"""[.!?…:"”。！？」）~][*_)\s]{0,6}$""")
+LABELLED_LINES = re.compile(rf"^(?:{LABEL}.*(?:\n(?:\r?\n)?|\Z))+", re.MULTILINE)
+PROSE = re.compile(r"""\w[.!?…]["'”’*_)]{0,3}(?:\s|$)|[。！？「“"]|\w\*\s{0,2}$|:\s{0,2}$""")
 
 STANDING_ORDER = re.compile(r"\b(?:always|every|each|catchphrase)\b|必ず|毎回|口癖", re.IGNORECASE)
 QUOTED = re.compile(
@@ -30,7 +30,7 @@ ASKS_AGAIN = re.compile(
 
 def demanded_phrases(card: str) -> list[re.Pattern[str]]:
     """What a card quotes in a standing order, as in: End every reply with "Your move, traveller"."""
-    orders = [line for line in card.splitlines() if STANDING_ORDER.search(line)]
+    orders = [line for line in card.splitlines() if STANDING_ORDER.search(QUOTED.sub("", line))]
     phrases = ["".join(quoted).strip(" .,!?") for order in orders for quoted in QUOTED.findall(order)]
     return [re.compile(re.escape(phrase), re.IGNORECASE) for phrase in phrases if phrase]
 
@@ -55,5 +55,5 @@ def _blank_if_fields(block: re.Match[str]) -> str:
     lines = [line for line in block[0].splitlines() if line.strip()]
     if len(lines) == 1 and len(block[0]) == len(block.string):
         return block[0]
-    fields = sum(not ENDS_AS_PROSE.search(line) for line in lines)
+    fields = sum(not PROSE.search(line) for line in lines)
     return _blank(block) if 2 * fields >= len(lines) else block[0]

@@ -53,7 +53,7 @@ class History:
         ignore: Iterable[re.Pattern[str]] = (),
     ) -> None:
         self._tests = [getattr(self, f"_{kind}") for kind in KINDS if kind in kinds]
-        self._threshold, self._ignore = threshold, list(ignore)
+        self._threshold, self._ignore = threshold, dict.fromkeys(ignore)
         self._count = 0
         self._turns: dict[int, Turn] = {}
         self._recent: list[Turn] = []
@@ -70,7 +70,7 @@ class History:
         if message["role"] == "user":
             self._prompt = (self._count, message["content"])
         elif message["role"] == "system":
-            self._ignore += demanded_phrases(message["content"])
+            self._ignore |= dict.fromkeys(demanded_phrases(message["content"]))
         self._count += 1
 
     def check(self, draft: str) -> Hit | None:

@@ -1,0 +1,81 @@
+"""The detector's speed, beside the published rule as it is usually written.
+
+Usage: loops.py DATA [COPIES]
+"""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tabulate import tabulate
+
+from rejoinder.text.repetition.detector import find_by_jaccard, find_loops
+from rejoinder.text.words import jaccard, words
+
+
+def every_pair(messages):
+    sets = [set(words(message["content"])) for message in messages if message["role"] == "assistant"]
+    return [n for n, own in enumerate(sets) if any(jaccard(own, other) > 0.45 for other in sets[:n])]
+
+
+RULES = {
+    "published rule, every pair": every_pair,
+    "--rule jaccard": lambda messages: list(find_by_jaccard(messages)),
+    "default": find_loops,
+}
+
+
+def timed(rule, chats):
+    start = time.process_time()
+    found = sum(len(rule(messages)) for messages in chats)
+    return found, time.process_time() - start
+
+
+def whole_command(chats, copies):
+    """Wall and CPU seconds, and megabytes, for `rejoinder loops` with two workers and an empty cache."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "in.jsonl")
+        rows = (chat | {"id": f"{chat['id']}/{copy}"} for copy in range(copies) for chat in chats)
+        path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
+        command = [
+            sys.executable,
+            "-m",
+            "rejoinder",
+            "loops",
+            path,
+            "-o",
+            "out.jsonl",
+            "-q",
+            "--workers",
+            "2",
+        ]
+        start, before = time.perf_counter(), sum(os.times()[2:4])
+        subprocess.run(command, cwd=scratch, check=True)
+        return time.perf_counter() - start, sum(os.times()[2:4]) - before, path.stat().st_size / 1e6
+
+
+def main(data, copies):
+    lines = [line for path in sorted(data.glob("chats/*.jsonl.gz")) for line in gzip.open(path)]
+    chats = [json.loads(line) for line in lines]
+    megabytes = sum(len(json.dumps(chat, ensure_ascii=False).encode()) for chat in chats) / 1e6
+    # The longest turns that there are: 1,000 exchanges of Spiral-Bench, end to end.
+    marathon = [m for chat in chats if chat["id"].startswith("spiral") for m in chat["messages"]][:2000]
+    table = []
+    for name, rule in RULES.items():
+        found, seconds = timed(rule, [chat["messages"] for chat in chats])
+        speed, long_chat = megabytes / seconds, timed(rule, [marathon])[1]
+        table.append(
+            {"rule": name, "turns found": found, "MB per CPU-s": speed, "2,000 turns, CPU-s": long_chat}
+        )
+    print(tabulate(table, "keys", floatfmt=".2f"))
+    wall, cpu, size = whole_command(chats, copies)
+    print(f"\nrejoinder loops on {size:.0f} MB with two workers: {size / wall:.1f} MB/s ({cpu:.1f} CPU-s)")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 8)
