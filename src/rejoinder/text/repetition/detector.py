@@ -52,7 +52,9 @@ class History:
         threshold: float = THRESHOLD,
         ignore: Iterable[re.Pattern[str]] = (),
     ) -> None:
-        self._tests = [getattr(self, f"_{kind}") for kind in KINDS if kind in kinds]
+        # Not bound methods: that cycle would keep every history until the next garbage collection.
+        self._tests = [getattr(History, f"_{kind}") for kind in KINDS if kind in kinds]
+        self._short_tests = [History._stuck] if "retread" in kinds else []
         self._threshold, self._ignore = threshold, dict.fromkeys(ignore)
         self._count = 0
         self._turns: dict[int, Turn] = {}
@@ -94,17 +96,16 @@ class History:
         self._turns[turn.index] = turn
         self._recent = [turn, *self._recent[: RECENT - 1]]
         self._word_sets.add(turn.index, turn.words)
-        if turn.length >= GRAM:
-            self._last_use.update(dict.fromkeys(turn.grams(), turn.index))
+        self._last_use |= turn.uses
         self._count += 1
 
     def _test(self, turn: Turn) -> Hit | None:
-        hit: Hit | None = None
-        if turn.length >= GRAM:
-            hit = next(filter(None, (test(turn) for test in self._tests)), None)
-        elif self._retread in self._tests:
-            hit = self._stuck(turn)
-        return None if hit and hit.kind != "stutter" and ASKS_AGAIN.search(self._prompt[1]) else hit
+        for test in self._tests if turn.length >= GRAM else self._short_tests:
+            if (hit := test(self, turn)) and (
+                hit.kind == "stutter" or not ASKS_AGAIN.search(self._prompt[1])
+            ):
+                return hit
+        return None
 
     def _stuck(self, turn: Turn) -> Hit | None:
         """A short turn loops only when it is all that the assistant has said three times running."""
@@ -125,7 +126,7 @@ class History:
 
     def _stutter(self, turn: Turn) -> Hit | None:
         grams = turn.grams()
-        if len(set(grams)) == len(grams):
+        if len(turn.uses) == len(grams):
             return None
         first = {gram: at for at, gram in reversed(list(enumerate(grams)))}
         again = joined(turn.runs(first[gram] != at for at, gram in enumerate(grams)))
@@ -148,7 +149,7 @@ class History:
         return self._from_source("run", turn, long[0]) if long and not turn.states_facts(long) else None
 
     def _copied(self, turn: Turn) -> list[Run]:
-        if self._last_use.keys().isdisjoint(turn.grams()):
+        if self._last_use.keys().isdisjoint(turn.uses.keys()):
             return []
         return turn.runs(map(self._last_use.__contains__, turn.grams()))
 
@@ -161,7 +162,8 @@ class History:
         if turn.length < PARROTED:
             return None
         earlier, prompt = self._prompt[0], Passage(without_fixtures(self._prompt[1]))
-        if set(prompt.grams()).isdisjoint(turn.grams()):
+        step = prompt.size(PARROTED) - prompt.size(GRAM) + 1  # a run of that length holds one of these grams
+        if turn.uses.keys().isdisjoint(prompt.spaced_grams(GRAM, step)):
             return None
         echoed = joined(turn.runs_shared_with(prompt))
         prominent = echoed[0][0] <= turn.opens_at or covered(echoed) >= len(turn.units) / 2

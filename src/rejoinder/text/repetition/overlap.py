@@ -2,9 +2,11 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Hashable
 
 import numpy as np
 
+from rejoinder.text.repetition.passage import Vocabulary
 from rejoinder.text.words import jaccard
 
 FEW = 24  # up to this many sets, comparing each pair is quicker than keeping an index
@@ -15,15 +17,15 @@ class WordSets:
 
     def __init__(self) -> None:
         self._turns: list[int] = []
-        self._sets: list[frozenset[str]] = []
+        self._sets: list[Vocabulary] = []
         self._sizes = array("i")  # of the sets that are in the index
-        self._holders: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._holders: defaultdict[Hashable, array[int]] = defaultdict(lambda: array("i"))
 
-    def add(self, turn: int, words: frozenset[str]) -> None:
+    def add(self, turn: int, words: Vocabulary) -> None:
         self._turns.append(turn)
         self._sets.append(words)
 
-    def closest(self, words: frozenset[str]) -> tuple[float, int]:
+    def closest(self, words: Vocabulary) -> tuple[float, int]:
         """The highest Jaccard similarity with any of them, and the latest turn that has it."""
         if len(self._sets) <= FEW:
             scores = [jaccard(words, other) for other in self._sets]

@@ -4,17 +4,22 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from rejoinder.text.words import words
 
 Span: TypeAlias = tuple[int, int]  # start and end, in characters
 Run: TypeAlias = tuple[int, int]  # start and end, in units
+Vocabulary: TypeAlias = frozenset[Any]  # words, or hashes of letter trigrams
 
 GRAM = 8  # words: shorter runs are mostly shared by chance
 
 # `\w` omits combining marks, and so would cut an Indic word at each vowel sign.
 WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]+")
+MULTIPLIERS = np.cumprod(np.full(256, 0x1E3779B97F4A7C15))  # of a polynomial hash, which wraps at 64 bits
+ASCII_WORDS = bytes(code if WORD.match(chr(code)) else ord(" ") for code in range(256)).lower()
 LETTER = re.compile(r"\w")
 SENTENCE_BREAK = re.compile(r"""[.!?…]["'”’*_)]*\s|[\n。！？।「」]""")
 
@@ -40,13 +45,27 @@ def count_words(text: str) -> int:
     return round(len(LETTER.findall(text)) / letters) if letters else len(words(text))
 
 
+def _split(text: str) -> list[str]:
+    if text.isascii():  # the same words, in a third of the time
+        return text.encode().translate(ASCII_WORDS).decode().split()
+    return WORD.findall(text.replace("İ", "I").lower())  # İ alone would grow, and shift every offset
+
+
+def _letter_grams(letters: str, size: int) -> list[int]:
+    if len(letters) < size:
+        return []
+    codes = np.frombuffer(letters.encode("utf-32-le"), np.uint32).astype(np.int64)
+    hashes: list[int] = (np.correlate(codes, MULTIPLIERS[:size]) >> 8).tolist()
+    return hashes
+
+
 class Passage:
     """Its units are words, cut at apostrophes, or else single letters. Case and punctuation are ignored."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.scale = letters_per_word(text) or 1.0  # units in a word
-        found = WORD.findall(text.replace("İ", "I").lower())  # İ alone would grow, and shift every offset
+        found = _split(text)
         self.units: Sequence[str] = found if self.scale == 1 else "".join(found)
         self.length = len(self.units) / self.scale
         self._grams: dict[int, list[int]] = {}
@@ -58,19 +77,22 @@ class Passage:
     def grams(self, length: int = GRAM) -> list[int]:
         """For each unit, a hash of the `length` words that start there."""
         if length not in self._grams:
-            units, size = self.units, self.size(length)
-            if isinstance(units, str):
-                self._grams[length] = [hash(units[end - size : end]) for end in range(size, len(units) + 1)]
-            else:
-                self._grams[length] = list(map(hash, zip(*[units[n:] for n in range(size)], strict=False)))
+            self._grams[length] = self.spaced_grams(length, 1)
         return self._grams[length]
 
-    def vocabulary(self) -> frozenset[str]:
+    def spaced_grams(self, length: int, step: int) -> list[int]:
+        """The grams that start at every `step`-th unit."""
+        units, size = self.units, self.size(length)
+        if isinstance(units, str):
+            return _letter_grams(units, size)[::step]
+        return list(map(hash, zip(*[units[n::step] for n in range(size)], strict=False)))
+
+    def vocabulary(self) -> Vocabulary:
         """Its set of words. Without spaces a "word" is a whole clause, so letter trigrams stand in."""
         units = self.units
         if isinstance(units, str):
-            return frozenset([units[end - 3 : end] for end in range(3, len(units) + 1)])
-        return frozenset(words(self.text))
+            return frozenset(_letter_grams(units, 3))
+        return frozenset(units if self.text.isascii() and "'" not in self.text else words(self.text))
 
     def runs(self, marked: Iterable[bool], length: int = GRAM) -> list[Run]:
         """The stretches covered by those of its grams that are marked."""
@@ -82,7 +104,7 @@ class Passage:
         return self.runs(map(set(other.grams(length)).__contains__, self.grams(length)), length)
 
     def count_units(self, part: str) -> int:
-        found = WORD.findall(part)
+        found = _split(part)
         return len(found) if self.scale == 1 else sum(map(len, found))
 
     def sentences_within(self, runs: list[Run], length: int) -> list[Run]:

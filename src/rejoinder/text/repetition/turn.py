@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from rejoinder.text.repetition.passage import WORD, Passage, Run, Span
+from rejoinder.text.repetition.passage import GRAM, WORD, Passage, Run, Span
 
 EDGE = 4  # words in an opener or a closer
 CLITICS = frozenset(["s", "t", "m", "d", "re", "ll", "ve"])  # "that's" is two units, but one word
@@ -21,8 +21,9 @@ class Turn(Passage):
         super().__init__(text)
         self.index = index
         self.words = self.vocabulary()
+        self.uses = dict.fromkeys(self.grams(), index) if self.length >= GRAM else {}  # of each gram
         naming = NAMING.match(text)
-        self.opens_at = self.count_units(naming[0]) if naming else 0
+        self.opens_at = self.count_units(naming[0]) if naming and naming[0] else 0
         size = self.size(EDGE)
         size += len(CLITICS.intersection(self.units[self.opens_at : self.opens_at + size]))
         is_long_enough = len(self.units) >= self.opens_at + size
