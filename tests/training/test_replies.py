@@ -70,10 +70,25 @@ def test_a_reply_depends_on_its_seed_and_not_on_its_batch(tiny, monkeypatch):
     model, sampling = Checkpoint(tiny.model), Sampling(max_tokens=60)
     conversations = [chat("The clerk sold a boat. " * n)["messages"] for n in (1, 9, 4, 1)]
     together = model.generate(conversations, sampling, range(4))
-    assert together == [model.generate([one], sampling, [seed])[0] for seed, one in enumerate(conversations)]
+    assert together == [
+        Checkpoint(tiny.model).generate([one], sampling, [seed])[0] for seed, one in enumerate(conversations)
+    ]
     assert len({reply.usage.output_tokens for reply in together}) > 1
     assert together[0].text != together[3].text
     assert "".join(model.stream(conversations[1], sampling, 1)) == together[1].text
+
+
+def test_remembering_earlier_turns_changes_no_reply(tiny, monkeypatch):
+    monkeypatch.setattr("rejoinder.models.checkpoint.has_fast_bf16", lambda: False)
+    model, sampling = Checkpoint(tiny.model), Sampling(temperature=1.5, max_tokens=7)
+    conversations = [chat("A sailor sold a boat. " * n)["messages"] for n in (1, 3, 2)]
+    for turn in range(5):
+        seeds = range(10 * turn, 10 * turn + len(conversations))
+        replies = model.generate(conversations, sampling, seeds)
+        assert replies == Checkpoint(tiny.model).generate(conversations, sampling, seeds)
+        for messages, reply in zip(conversations, replies, strict=True):
+            messages += [{"role": "assistant", "content": reply.text}, {"role": "user", "content": "Her"}]
+        conversations.append([CARD, *conversations[0]])
 
 
 def test_cold_sampling_is_the_librarys_greedy_search(tiny, monkeypatch):

@@ -82,14 +82,18 @@ def test_a_misspelt_part_is_refused(tiny):
 def test_the_weights_that_are_kept(tiny, keep, lora):
     """Learning one reply by heart soon makes any other less likely."""
     val = write("val.jsonl", [chat("Well?", "The miller sold a boat at dawn. " * 3)])
-    done = train(tiny.chats, base=tiny.model, val=val, epochs=2, learning_rate=0.01, keep=keep, lora=lora)
+    done = train(
+        tiny.chats, base=tiny.model, val=val, validations=9, learning_rate=0.005, keep=keep, lora=lora
+    )
     saved = record("out")
-    _, early, late = saved["curve"]
+    early, late = min(saved["curve"][1:], key=lambda point: point["val"]), saved["curve"][-1]
     kept, (loss,) = early if keep == "best" else late, saved["losses"]
     assert early["val"] < late["val"] - 0.05
     assert saved["kept_step"] == kept["step"]
     assert loss["total"] / loss["weight"] == pytest.approx(kept["val"], abs=0.03)
-    assert done["train"].tables["Training"][0]["gap"] > 0
+    assert done["train"].tables["Training"][0]["gap"] == pytest.approx(
+        kept["val"] - saved["train_loss"], abs=0.03
+    )
 
 
 def test_adapters_are_merged_into_an_ordinary_model(tiny):

@@ -1,10 +1,9 @@
 """Replies from a model on this machine. It is loaded on first use."""
 
-import random
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rejoinder.models.model import Outcome, Reply, Sampling, Usage
 from rejoinder.models.pretrained import (
@@ -18,7 +17,10 @@ from rejoinder.models.rendering import Renderer, TooLong
 from rejoinder.records import Message
 from rejoinder.text.reasoning import strip_reasoning
 
-BATCH_ROWS, BATCH_TOKENS = 36, 16_000  # the tokens bound the memory that a batch takes
+if TYPE_CHECKING:
+    from rejoinder.models.decoding import Decoder
+
+BATCH_ROWS, BATCH_TOKENS = 36, 30_000  # the tokens bound the memory that a batch takes
 
 
 class Checkpoint:
@@ -58,7 +60,9 @@ class Checkpoint:
                 replies[n] = Reply("", "overflow", error=str(error))
         for batch in _batches(prompts, sampling.max_tokens):
             said: list[list[int]] = [[] for _ in batch]
-            for row, token in self._tokens([prompts[n] for n in batch], sampling, [seeds[n] for n in batch]):
+            for row, token in self._decoder.tokens(
+                [prompts[n] for n in batch], sampling, [seeds[n] for n in batch]
+            ):
                 said[row].append(token)
             replies |= {n: self._reply(prompts[n], tokens) for n, tokens in zip(batch, said, strict=True)}
         return [replies[n] for n in range(len(conversations))]
@@ -66,19 +70,18 @@ class Checkpoint:
     def stream(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Iterator[str]:
         """The next reply, a piece at a time."""
         tokens, shown = [], 0
-        for _, token in self._tokens([self._prompt(messages, sampling)], sampling, [seed]):
+        for _, token in self._decoder.tokens([self._prompt(messages, sampling)], sampling, [seed]):
             tokens.append(token)
             text = self._text(tokens).rstrip("\ufffd")  # a character may span several tokens
             yield text[shown:]
             shown = max(shown, len(text))
 
     @cached_property
-    def _model(self) -> Any:
-        return load_model(self.name, has_fast_bf16()).eval()
+    def _decoder(self) -> "Decoder":
+        model = load_model(self.name, has_fast_bf16())
+        from rejoinder.models.decoding import Decoder  # it imports torch
 
-    @cached_property
-    def _stops(self) -> set[int]:
-        return self.renderer.stops(self._model.generation_config.eos_token_id)
+        return Decoder(model, self.renderer.stops(model.generation_config.eos_token_id), self.context)
 
     def _prompt(self, messages: Sequence[Message], sampling: Sampling) -> list[int]:
         return self.renderer.render(self.visible(messages, sampling)).ids
@@ -88,47 +91,8 @@ class Checkpoint:
 
     def _reply(self, prompt: list[int], tokens: list[int]) -> Reply:
         text = strip_reasoning(self._text(tokens))
-        outcome: Outcome = "cut_off" if tokens[-1] not in self._stops else "ok" if text else "empty"
+        outcome: Outcome = "cut_off" if tokens[-1] not in self._decoder.stops else "ok" if text else "empty"
         return Reply(text, outcome, usage=Usage(len(prompt), len(tokens)))
-
-    def _tokens(
-        self, prompts: list[list[int]], sampling: Sampling, seeds: list[int]
-    ) -> Iterator[tuple[int, int]]:
-        """Each new token, with its prompt's place in the batch.
-
-        The library's `generate` has one seed for a whole batch, and computes finished rows to the end.
-        """
-        import torch
-
-        model, width = self._model, max(map(len, prompts))
-        ids = torch.tensor([[0] * (width - len(p)) + p for p in prompts], device=model.device)
-        seen = torch.tensor([[0] * (width - len(p)) + [1] * len(p) for p in prompts], device=model.device)
-        rows, randoms, cache = list(range(len(prompts))), [random.Random(seed) for seed in seeds], None
-        for said in range(1, sampling.max_tokens + 1):
-            places = (seen.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :]
-            with torch.inference_mode():
-                output = model(
-                    ids,
-                    attention_mask=seen,
-                    position_ids=places,
-                    cache=cache,
-                    use_cache=True,
-                    logits_to_keep=1,
-                )
-                tokens = _draw(output.logits[:, -1], sampling, [randoms[row].random() for row in rows])
-            yield from zip(rows, tokens, strict=True)
-            going = [
-                n
-                for n, row in enumerate(rows)
-                if tokens[n] not in self._stops and len(prompts[row]) + said < self.context
-            ]
-            if not going:
-                return
-            cache = output.cache
-            if len(going) < len(rows):
-                cache.reorder_cache(torch.tensor(going))
-            rows, seen = [rows[n] for n in going], torch.nn.functional.pad(seen[going], (0, 1), value=1)
-            ids = torch.tensor([[tokens[n]] for n in going], device=model.device)
 
 
 def _batches(prompts: dict[int, list[int]], max_tokens: int) -> Iterator[list[int]]:
@@ -138,14 +102,3 @@ def _batches(prompts: dict[int, list[int]], max_tokens: int) -> Iterator[list[in
         count = max(1, min(BATCH_ROWS, BATCH_TOKENS // (len(prompts[waiting[0]]) + max_tokens)))
         yield waiting[:count]
         del waiting[:count]
-
-
-def _draw(logits: Any, sampling: Sampling, luck: list[float]) -> list[int]:
-    """A token for each row of logits, given a number from 0 to 1 for each."""
-    top_k = 1 if sampling.temperature == 0 else min(sampling.top_k or logits.shape[1], logits.shape[1])
-    best, tokens = logits.float().topk(top_k)
-    chances = (best / (sampling.temperature or 1)).softmax(dim=1)
-    chances[chances.cumsum(dim=1) - chances >= sampling.top_p] = 0
-    running = chances.cumsum(dim=1)
-    picks = (running < running[:, -1:] * running.new_tensor(luck)[:, None]).sum(dim=1, keepdim=True)
-    return list(tokens.gather(1, picks).flatten().tolist())

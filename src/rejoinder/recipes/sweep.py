@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
 from rejoinder.engine.result import Result, Run
 from rejoinder.errors import RejoinderError
+from rejoinder.models.model import Sampling
 from rejoinder.recipes.publishing import publish
 from rejoinder.recipes.recipe import Node, Recipe, reference
 from rejoinder.recipes.running import Place, run
@@ -133,10 +134,7 @@ def _notes(outcomes: list[Outcome]) -> Iterator[Note]:
     if differences and len(outcomes) == len(variants):
         yield ONE_SEED
     differences += _behaviour_differences(variants)
-    yield Table(
-        "Sampling",
-        next((r.tables["Sampling"] for r in outcomes[0].run.results if "Sampling" in r.tables), []),
-    )
+    yield Table("Sampling", _sampling(outcomes))
     yield Table(f"Against {outcomes[0].trial.variant}, with 95% intervals", differences)
     yield Table("Sweep", list(rows.values()))
     yield Fact("curves", [o.record.chart(o.trial.name) | {"variant": o.trial.variant} for o in outcomes])
@@ -187,6 +185,17 @@ def _behaviour_differences(variants: dict[str, list[Outcome]]) -> Iterator[Row]:
             for name, own in others:
                 difference = Difference(fmean(own) - fmean(baseline), luck)
                 yield {"variant": name, "measure": measure, **difference.row(*words)}
+
+
+def _sampling(outcomes: list[Outcome]) -> list[Row]:
+    names = [field.name for field in fields(Sampling)]
+    used = dict.fromkeys(
+        (result.name, *(result.settings[name] for name in names))
+        for outcome in outcomes
+        for result in outcome.run.results
+        if result.use in ("sample", "battery")
+    )
+    return [dict(zip(["step", *names], values, strict=True)) for values in used]
 
 
 def _findings(outcomes: list[Outcome]) -> list[Finding]:

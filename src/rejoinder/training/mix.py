@@ -37,7 +37,7 @@ class Mix:
         total = sum(weights.values())
         return cls(parts, {name: tokens * weights.get(name, 0) / total for name in parts})
 
-    def order(self, seed: int) -> list[Example]:
+    def order(self, seed: int, batch_size: int) -> list[Example]:
         """Each part is spread evenly over the run, and none repeats before all of it has been seen."""
         random = np.random.default_rng(seed)
         placed: list[tuple[float, Example]] = []
@@ -48,7 +48,9 @@ class Mix:
                     if seen < quota:
                         placed.append((seen / quota, examples[index]))
                         seen += len(examples[index])
-        return [example for _, example in sorted(placed, key=lambda pair: pair[0])]
+        order = [example for _, example in sorted(placed, key=lambda pair: pair[0])]
+        steps = (order[start : start + batch_size] for start in range(0, len(order), batch_size))
+        return [example for step in steps for example in sorted(step, key=len)]  # to save padding
 
     def notes(self) -> Iterator[Note]:
         if len(self.parts) == 1:

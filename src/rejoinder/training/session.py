@@ -25,8 +25,8 @@ from rejoinder.training.plan import METHODS, Plan
 from rejoinder.training.record import Fingerprints, Point, Record, mean_loss
 
 NEW_CONTEXT, LONGEST_DEFAULT_CONTEXT = 512, 2048
-# Tokens in one forward pass. A CPU gains nothing from more, and loses what it spends on padding.
-CPU_TOKENS, GPU_TOKENS = 1024, 4096
+GPU_TOKENS = 4096  # in one forward pass
+CPU_CELLS = 1024 * 128  # tokens times width. A CPU gains nothing from more, and pays for the padding
 LARGE = 500_000_000  # parameters, from which activations are recomputed to save memory
 
 
@@ -57,7 +57,7 @@ class Session:
         assert plan.val
         val_rows = plan.val.rows()
         mix, (val, unscored) = self._mix(encoder), self._validation(val_rows)
-        order = mix.order(plan.seed)
+        order = mix.order(plan.seed, plan.batch_size)
         model = self._model()
         arguments = self._arguments(model, order)
         at_once = arguments["per_device_train_batch_size"]
@@ -135,7 +135,8 @@ class Session:
     def _arguments(self, model: Any, order: list[Example]) -> dict[str, Any]:
         plan, method, parameters = self.plan, METHODS[self.method], model.num_parameters()
         on_cpu, steps = pretrained.device() == "cpu", math.ceil(len(order) / plan.batch_size)
-        room = (CPU_TOKENS if on_cpu else GPU_TOKENS) // max(map(len, order))
+        cells = model.get_input_embeddings().embedding_dim * size(order) // len(order)
+        room = CPU_CELLS // cells if on_cpu else GPU_TOKENS // max(map(len, order))
         at_once = max(n for n in range(1, max(1, room) + 1) if plan.batch_size % n == 0)
         interval = math.ceil(steps / plan.validations)
         return {
