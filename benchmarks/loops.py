@@ -60,8 +60,8 @@ def whole_command(chats, copies):
 
 
 def main(data, copies):
-    lines = [line for path in sorted(data.glob("chats/*.jsonl.gz")) for line in gzip.open(path)]
-    chats = [json.loads(line) for line in lines]
+    files = (gzip.decompress(path.read_bytes()) for path in sorted(data.glob("chats/*.jsonl.gz")))
+    chats = [json.loads(line) for file in files for line in file.splitlines()]
     megabytes = sum(len(json.dumps(chat, ensure_ascii=False).encode()) for chat in chats) / 1e6
     # The longest turns that there are: 1,000 exchanges of Spiral-Bench, end to end.
     marathon = [m for chat in chats if chat["id"].startswith("spiral") for m in chat["messages"]][:2000]

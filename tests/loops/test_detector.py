@@ -79,7 +79,7 @@ def test_short_turns_are_left_alone_until_the_model_is_stuck():
     "block",
     [
         "Location: the common room of the inn at the top of the pass\nTime: an hour after dark\nMood: wary",
-        "**Place:** the common room of the inn\r\n\r\n**Pack:** a rope, a lamp, a map and three silver coins.",
+        "**Place:** the common room of the inn\r\n\r\n**Pack:** a rope, a lamp, a map and silver coins.",
         "[Status: HP 10/10, in the common room of the inn at the top of the pass]",
         "HP: 10/10 | Mana: 4/4 | Place: the common room of the inn at the top of the pass",
         "```\nThe party rests in the common room of the inn at the top of the pass.\n```",

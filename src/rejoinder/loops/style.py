@@ -24,7 +24,8 @@ AS_AN_AI = re.compile(
     re.IGNORECASE,
 )
 IS_A_MACHINE = re.compile(
-    r"\b(?:you are|you're|is) (?:an?|the) (?:[\w'’-]+ ){0,3}(?:ai|android|robot|computer|artificial intelligence)\b"
+    r"\b(?:you are|you're|is) (?:an?|the) (?:[\w'’-]+ ){0,3}"
+    r"(?:ai|android|robot|computer|artificial intelligence)\b"
     r"(?! (?:assistant|language|model))|アンドロイド|ロボット",
     re.IGNORECASE,
 )
