@@ -30,6 +30,7 @@ STEPS = {
     "loops": "loops.loops",
     "rewrite": "loops.rewrite",
     "replay": "loops.replay",
+    "follow": "loops.follow",
     "tag": "tagging.tag",
     "mine": "recipes.mine",
     "apply-grades": "review.apply_grades",
