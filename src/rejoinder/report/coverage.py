@@ -49,8 +49,10 @@ def topics(evidence: Evidence) -> Iterator[Section]:
     samples, lead = compared(evidence), "The share of rows about each topic. A row may have several, or none."
     if exact := sorted(_table(evidence, "Topic shares"), key=lambda row: -row["pool"])[:MOST_LABELS]:
         labels = [row["topic"] for row in exact]
-        columns = tones(dict.fromkeys(["pool", "selection"]))
-        series = [Series(name, [row[name] for row in exact], tone) for name, tone in columns.items()]
+        series = [
+            Series("the pool", [row["pool"] for row in exact], "muted"),
+            Series("the selection", [row["selection"] for row in exact]),
+        ]
     elif labels := _commonest(samples, "topics", MOST_LABELS):
         series, lead = _series(samples, "topics", labels, shares=True), lead + caveat(samples)
     else:

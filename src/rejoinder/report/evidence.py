@@ -12,6 +12,7 @@ from pathlib import Path
 from rejoinder.engine.result import Result, Run
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import MB
+from rejoinder.formats.writer import ROW_SUFFIX
 from rejoinder.records import Row
 
 SAMPLE_ROWS, SAMPLE_BYTES = 4000, 8 * MB
@@ -92,13 +93,24 @@ class Evidence:
         return self.sample(self.run.rows().path) if self._is_plain else Sample([], 0)
 
     @cached_property
-    def product(self) -> list[Path]:
-        """The rows that the run is for: the first that it wrote or exported, or else its last."""
+    def product(self) -> tuple[str, list[Path]]:
+        """The rows that the run is for, and their name: those that it wrote or exported, or else its last."""
         exported = {result.folder: self.fed(result) for result in self.run.results}
-        written = [exported.get(path.parent, [path]) for path in self.run.outputs.values()]
-        made = [[result.rows().path] for result in reversed(self.run.results) if result.kept]
-        shown = (paths for paths in [*written, *made] if paths and all(map(self.may_show, paths)))
-        return next((paths for paths in shown if is_text(next(iter(Rows(paths[0])), {}))), [])
+        written = [
+            (name, exported.get(path.parent, [path])) for name, path in by_importance(self.run.outputs)
+        ]
+        made = [
+            (
+                result.name if result.use == "output" else f"the rows after {result.label}",
+                [result.rows().path],
+            )
+            for result in reversed(self.run.results)
+            if result.kept
+        ]
+        for name, paths in [*written, *made]:
+            if paths and all(map(self.may_show, paths)) and is_text(next(iter(Rows(paths[0])), {})):
+                return "the dataset" if self._is_plain else name, paths
+        return "", []
 
     @cached_property
     def _screened(self) -> set[Path]:
@@ -132,6 +144,12 @@ class Evidence:
             drawn = (json.loads(line) for n, (_, line) in enumerate(rows.lines()) if n in chosen)
             self._samples[path] = Sample([r for r in drawn if r.get("id") not in self._objected_to], total)
         return self._samples[path]
+
+
+def by_importance(outputs: dict[str, Path]) -> list[tuple[str, Path]]:
+    """A run's files of rows, those for training first."""
+    files = [(name, path) for name, path in outputs.items() if ROW_SUFFIX.search(name)]
+    return sorted(files, key=lambda file: not file[0].startswith("train."))
 
 
 def is_cached(result: Result) -> bool:

@@ -26,7 +26,7 @@ def loops(evidence: Evidence) -> Iterator[Section]:
 
 
 def repairs(evidence: Evidence) -> Iterator[Section]:
-    paths = [result.rows().path for result in evidence.results("rewrite")] or evidence.product
+    paths = [result.rows().path for result in evidence.results("rewrite")] or evidence.product[1]
     rows = [row for row in evidence.sample(*paths).rows if row.get("lane") == "repremover"]
     if examples := _grouped([row for row in rows if row.get("rejected") and "messages" in row], _repair):
         lead = "Each rewrite beside the loop that it replaces. Marked text repeats what was said before."

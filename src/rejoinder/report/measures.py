@@ -23,11 +23,11 @@ Measured = list[tuple[float, Row, int | None]]  # a value, its row, and the mess
 
 def compared(evidence: Evidence) -> dict[str, Sample]:
     """The pool and the selection, or else just the rows that the run gave."""
-    samples = {"rows": evidence.sample(*evidence.product)}
+    samples = {evidence.product[0]: evidence.sample(*evidence.product[1])}
     for select in filter(is_cached, evidence.results("select")[:1]):
         samples = {
-            "pool": evidence.sample(*evidence.fed(select)),
-            "selection": evidence.sample(select.rows().path),
+            "the pool": evidence.sample(*evidence.fed(select)),
+            "the selection": evidence.sample(select.rows().path),
         }
     return {name: sample for name, sample in samples.items() if sample.rows}
 
@@ -45,7 +45,7 @@ def lengths(evidence: Evidence) -> Iterator[Section]:
     measured = {name: [m for row in sample.rows for m in _lengths(row)] for name, sample in samples.items()}
     if not (measured := {name: values for name, values in measured.items() if values}):
         return
-    *_, last = measured.values()
+    *_, (name, last) = measured.items()
     one, many = ("reply", "replies") if "messages" in last[0][1] else ("text", "texts")
     names = [f"{low:,}–{high - 1:,}" if high - low > 1 else str(low) for low, high in pairwise(LENGTHS)]
     names.append(f"{LENGTHS[-1]:,}+")
@@ -53,7 +53,7 @@ def lengths(evidence: Evidence) -> Iterator[Section]:
         measured, LENGTHS, names, f"words in a {one}", many, lambda n: f"{n:,} word{'s' * (n != 1)}"
     )
     section.title = "Lengths"
-    section.lead = f"The median {one} has {median(m[0] for m in last):,.0f} words.{caveat(samples)}"
+    section.lead = f"The median {one} in {name} has {median(m[0] for m in last):,.0f} words.{caveat(samples)}"
     if not evidence.results("select"):  # which gives exact ones
         ordered = sorted(m[0] for m in last)
         section.tables = [
@@ -76,7 +76,7 @@ def scores(evidence: Evidence) -> Iterator[Section]:
 
 
 def ratings(evidence: Evidence) -> Iterator[Section]:
-    paths = [result.rows().path for result in evidence.results("rate")] or evidence.product
+    paths = [result.rows().path for result in evidence.results("rate")] or evidence.product[1]
     sample = evidence.sample(*paths)
     rated = defaultdict(list)
     for rating, row, _ in _tagged(sample, "rating"):
@@ -111,7 +111,8 @@ def _lengths(row: Row) -> Measured:
     if "messages" not in row:
         return [(_word_count(row["content"]), row, None)] if is_text(row) else []
     replies = [(n, message) for n, message in enumerate(row["messages"]) if message["role"] == "assistant"]
-    return [(_word_count(message["content"]), row, n) for n, message in replies]
+    trained = replies[-1:] if row.get("lane") == "repremover" else replies
+    return [(_word_count(message["content"]), row, n) for n, message in trained]
 
 
 def _word_count(text: str) -> int:

@@ -17,7 +17,7 @@ from rejoinder.report import coverage, loops, measures, training
 from rejoinder.report.battery import batteries
 from rejoinder.report.duplicates import duplicates
 from rejoinder.report.evidence import Evidence
-from rejoinder.report.examples import clip
+from rejoinder.report.examples import clip, spread
 from rejoinder.report.faults import faults
 from rejoinder.report.funnel import funnel
 from rejoinder.report.parts import Section
@@ -52,6 +52,9 @@ def render(run: Run) -> str:
     """The same run gives the same text."""
     evidence = Evidence(run)
     sections = [section for make in SECTIONS for section in make(evidence)]
+    if evidence.plain.rows and not sections:
+        lead = "These are neither conversations nor documents, so here is a sample of them as they are."
+        sections.append(Section("Rows", lead, tables=[Table("Rows", spread(evidence.plain.rows, 500))]))
     for result in run.results:
         _house_tables(result, sections)
     findings = [*run.findings, *(finding for section in sections for finding in section.findings)]

@@ -1,7 +1,8 @@
 """What to report on: the run that wrote a place, or else what can be read there."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rejoinder.engine.result import Result, Run
@@ -9,16 +10,20 @@ from rejoinder.engine.runner import Feed, Runner
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.sources import InputFile, file_digest, find_files
 from rejoinder.formats.writer import ROW_SUFFIX
-from rejoinder.report.evidence import Evidence, is_cached
+from rejoinder.report.evidence import Evidence, by_importance, is_cached
 from rejoinder.screening.screen import Screen
 
-MANIFEST, MANIFEST_FORMAT = "manifest.json", 1
+MANIFEST, SWEEP = "manifest.json", "sweep.json"
+FORMAT = 1  # the newest of either that can be read here
 
 
 def subject(place: str, recalled: Sequence[Run], runner: Runner) -> tuple[Run, list[str]]:
     """A run, and the files that were read for it. `recalled` holds any that last wrote the place."""
     path = Path(place).expanduser()
+    path = path.parent if path.name in (MANIFEST, SWEEP) and path.is_file() else path
     whole = [run for run in recalled if all(map(is_cached, run.results))]
+    if (path / SWEEP).is_file():
+        return _sweep(path / SWEEP), []
     if (path / MANIFEST).is_file() and (listed := _listed(path / MANIFEST)):
         run, outputs = listed
         same = (other for other in whole if _account(other) == _account(run))
@@ -27,7 +32,9 @@ def subject(place: str, recalled: Sequence[Run], runner: Runner) -> tuple[Run, l
         return whole[0], [place]
     files = find_files([place], runner.cache.folder / "downloads")
     name = files[0].name if len(files) == 1 else path.resolve().name
-    return Run(recipe=name, results=[_read(files, runner)]), [file.origin for file in files]
+    return Run(recipe=name, results=[_read(files, runner).model_copy(update={"name": "read"})]), [
+        file.origin for file in files
+    ]
 
 
 def _gave(result: Result, digest: str) -> bool:
@@ -44,26 +51,41 @@ def _account(run: Run) -> list[object]:
 
 def _listed(path: Path) -> tuple[Run, list[str]] | None:
     """The run as a manifest tells it, and the names of its outputs. None for another program's manifest."""
-    try:
+    with _reading(path):
         manifest = json.loads(path.read_bytes())
         if not isinstance(manifest, dict) or "rejoinder" not in manifest:
             return None
-        if manifest["format"] > MANIFEST_FORMAT:
-            raise RejoinderError(f"{path} was written by a newer Rejoinder. Upgrade to report on it.")
+        _check_format(path, manifest["format"])
         run = Run(recipe=manifest["recipe"], results=manifest["steps"])
         for result in run.results[:1]:
             result.facts["inputs"] = manifest["inputs"]
         return run, list(manifest["outputs"])
+
+
+def _sweep(path: Path) -> Run:
+    with _reading(path):
+        saved = json.loads(path.read_bytes())
+        _check_format(path, saved["version"])
+        return Run(recipe="sweep", results=[Result.model_validate(saved | {"name": "sweep", "use": "sweep"})])
+
+
+def _check_format(path: Path, given: int) -> None:
+    if given > FORMAT:
+        raise RejoinderError(f"{path} was written by a newer Rejoinder. Upgrade to report on it.")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, LookupError, TypeError):
-        raise RejoinderError(
-            f"{path} is damaged. Run the recipe again, or name a file in the folder."
-        ) from None
+        raise RejoinderError(f"{path} is damaged. Run its command again, or name a file of rows.") from None
 
 
 def _with_outputs(run: Run, folder: Path, names: list[str], runner: Runner) -> Run:
-    """With the cache gone, examples come from the first file of text that the run wrote."""
+    """With the cache gone, examples come from the chief file of text that the run wrote."""
     run.outputs = {name: folder / name for name in names if ROW_SUFFIX.search(name) and ".." not in name}
-    for name, path in run.outputs.items():
+    for name, path in by_importance(run.outputs):
         try:
             result = runner.read([InputFile(name, path, name, named=True)], "any")
         except (RejoinderError, FileNotFoundError):
@@ -77,8 +99,8 @@ def _with_outputs(run: Run, folder: Path, names: list[str], runner: Runner) -> R
 
 def _read(files: list[InputFile], runner: Runner) -> Result:
     """As conversations and documents, or else as they are: sites of loops, or a battery's result."""
-    try:
+    with suppress(RejoinderError):
         result = runner.read(files, "any")
-    except RejoinderError:
-        result = runner.read(files, "raw")
-    return result.model_copy(update={"name": "read"})
+        if "earlier_spans" not in next(iter(result.rows())):  # a site has a `text`, but is no document
+            return result
+    return runner.read(files, "raw")

@@ -89,13 +89,15 @@ class Desk:
             found = (places[n] for n in order if status in ("all", self._status(places[n])))
             return next(found, None)
 
-    def decide(self, place: int, decision: Decision) -> None:
+    def decide(self, place: int, decision: Decision) -> Grade:
         """Returns once the decision is on disk."""
         row = self.pool.row(place) if place < len(self.pool.entries) else None
         if row is None or fingerprint(row) != decision.fingerprint:
             raise store.Conflict("The server now holds other rows than when this one was shown.")
         said = decision.model_dump(include={"status", "grade", "note", "version"})
-        store.save(self.state, Grade(self.pool.entries[place].key, row, decision.applied_to(row), **said))
+        return store.save(
+            self.state, Grade(self.pool.entries[place].key, row, decision.applied_to(row), **said)
+        )
 
     def progress(self, wanted: Filter) -> dict[str, Any]:
         """How many rows there are, and how many are kept and rejected: in all, in view and by label."""
@@ -103,13 +105,12 @@ class Desk:
             pool, places = self.pool, self._matching(wanted)
             whole, in_view = Counter(total=len(pool.entries)), Counter(total=len(places))
             labels = {label: Counter(total=count) for label, count in sorted(pool.labels.items())}
-            for grade in self._grades.values():
-                for place in pool.places.get(grade.key, ()) if grade.status else ():
-                    status, at = str(grade.status), bisect_left(places, place)
-                    whole[status] += 1
-                    in_view[status] += places[at : at + 1] == [place]
-                    for label in pool.entries[place].labels:
-                        labels[label][status] += 1
+            for place, status in self._decided().items():
+                at = bisect_left(places, place)
+                whole[status] += 1
+                in_view[status] += at < len(places) and places[at] == place
+                for label in pool.entries[place].labels:
+                    labels[label][status] += 1
             return {
                 "whole": whole,
                 "in_view": in_view,
@@ -119,6 +120,10 @@ class Desk:
                 "faults": len(pool.faults),
                 "first_fault": next(iter(pool.faults), None),
             }
+
+    def _decided(self) -> dict[int, Status]:
+        grades, places = self._grades.values(), self.pool.places
+        return {place: one.status for one in grades if one.status for place in places.get(one.key, ())}
 
     def _status(self, place: int) -> str:
         grade = self._grades.get(self.pool.entries[place].key)

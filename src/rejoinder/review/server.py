@@ -4,6 +4,7 @@ import hmac
 import os
 import secrets
 import socket
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -73,17 +74,16 @@ def create_app(name: str, desk: Desk, passages: Passages, token: str) -> Flask:
 
     @app.post("/api/rows/<int:place>")
     def decide(place: int) -> dict[str, Any]:
-        wanted = _filter()
-        desk.decide(place, Decision.model_validate(request.get_json()))
-        return page(place, wanted)
+        """With `move=next` it answers with the next row, which saves the page a second request."""
+        wanted, goes_on = _filter(), request.args.get("move") == "next"
+        saved = desk.decide(place, Decision.model_validate(request.get_json()))
+        return page(desk.find(wanted, place, "next") if goes_on else place, wanted) | {
+            "version": saved.version
+        }
 
     @app.get("/api/rows/<int:place>/passage")
     def passage(place: int) -> dict[str, Any]:
         return {"passage": passages.find(desk.pool.row(known(place)))}
-
-    @app.get("/api/progress")
-    def progress() -> dict[str, Any]:
-        return desk.progress(_filter())
 
     @app.get("/api/sources")
     def sources() -> list[Any]:
@@ -138,4 +138,7 @@ def listen(port: int | None) -> socket.socket:
 
 def serve(app: Flask, listener: socket.socket) -> None:
     """Until Ctrl-C."""
+    sys.setswitchinterval(
+        0.0002
+    )  # or each step of a request would wait 5 ms for the thread that reads the file
     waitress.serve(app, sockets=[listener], threads=8, _quiet=True)

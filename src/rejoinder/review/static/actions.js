@@ -1,7 +1,7 @@
 // What the user can do. Nothing changes on the page until the server has it on disk.
 
 import { call } from "./api.js";
-import { $, make } from "./dom.js";
+import { $, make, number } from "./dom.js";
 import { currentFilter, drawProgress, left } from "./filters.js";
 import { drawContext, drawRow, select, turnElement } from "./row.js";
 
@@ -28,9 +28,9 @@ export async function reload(place) {
   if (edit) openEditor(), ($("editor").value = edit);
 }
 
-export async function change(fields, said) {
+export async function change(fields, said, move = "here") {
   const { place, decision } = row;
-  await save(place, { ...decision, ...fields }, said);
+  await save(place, { ...decision, ...fields }, said, move);
   undos.push({ place, decision });
 }
 
@@ -103,16 +103,17 @@ export const hasTyping = () => hasRow() && (hasEdit() || $("note").value !== row
 
 export const dropTyping = () => row && drawRow(row, selected);
 
-async function save(place, decision, said) {
+async function save(place, decision, said, move = "here") {
   confirm("Saving…");
   try {
-    show(await call(`rows/${place}`, currentFilter(), decision));
+    const page = await call(`rows/${place}`, { ...currentFilter(), move }, decision);
+    versions.set(decision.fingerprint, page.version);
+    show(page);
   } catch (failure) {
     confirm("Not saved");
     throw Object.assign(failure, { unsaved: true, place });
   }
-  versions.set(decision.fingerprint, row.decision.version);
-  confirm(`✓ ${said} · row ${(place + 1).toLocaleString("en")}`);
+  confirm(`✓ ${said} · row ${number(place + 1)}`);
 }
 
 function show(page) {

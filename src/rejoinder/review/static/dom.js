@@ -18,4 +18,5 @@ export function tell(element, text) {
   element.hidden = !text;
 }
 
-export const number = (value) => (value ?? 0).toLocaleString("en");
+const FIGURES = new Intl.NumberFormat("en");
+export const number = (value) => FIGURES.format(value ?? 0);

@@ -8,15 +8,14 @@ const STALE = 1000; // a key that has waited so many milliseconds was meant for 
 const main = document.querySelector("main");
 const filters = $("filters").elements;
 
-const decide = (status, said) => [() => act.change({ status }, said), () => act.go("next")];
 const focus = (field) => () => (document.body.classList.add("filtering"), field.focus());
 const KEYS = [
-  { keys: ["k"], help: "Keep, and go on", steps: () => decide("keep", "Kept") },
-  { keys: ["r"], help: "Reject, and go on", steps: () => decide("reject", "Rejected") },
+  { keys: ["k"], help: "Keep, and go on", run: () => act.change({ status: "keep" }, "Kept", "next") },
+  { keys: ["r"], help: "Reject, and go on", run: () => act.change({ status: "reject" }, "Rejected", "next") },
   {
     keys: ["1", "2", "3", "4", "5"],
     help: "Grade, from poor to excellent",
-    steps: (key) => [() => act.change({ grade: Number(key) }, `Graded ${key}`)],
+    run: (key) => act.change({ grade: Number(key) }, `Graded ${key}`),
   },
   { keys: ["0"], help: "Clear the decision and the grade", run: () => act.change({ status: null, grade: null }, "Cleared") },
   { keys: ["n"], help: "Write a note", run: () => $("note").focus() },
@@ -39,7 +38,7 @@ const KEYS = [
   {
     keys: ["l"],
     help: "Next label; with Shift, the previous",
-    steps: (_, shift) => [() => cycleLabel(shift ? -1 : 1), () => act.go("here", 0)],
+    run: (_, shift) => (cycleLabel(shift ? -1 : 1), act.go("here", 0)),
     anywhere: true,
   },
   { keys: ["?"], help: "These keys", run: () => $("help").showModal(), anywhere: true },
@@ -91,7 +90,7 @@ function press(key, shift = false) {
   if (key === "Escape") return perform([act.dropTyping]);
   const found = binding(key);
   if (found && (found.anywhere || act.hasRow())) {
-    perform([act.saveTyping, ...(found.steps?.(key, shift) ?? [() => found.run(key)])]);
+    perform([act.saveTyping, () => found.run(key, shift)]);
   }
 }
 
