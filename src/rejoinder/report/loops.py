@@ -20,7 +20,9 @@ def loops(evidence: Evidence) -> Iterator[Section]:
     paths = [result.rows().path for result in evidence.results("loops")]
     sample = evidence.sample(*paths) if paths else evidence.plain
     if sites := [row for row in sample.rows if row.keys() >= SITE_FIELDS]:
-        yield _by_kind(sites, sample.scale, f"{sample.total:,} looping turns were found.{sample.caveat}")
+        yield _by_kind(
+            sites, sample.scale, f"{sample.total:,} looping turns were taken as sites.{sample.caveat}"
+        )
     else:
         yield from _scanned(evidence.plain)
 
@@ -69,7 +71,7 @@ def sites_in(row: Row) -> Iterator[Row]:
 def _by_kind(sites: list[Row], scale: float, lead: str) -> Section:
     counts = Counter(str(site["kind"]) for site in sites).most_common()
     series = Series("turns", [round(count * scale) for _, count in counts])
-    chart = Chart("bars", [kind for kind, _ in counts], [series], "looping turns")
+    chart = Chart("bars", [kind for kind, _ in counts], [series], "turns")
     return Section("Loops", lead, chart, _grouped(sites, site_example), steps=("loops",))
 
 
