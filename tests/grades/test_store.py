@@ -66,6 +66,12 @@ def test_a_grade_never_attaches_to_a_namesake():
     assert current_grades(STATE).find(ROW | chat("Is the shop open?", "Not on a Sunday.")) is None
 
 
+def test_a_new_answer_to_the_same_prompt_is_not_graded():
+    prompt = "You keep the last inn before the pass, and a stranger comes in at night asking for a bed."
+    give(chat(prompt, "We are full.", id="1"), "reject")
+    assert current_grades(STATE).find(chat(prompt, "Take the loft.", id="1")) is None
+
+
 def test_another_repair_of_the_same_loop_is_not_graded():
     history = ["Tell me about the old mill and all who ever worked in it.", "It burned long ago.", "Go on."]
     give(chat(*history, "It burned.", id="r", lane="repremover"), "reject")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from rejoinder.records import Row, kind_of, text_of
+from rejoinder.records import Row, kind_of, turns
 from rejoinder.text.words import jaccard, words
 
 Status = Literal["keep", "reject"]
@@ -76,10 +76,21 @@ def _name(row: Row) -> tuple[str, str]:
 
 
 def _alike(row: Row, graded: Row) -> bool:
-    return kind_of(row) == kind_of(graded) and jaccard(_word_pairs(row), _word_pairs(graded)) >= SAME_ROW
+    """A new answer to the same long prompt is another row, so the graded replies must be there too."""
+    if kind_of(row) != kind_of(graded):
+        return False
+    now, replies = _word_pairs(_judged(row)), _word_pairs(_judged(graded, role="assistant"))
+    overlap = jaccard(now, _word_pairs(_judged(graded)))
+    return overlap >= SAME_ROW and len(replies & now) >= SAME_ROW * len(replies)
 
 
-def _word_pairs(row: Row) -> set[str]:
-    """Of what is judged: two repairs of one loop share all but their last turn."""
-    text = row["messages"][-1]["content"] if row.get("lane") == "repremover" else text_of(row)
-    return {f"{first} {second}" for first, second in pairwise(["", *words(text)])}
+def _judged(row: Row, role: str | None = None) -> list[str]:
+    """Two repairs of one loop share all but their last turn, so only that counts."""
+    if "messages" not in row:
+        return [row["content"]]
+    judged = turns(row)[-1:] if row.get("lane") == "repremover" else turns(row)
+    return [turn["content"] for turn in judged if role in (None, turn["role"])]
+
+
+def _word_pairs(texts: list[str]) -> set[str]:
+    return {f"{first} {second}" for text in texts for first, second in pairwise(["", *words(text)])}

@@ -1,14 +1,15 @@
 """The stretch of a book that a conversation came from."""
 
+import json
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 from rejoinder.engine.result import Result
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.jsonl import encode
+from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.reader import read_file
 from rejoinder.formats.sources import InputFile
 from rejoinder.records import Row, turns
@@ -17,6 +18,7 @@ from rejoinder.text.words import words
 
 AROUND = 500  # characters on each side
 LONGEST = 20_000
+SOURCE = re.compile(rb'"source": ("(?:[^"\\]|\\.)*")')
 WRAP = re.compile(r"(?<=\S)[ \t]*\r?\n[ \t]*(?=\S)")
 BREAK = re.compile(r"[ \t]*\r?\n\s*")
 
@@ -52,12 +54,21 @@ class Passages:
                 yield from (row["content"] for row in rows if isinstance(row, dict))
 
     def _cached(self, source: str) -> Iterator[str]:
-        cited = encode({"source": source})[1:-2]
         for read in self._reads:
             rows, inputs = read.rows(), read.facts.get("inputs", [])
             if rows.path.exists() and any(source.startswith(file["name"]) for file in inputs):
-                found = (rows.at(offset) for offset, line in rows.lines() if cited in line[:1000])
+                found = map(rows.at, _offsets(rows).get(source, ()))
                 yield from (row["content"] for row in found if "content" in row)
+
+
+@cache
+def _offsets(rows: Rows) -> dict[str, list[int]]:
+    """Where the rows of each source start. The reader puts `id` and `source` first, so no book is parsed."""
+    offsets: dict[str, list[int]] = {}
+    for offset, line in rows.lines():
+        if source := SOURCE.search(line):
+            offsets.setdefault(json.loads(source[1]), []).append(offset)
+    return offsets
 
 
 def _placed(message: object) -> bool:
