@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+import numpy as np
+
 from rejoinder.books.book import Book, Part
+from rejoinder.books.speakers import odds
 from rejoinder.books.speakers.beats import beats_of, parts_of
 from rejoinder.books.speakers.cues import weigh
 from rejoinder.books.speakers.players import speeches_of_play
@@ -37,6 +40,7 @@ def _decided(scene: Scene, beats: bool) -> Iterator[Speech]:
         zip(scene.utterances, decision, strict=True)
     ):
         speaker = scene.people[column]
+        confidence = float(np.interp(chance, odds.CHANCES, odds.CONFIDENCES)) if speaker.name else 0
         if utterance.is_aside or scene.utterances[index - 1].is_aside:
             follows = 0
         parts = [part for quotation in utterance.quotations for part in parts_of(scene.book.text, quotation)]
@@ -49,7 +53,7 @@ def _decided(scene: Scene, beats: bool) -> Iterator[Speech]:
             utterance.end,
             tuple(parts),
             speaker,
-            chance if speaker.name else 0,
+            confidence,
             follows,
             steady,
         )

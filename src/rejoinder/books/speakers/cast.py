@@ -178,7 +178,8 @@ def _is_same(usage: Usage, group: Group, other: Group, alike: int, total: int) -
 
 
 def _is_nickname(usage: Usage, group: Group) -> bool:
-    return _sum(usage.addressed, group) >= 0.3 * _sum(usage.count, group)
+    size, narrated = _sum(usage.count, group), sum(len(usage.narrated.get(name, ())) for name in group)
+    return _sum(usage.addressed, group) >= 0.3 * size >= narrated
 
 
 def _join_narrator_names(usage: Usage, groups: list[Group]) -> None:
@@ -187,7 +188,7 @@ def _join_narrator_names(usage: Usage, groups: list[Group]) -> None:
     for group in sorted(filter(None, groups), key=lambda group: -_sum(usage.count, group)):
         calls = sum(len(usage.narrator_called.get(name, ())) for name in group)
         narrated = sum(len(usage.narrated.get(name, ())) for name in group)
-        if calls >= 3 and 2 * calls >= narrated and _is_nickname(usage, group):
+        if calls >= max(2, 2 * narrated) and _is_nickname(usage, group):
             gender = usage.gender(group) or next(iter(by_gender), None)
             chief = by_gender.setdefault(gender, group)
             if (

@@ -77,6 +77,12 @@ SPEECH_VERBS = (
     )
 )
 
+# These, too, may lead into a speech: "Anna could not help saying,".
+SAYING = _words(
+    """replying answering asking whispering murmuring continuing observing exclaiming adding remarking calling
+    crying reply answer ask whisper exclaim add observe remark question exclamation"""
+)
+
 # Words that a capital does not make a name.
 NOT_NAMES = _words(
     """He She It They We You The This That These Those There Here Then But And Or So If When While As At In On Of

@@ -10,6 +10,7 @@ from rejoinder.books.speakers.lexicon import (
     GIVEN_NAMES,
     NOT_NAMES,
     PERSON_NOUNS,
+    RELATIONS,
     SPEECH_VERBS,
     SPELT_OUT,
     TITLES,
@@ -137,4 +138,6 @@ def _parse(run: str, known: set[str], common: set[str]) -> tuple[int, Name] | No
         if known.isdisjoint(rest) if rest else title in ABBREVIATIONS:
             return None
         return found[titles[0]].start(), Name(tuple(rest), SPELT_OUT.get(title, title))
+    if len(words) == first + 1 and words[first] in known and words[first].lower() in RELATIONS:  # the Voice
+        return found[first].start(), Name(("the", words[first].lower()), kind="description")
     return None if known.isdisjoint(words[first:]) else (found[first].start(), Name(tuple(words[first:])))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rejoinder.books.speakers.lexicon import ABBREVIATIONS, PERSON_NOUNS, SPEECH_VERBS, any_of
+from rejoinder.books.speakers.lexicon import ABBREVIATIONS, PERSON_NOUNS, SAYING, SPEECH_VERBS, any_of
 from rejoinder.books.speakers.names import HE, NARRATOR, SHE, Mention, Mentions, Name
 
 REACH = 700  # characters of narration that are read on each side of a speech
@@ -23,7 +23,9 @@ VERB_FIRST = re.compile(
     rf"(?:{_FILLER})?({_VERB}|Said|[a-z]+ed\b)\s+(?:(?:in|on|out|up|back)\s+)?(?:\w+ly,?\s+(?=\w))?"
 )
 VERB_NEXT = re.compile(rf"(?:,[^,.]{{1,60}},)?\s+(?:{_FILLER}){{0,3}}(?:({_VERB})|[a-z]+)")
-WAS_ANSWER = re.compile(r"(?:was|came)\s+(?:all\s+)?(\S+)")
+WAS_ANSWER = re.compile(
+    r"(?:(?:was|came)\s+(?:the\s+\w+\s+of\s+|\w+ed\s+by\s+|from\s+|all\s+)?|from\s+)(\S+)"
+)
 OTHER_SENSE = re.compile(r"(?:began|put|went|broke|thought|spoke|offered)\s+(?!in\b|on\b|out\b|\w+ly\b)\w")
 DISTINCTION = re.compile(
     r"\s+(?:in|with)\s+the\s+(?!same|most|utmost|greatest)[a-z-]+\s+(?!tone|voice|manner)[a-z]+(?=[,.;:])"
@@ -36,14 +38,17 @@ PREDICATE = re.compile(
     rf"\s+(?:{_VERB}|(?:had|was|could|would|did|took|sat|stood|shook|gave|came|made|rose|drew|[a-z]{{3,}}ed)\b)|,\s+who\b"
 )
 OBJECT = re.compile(r"\b(?:to|at|of|on|by|for|with|from|upon|towards?)\s+(?:the\s+)?$")
-VERB = re.compile(rf"\b{_VERB}")
+VERB = re.compile(rf"\b(?:{_VERB}|{any_of(SAYING)})")
 PRONOUN = re.compile(r"(?:[Ss]he|[Hh]e|I)\b")
 BEFORE_NAME = re.compile(
-    r"(?:(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y)\s+(?:voice\s+of\s+|(?!voice)[A-Za-z]+\s+)?)?(?:(?:[Pp]oor|little|[Oo]ld|[Yy]oung)\s+)*"
+    r"(?:(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y|an?)\s+(?:(?:\w+\s+)?voice\s+of\s+|(?!voice)[A-Za-z]+\s+)?)?(?:(?:[Pp]oor|little|[Oo]ld|[Yy]oung)\s+)*"
 )
 DESCRIPTION = re.compile(rf"({_DETERMINER})({_ADJECTIVES}{_NOUN})(?!['’-])")
-ANY_DESCRIPTION = re.compile(rf"({_DETERMINER})([a-z-]+(?:\s+(?!{_LINKING})[a-z-]+(?=[,.;]))?)")
+ANY_DESCRIPTION = re.compile(
+    rf"((?:[Tt]he|[Aa]n?|[Aa]nother|[Mm]y|[Hh](?:is|er)(?=\s+\w+\s+\w+[,.]))\s+)([a-z-]+(?:\s+(?!{_LINKING})[a-z-]+(?=[,.;]))?)"
+)
 POSSESSIVE = re.compile(r"['’]s?(?=\s)(?!\s+voice)")
+OWNED = re.compile(r"['’]s?\s+(?:\w+\s+)?")
 ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I)\b|{DESCRIPTION.pattern}|(His|Her|My)\b)")
 CLAUSE_START = re.compile(
     r"(?:[^\w\s]|\n\s*\n|\b(?i:and|but|when|as|while|then|till|until|before|so|now|here|last|presently|suddenly))"
@@ -142,17 +147,30 @@ class Narration:
         return found
 
     def _tag_around(self, verb: re.Match[str], start: int, end: int) -> Tag | None:
-        actors = [a for a in self.actors(start, verb.start()) if not POSSESSIVE.match(self.text, a.end)]
-        if not actors:
-            subject = self._subject(_skip(OPENING, self.text, verb.end(), end), end)
-            return subject and Tag(subject, verb[0], start, end)
+        subject = self._subject_of(verb, _skip(OPENING, self.text, start, end), end)
+        return subject and Tag(subject, verb[0], start, end)
+
+    def _subject_of(self, verb: re.Match[str], start: int, end: int) -> Mention | None:
+        text = self.text
+        for owner in self.mentions.between(max(start, verb.start() - 40), verb.start())[-1:]:
+            if OWNED.fullmatch(text, owner.end, verb.start()):  # "Anna's quick reply"
+                return owner
+        actors = [
+            actor for actor in self.actors(start, verb.start()) if not POSSESSIVE.match(text, actor.end)
+        ]
+        for subject in (*actors[-1:], self._subject(start, end)):
+            if subject and (beside := VERB_NEXT.match(text, subject.end, end)) and beside.end() == verb.end():
+                return subject
         # In "Anna, seeing that he was tired, said", the nearest actor is not the one who speaks.
-        beside = VERB_NEXT.match(self.text, actors[-1].end, end)
-        if not beside or beside.end() != verb.end():
-            actors = [
-                a for a in actors if not SUBORDINATE.search(self.text, max(a.start - 14, 0), a.start)
-            ] or actors
-        return Tag(actors[-1], verb[0], start, end)
+        chief = [
+            actor for actor in actors if not SUBORDINATE.search(text, max(actor.start - 14, 0), actor.start)
+        ]
+        if actors:
+            return (chief or actors)[-1]
+        inverted = self._subject(_skip(OPENING, text, verb.end(), end), end)
+        return (
+            inverted if inverted and inverted.name.kind != "description" and verb[0] in SPEECH_VERBS else None
+        )
 
     def _subject(self, start: int, end: int) -> Mention | None:
         """Whoever is referred to at exactly this place."""

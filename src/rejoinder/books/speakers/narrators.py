@@ -32,7 +32,8 @@ class Narrators:
             for person, count in counts.most_common(MOST_NARRATORS)
             if count > max(chance, len(self.mentions[person]) / 80, 2 * bool(self.mentions[person]))
         ]
-        self.sole = next((person for person in self.candidates if counts[person] > counts.total() / 2), None)
+        total = sum(counts[person] for person in self.candidates)
+        self.sole = next((person for person in self.candidates if counts[person] > 0.65 * total), None)
 
     def at(self, start: int, end: int) -> Person | None:
         scores = {person: self._score(person, start, end) for person in self.candidates}
@@ -40,8 +41,13 @@ class Narrators:
         return best if best and scores[best] > 0.25 else self.nameless
 
     def _score(self, person: Person, start: int, end: int) -> float:
-        called = _nearness(self.calls[person], start, end, CALLS_FADE) + (person is self.sole)
-        return called / (1 + _nearness(self.mentions[person], start, end, MENTIONS_FADE)) ** 2
+        calls, mentions = self.calls[person], self.mentions[person]
+        called = _nearness(calls, start, end, CALLS_FADE) + (
+            2 + len(calls) / 50 if person is self.sole else 0
+        )
+        named_here = _nearness(mentions, start, end, MENTIONS_FADE)
+        named_around = _nearness(mentions, start, end, 10 * MENTIONS_FADE)
+        return called / (1 + named_here) ** 2 / (1 + named_around / 5)
 
 
 def _nearness(places: list[int], start: int, end: int, fade: int) -> float:

@@ -44,7 +44,7 @@ UNANSWERED = 4.0  # "She made no reply."
 NAMED_IN_TAG = 3000.0
 NAMED_BEFORE = 200.0  # in a tag that leads into the speech, which is harder to parse
 NAMED_WITHOUT_VERB = 20.0  # "Anna turned to him:"
-CALLING_IN_TAG = 100.0  # "said the waiter", on a waiter as against someone with a name
+CALLING_IN_TAG = 300.0  # "said the waiter", on a waiter as against someone with a name
 VAGUE_IN_TAG = 0.5  # "said the girl"
 WRONG_GENDER = 0.01
 UNKNOWN_GENDER = 0.3
@@ -66,3 +66,6 @@ PRESENCE = {"tagged": 1.0, "addressed": 0.7, "acts": 0.6, "narrated": 0.2, "desc
 FADES_AFTER, FADES_BEFORE = 1200.0, 600.0
 NEVER_HEARD = 0.3  # on the appearances of someone whom no tag or vocative in the book names
 STRANGER = 0.08  # someone who has not appeared at all
+
+# The model takes the cast and every cue on trust. A confidence is its chance, less an allowance for misreading.
+CHANCES, CONFIDENCES = (0, 0.9, 0.99, 1), (0, 0.8, 0.92, 0.98)

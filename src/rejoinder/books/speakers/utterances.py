@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from rejoinder.books.book import Book, Quotation
 from rejoinder.books.speakers.lexicon import FORMS_OF_ADDRESS, THINKING, any_of
@@ -58,34 +59,42 @@ def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
     spoken = spoken_quotations(book)
     utterances: list[Utterance] = []
     read_to, interrupted = 0, False
-    for quotation, following in zip(spoken, [*spoken[1:], None], strict=False):
-        stop = min(book.paragraphs[quotation.paragraph].end, following.start if following else len(book.text))
-        start, end = quotation.inner
-        after = narration.tag_after(
-            quotation.end, stop, book.text[max(start, end - 4) : end].rstrip("_ ")[-1:]
-        )
+    for quotation, following in zip_longest(spoken, spoken[1:]):
+        closes = book.paragraphs[quotation.paragraph].end
+        stop = min(closes, following.start) if following else closes
+        after = narration.tag_after(quotation.end, stop, _last_mark(book.text, quotation))
         if utterances and (
             quotation.continues or (interrupted and _goes_on(narration, utterances[-1], quotation, after))
         ):
             utterances[-1].quotations.append(quotation)
         else:
-            since = utterances[-1].tags[-1].subject.end if interrupted else read_to
-            before = None if after and after.verb else _lead_in(book, narration, since, quotation)
-            before = before if not after or (before and before.verb) else None
+            before = _lead_in(
+                book, narration, utterances[-1].tags[-1].subject.end if interrupted else read_to, quotation
+            )
+            if before and after:
+                before, after = (before, None) if _outranks(book, before, after, quotation) else (None, after)
             utterances.append(Utterance([quotation], [before] if before else []))
         if after:
             utterances[-1].tags.append(after)
-        _note_people(utterances[-1], narration, start, end)
+        _note_people(utterances[-1], narration, *quotation.inner)
         read_to = after.end if after else quotation.end
-        interrupted = bool(
-            after
-            and following
-            and following.paragraph == quotation.paragraph
-            and not WORD.search(book.text, read_to, following.start)
-        )
+        interrupted = after is not None and stop < closes and not WORD.search(book.text, read_to, stop)
     for utterance in utterances:
         utterance.is_aside = _is_aside(book.text, utterance)
     return utterances
+
+
+def _last_mark(text: str, quotation: Quotation) -> str:
+    start, end = quotation.inner
+    return text[max(start, end - 4) : end].rstrip("_ ")[-1:]
+
+
+def _outranks(book: Book, before: Tag, after: Tag, quotation: Quotation) -> bool:
+    """In `When Anna said, "Come," he answered`, the second tag belongs to no quotation or to the next."""
+    is_beside = (
+        before.end >= book.paragraphs[quotation.paragraph].start and after.subject.start == after.start
+    )
+    return bool(before.verb) and (not after.verb or is_beside)
 
 
 def _is_aside(text: str, utterance: Utterance) -> bool:
