@@ -189,3 +189,14 @@ def test_an_epub_is_read_in_spine_order():
     Path("tale.epub").write_bytes(zipped(files))
     (row,) = load("tale.epub").rows()
     assert (row["title"], row["content"]) == ("Tale", "One\n\n‘It is so.’\n\nA line\nof verse & more")
+
+
+def test_a_large_file_read_in_stretches_gives_the_same_rows(monkeypatch):
+    lines = [json.dumps({"text": f"story {n}", "id": "same" if n % 9 == 0 else None}) for n in range(99)]
+    lines[40], lines[70] = "", "{broken"
+    Path("in.jsonl").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    whole = load("in.jsonl", state="whole").results[0]
+    monkeypatch.setattr("rejoinder.formats.stretches.SIZE", 200)
+    parts = load("in.jsonl", state="parts").results[0]
+    assert (parts.digests, parts.facts, parts.findings) == (whole.digests, whole.facts, whole.findings)
+    assert parts.kept == {"rows": 97} and "line 71" in parts.findings[0].problem

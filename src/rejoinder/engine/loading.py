@@ -5,23 +5,26 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from rejoinder.engine.batch import MAIN, Batch, Item
 from rejoinder.engine.work import PIECE, Work
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows, encode
-from rejoinder.formats.reader import Skipped, read_file
+from rejoinder.formats.reader import Skipped
 from rejoinder.formats.sources import InputFile
-from rejoinder.records import Drop, Fact, Finding, Kind, Table
+from rejoinder.formats.stretches import Stretch, stretches
+from rejoinder.records import Drop, Fact, Finding, Kind, Row, Table
 
 SHOWN = 5
 
 
 @dataclass
 class _Part:
-    """One file's rows, waiting in the scratch folder to be joined to the others."""
+    """One stretch's rows, waiting in the scratch folder to be joined to the others."""
 
+    file: InputFile
     path: Path
     ids: list[str] = field(default_factory=list)
     drops: list[Drop] = field(default_factory=list)
@@ -29,12 +32,11 @@ class _Part:
     error: str = ""
 
 
-def _read_part(kind: Kind, scratch: Path, numbered: tuple[int, InputFile]) -> _Part:
-    number, file = numbered
-    part = _Part(scratch / f"{number}-{os.urandom(4).hex()}.jsonl")
+def _read_part(kind: Kind, scratch: Path, stretch: Stretch) -> _Part:
+    part = _Part(stretch.file, scratch / f"{os.urandom(8).hex()}.jsonl")
     with part.path.open("wb", PIECE) as out:
         try:
-            for item in read_file(file, kind):
+            for item in stretch.read(kind):
                 if isinstance(item, dict):
                     part.ids.append(item["id"])
                     out.write(encode(item))
@@ -43,31 +45,34 @@ def _read_part(kind: Kind, scratch: Path, numbered: tuple[int, InputFile]) -> _P
                 else:
                     part.skipped.append(item)
         except RejoinderError as error:
-            return _Part(part.path, error=str(error))
+            return _Part(part.file, part.path, error=str(error))
     return part
 
 
 def load(files: list[InputFile], digests: list[str], kind: Kind, work: Work) -> Iterator[Item | Batch]:
     uses: dict[str, int] = {}
-    inputs, errors, skipped = [], [], []
+    inputs: list[Row] = []
+    errors: list[str] = []
+    skipped: list[Skipped] = []
+    pieces = (stretch for file in files for stretch in stretches(file, kind))
+    by_file = groupby(work.map(partial(_read_part, kind, work.scratch), pieces), lambda part: part.file)
     with work.progress(len(files), unit="file") as bar:
-        parts = work.map(partial(_read_part, kind, work.scratch), enumerate(files))
-        for file, sha256, part in zip(files, digests, parts, strict=True):
-            yield from _with_unique_ids(part, uses)
-            yield from part.drops
-            part.path.unlink()
-            errors += [part.error] if part.error else []
-            skipped += part.skipped
-            if part.ids:
-                size = file.path.stat().st_size
-                inputs.append({"name": file.name, "bytes": size, "sha256": sha256, "rows": len(part.ids)})
-            if part.drops:
-                first = part.drops[0].detail
-                yield Finding(
-                    f"{first['file']}: {len(part.drops)} unreadable, "
-                    f"first at line {first['line']}: {first['why']}.",
-                    "The ledger of dropped rows lists each. Mend them and run again.",
+        for (file, parts), sha256 in zip(by_file, digests, strict=True):
+            rows, drops = 0, list[Drop]()
+            for part in parts:
+                yield from _with_unique_ids(part, uses)
+                part.path.unlink()
+                rows += len(part.ids)
+                drops += part.drops
+                skipped += part.skipped
+                errors += [part.error] if part.error else []
+            if rows:
+                inputs.append(
+                    {"name": file.name, "bytes": file.path.stat().st_size, "sha256": sha256, "rows": rows}
                 )
+            if drops:
+                yield from drops
+                yield _some_unreadable(drops)
             bar.update()
     if errors:
         more = [f"{len(errors) - SHOWN} more files cannot be read."] if len(errors) > SHOWN else []
@@ -84,6 +89,14 @@ def load(files: list[InputFile], digests: list[str], kind: Kind, work: Work) -> 
             f'{repeats} rows repeat an earlier id, such as "{example}".',
             f'They were kept, and numbered: "{example}#2".',
         )
+
+
+def _some_unreadable(drops: list[Drop]) -> Finding:
+    first = drops[0].detail
+    return Finding(
+        f"{first['file']}: {len(drops)} unreadable, first at line {first['line']}: {first['why']}.",
+        "The ledger of dropped rows lists each. Mend them and run again.",
+    )
 
 
 def _with_unique_ids(part: _Part, uses: dict[str, int]) -> Iterator[Batch]:

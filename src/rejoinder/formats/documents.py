@@ -1,6 +1,7 @@
 """Stories in rows, under the field names that dumps use."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rejoinder.formats.limits import Unreadable
 from rejoinder.records import Row
@@ -11,9 +12,17 @@ TITLE_FIELDS = ("title", "name", "story_title")
 
 def find_field(row: Row, names: Iterable[str]) -> str | None:
     """The row's own spelling of the first of `names` that it fills, or else that it has at all."""
-    spelt = {key.strip().lower(): key for key in row}
-    present = [spelt[name] for name in names if name in spelt]
-    return next((key for key in present if row[key]), present[0] if present else None)
+    present = _spellings(tuple(row), tuple(names))
+    for key in present:
+        if row[key]:
+            return key
+    return present[0] if present else None
+
+
+@lru_cache(1024)  # a file's rows nearly all have the same fields
+def _spellings(fields: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
+    spelt = {field.strip().lower(): field for field in fields}
+    return [spelt[name] for name in names if name in spelt]
 
 
 def as_text(value: object) -> str:

@@ -23,10 +23,10 @@ def read_json(stream: io.BufferedReader) -> Values:
     start = head.decode(encoding, "ignore").lstrip()
     text = io.TextIOWrapper(stream, encoding, "surrogateescape")
     is_array = start.startswith("[") and not LINE_OF_ARRAYS.match(start)
-    return _spread(text, is_array) if is_array or INDENTED_OBJECT.match(start) else _lines(text)
+    return _spread(text, is_array) if is_array or INDENTED_OBJECT.match(start) else read_lines(text)
 
 
-def _lines(text: TextIO) -> Values:
+def read_lines(text: TextIO) -> Values:
     for number, line in enumerate(iter(lambda: text.readline(MAX_ROW), ""), 1):
         if len(line) == MAX_ROW:
             while line and not line.endswith("\n"):

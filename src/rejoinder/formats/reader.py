@@ -14,12 +14,13 @@ from typing import Any
 from rejoinder.errors import RejoinderError
 from rejoinder.formats import ocr
 from rejoinder.formats.cards import is_card
-from rejoinder.formats.chats import as_conversation, is_message, single_chat
-from rejoinder.formats.documents import as_document, find_field
+from rejoinder.formats.chats import is_message, single_chat
+from rejoinder.formats.documents import find_field
 from rejoinder.formats.epub import read_epub
 from rejoinder.formats.json_values import Values, read_json
 from rejoinder.formats.limits import MB, Broken, TooLarge, Unreadable
 from rejoinder.formats.prose import read_prose, read_whole
+from rejoinder.formats.shaping import WHOLE_FILE, Place, to_row, unreadable
 from rejoinder.formats.sources import InputFile
 from rejoinder.formats.tables import read_csv, read_parquet
 from rejoinder.formats.unpacking import PACKED_SUFFIXES, Allowance, open_member, unpacked
@@ -38,7 +39,6 @@ NOT_DATA = re.compile(
 )
 JSON_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*(\{[\s\0]*"|\[[\s\0]*[\[{])')
 WRAPPERS = ("data", "rows", "items", "records", "stories", "chats")
-WHOLE_FILE = 0  # in place of a line number, for a value that is all of its file
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,6 @@ class Skipped:
 
     name: str
     why: str
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a value lies. Its id goes by its number, which stays the same if the file is reformatted."""
-
-    file: str
-    line: int = WHOLE_FILE
-    number: int = 1
-
-    @property
-    def id(self) -> str:
-        return self.file if self.line == WHOLE_FILE else f"{self.file}:{self.number}"
 
 
 Item = Row | Drop | Skipped
@@ -75,7 +62,7 @@ def read_file(file: InputFile, kind: Kind) -> Iterator[Item]:
         yield from _read(file.name, stream, kind, Allowance(file.path.stat().st_size), file.named)
 
 
-def _format(name: str) -> str | None:
+def format_of(name: str) -> str | None:
     path = PurePosixPath(name.lower())
     return FORMATS.get((path.with_suffix("") if path.suffix in PACKED_SUFFIXES else path).suffix)
 
@@ -83,9 +70,9 @@ def _format(name: str) -> str | None:
 def _why_skip(name: str, kind: Kind) -> str | None:
     if NOT_DATA.fullmatch(name):
         return "not data, by its name"
-    if _format(name) is None:
+    if format_of(name) is None:
         return "not a type of file that Rejoinder reads"
-    if kind == "conversations" and _format(name) in ("text", "markdown", "epub", "xml"):
+    if kind == "conversations" and format_of(name) in ("text", "markdown", "epub", "xml"):
         return "prose, not a chat log"
     return None
 
@@ -96,17 +83,17 @@ def _read(
     rows, number, line, first_fault = 0, 0, 0, None
     try:
         stream = unpacked(stream, allowance)
-        if _format(name) == "zip":
+        if format_of(name) == "zip":
             yield from _read_zip(name, _open_zip(stream), kind, allowance)
             return
-        if _format(name) == "xml" and not ocr.is_alto(stream.peek()) and not named:
+        if format_of(name) == "xml" and not ocr.is_alto(stream.peek()) and not named:
             yield Skipped(name, "XML, but not ALTO")
             return
         for number, (line, value) in enumerate(_values(name, stream, allowance), 1):
             if is_card(value) and not named and not rows:
                 yield Skipped(name, "a character card; attach it with --card")
                 return
-            item = _row(Place(name, line, number), value, kind)
+            item = to_row(Place(name, line, number), value, kind)
             if isinstance(item, Drop):
                 first_fault = first_fault or (f"line {line}: " if line else "") + item.detail["why"]
             else:
@@ -116,7 +103,7 @@ def _read(
         raise RejoinderError(f"{name} is too large: {error}.") from None
     except (Unreadable, UnicodeError) as error:
         first_fault = first_fault or str(error)
-        yield _unreadable(Place(name, line + 1, number + 1), f"{error}; the rest of the file was not read")
+        yield unreadable(Place(name, line + 1, number + 1), f"{error}; the rest of the file was not read")
     if not rows:
         raise RejoinderError(
             f"Nothing is readable in {name}: {first_fault or 'it is empty'}. Mend it or leave it out."
@@ -133,12 +120,14 @@ def _open_zip(stream: io.BufferedReader) -> zipfile.ZipFile:
 def _read_zip(name: str, archive: zipfile.ZipFile, kind: Kind, allowance: Allowance) -> Iterator[Item]:
     members = sorted(entry for entry in archive.namelist() if not entry.endswith("/"))
     if kind != "conversations":
-        pages = {member for member in members if _format(member) == "xml" and not NOT_DATA.fullmatch(member)}
+        pages = {
+            member for member in members if format_of(member) == "xml" and not NOT_DATA.fullmatch(member)
+        }
         members = [member for member in members if member not in pages]
         yield from _read_alto_zip(name, archive, sorted(pages), allowance)
     for member in members:
         inner = f"{name}/{member}"
-        if why := "an archive in an archive" if _format(member) == "zip" else _why_skip(inner, kind):
+        if why := "an archive in an archive" if format_of(member) == "zip" else _why_skip(inner, kind):
             yield Skipped(inner, why)
         else:
             yield from _read(inner, open_member(archive, member, allowance), kind, allowance, named=False)
@@ -155,7 +144,7 @@ def _read_alto_zip(
             try:
                 folders[posixpath.dirname(member)].append(ocr.alto_text(markup))
             except Unreadable as error:
-                yield _unreadable(Place(f"{name}/{member}"), str(error))
+                yield unreadable(Place(f"{name}/{member}"), str(error))
         elif found := ocr.mods_title(markup):
             title = found
         else:
@@ -163,7 +152,7 @@ def _read_alto_zip(
     for folder, pages in folders.items():
         place = Place(name if len(folders) == 1 else f"{name}/{folder}")
         named = title if title and len(folders) == 1 else _title(place.file)
-        yield _row(place, ocr.volume(named, pages), "documents")
+        yield to_row(place, ocr.volume(named, pages), "documents")
 
 
 def _in_number_order(name: str) -> str:
@@ -175,7 +164,7 @@ def _title(name: str) -> str:
 
 
 def _values(name: str, stream: io.BufferedReader, allowance: Allowance) -> Values:
-    form = _format(name)
+    form = format_of(name)
     if form in (None, "text") and JSON_START.match(stream.peek()):
         form = "json"
     if not stream.peek():
@@ -201,14 +190,14 @@ def _gathered(values: Values, title: str) -> Values:
     """Most JSON files hold a row in each value. Some hold one row in all, or all rows in one."""
     first = list(islice(values, 3))
     values = chain(first, values)
-    if any(is_message(value) and "id" not in value and "title" not in value for _, value in first):
+    if any(_is_lone_message(value) for _, value in first):
         messages = []
         for line, value in values:
             if isinstance(value, Broken):
                 yield line, value
             messages.append(value)
         yield WHOLE_FILE, single_chat(messages)
-    elif any(ocr.is_numbered_page(value) or ocr.is_page_record(value) for _, value in first):
+    elif any(_is_page(value) for _, value in first):
         yield from ocr.read_pages(values, title)
     elif len(first) == 1 and (wrapped := _wrapped(first[0][1])):
         yield from enumerate(wrapped, 1)
@@ -216,42 +205,19 @@ def _gathered(values: Values, title: str) -> Values:
         yield from values
 
 
+def _is_lone_message(value: Any) -> bool:
+    return is_message(value) and "id" not in value and "title" not in value
+
+
+def _is_page(value: Any) -> bool:
+    return ocr.is_numbered_page(value) or ocr.is_page_record(value)
+
+
+def is_row(value: Any) -> bool:
+    """Whether a value near the top of a file is a row in itself, not a part of one."""
+    return isinstance(value, dict) and not (_is_lone_message(value) or _is_page(value) or is_card(value))
+
+
 def _wrapped(value: Any) -> list[Any] | None:
     rows = value.get(find_field(value, WRAPPERS)) if isinstance(value, dict) else None
     return rows if isinstance(rows, list) and rows and isinstance(rows[0], dict) else None
-
-
-def _row(place: Place, value: Any, kind: Kind) -> Row | Drop:
-    if isinstance(value, list) and value and is_message(value[0]):
-        value = {"messages": value}
-    if not isinstance(value, dict):
-        return _unreadable(place, value.why if isinstance(value, Broken) else "not a JSON object")
-    try:
-        row = _shaped(value, kind)
-    except Unreadable as error:
-        return _unreadable(place, str(error))
-    own_id = row.pop(find_field(row, ["id"]) or "id", None)
-    source = row.pop("source", None)
-    return {
-        "id": place.id if own_id in (None, "") else str(own_id),
-        "source": source if source and isinstance(source, str) else place.file,
-        **row,
-    }
-
-
-def _shaped(value: Row, kind: Kind) -> Row:
-    if kind == "raw":
-        return value
-    if kind != "documents" and (row := as_conversation(value)):
-        return row
-    if kind != "conversations" and (row := as_document(value)):
-        return row
-    wanted = {"documents": "story text", "conversations": "chat messages"}.get(
-        kind, "story text or chat messages"
-    )
-    hint = "" if kind == "conversations" else " (`rejoinder prune --content-field` takes any field)"
-    raise Unreadable(f"no {wanted} among the fields {', '.join(list(value)[:12])[:200] or '(none)'}{hint}")
-
-
-def _unreadable(place: Place, why: str) -> Drop:
-    return Drop(place.id, "unreadable", {"file": place.file, "line": place.line, "why": why})

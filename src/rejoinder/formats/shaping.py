@@ -1,0 +1,60 @@
+"""Make a row, with its id and source, of a value that was read from a file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rejoinder.formats.chats import as_conversation, is_message
+from rejoinder.formats.documents import as_document, find_field
+from rejoinder.formats.limits import Broken, Unreadable
+from rejoinder.records import Drop, Kind, Row
+
+WHOLE_FILE = 0  # in place of a line number, for a value that is all of its file
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a value lies. Its id goes by its number, which stays the same if the file is reformatted."""
+
+    file: str
+    line: int = WHOLE_FILE
+    number: int = 1
+
+    @property
+    def id(self) -> str:
+        return self.file if self.line == WHOLE_FILE else f"{self.file}:{self.number}"
+
+
+def to_row(place: Place, value: Any, kind: Kind) -> Row | Drop:
+    if isinstance(value, list) and value and is_message(value[0]):
+        value = {"messages": value}
+    if not isinstance(value, dict):
+        return unreadable(place, value.why if isinstance(value, Broken) else "not a JSON object")
+    try:
+        row = _shaped(value, kind)
+    except Unreadable as error:
+        return unreadable(place, str(error))
+    own_id = row.pop(find_field(row, ["id"]) or "id", None)
+    source = row.pop("source", None)
+    return {
+        "id": place.id if own_id in (None, "") else str(own_id),
+        "source": source if source and isinstance(source, str) else place.file,
+        **row,
+    }
+
+
+def _shaped(value: Row, kind: Kind) -> Row:
+    if kind == "raw":
+        return value
+    if kind != "documents" and (row := as_conversation(value)):
+        return row
+    if kind != "conversations" and (row := as_document(value)):
+        return row
+    wanted = {"documents": "story text", "conversations": "chat messages"}.get(
+        kind, "story text or chat messages"
+    )
+    hint = "" if kind == "conversations" else " (`rejoinder prune --content-field` takes any field)"
+    raise Unreadable(f"no {wanted} among the fields {', '.join(list(value)[:12])[:200] or '(none)'}{hint}")
+
+
+def unreadable(place: Place, why: str) -> Drop:
+    return Drop(place.id, "unreadable", {"file": place.file, "line": place.line, "why": why})

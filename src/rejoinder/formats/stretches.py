@@ -1,0 +1,63 @@
+"""Cut a large JSONL file into stretches of whole lines, so that every worker can read some of it."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from rejoinder.formats.json_values import read_lines
+from rejoinder.formats.limits import MAX_ROW, MB
+from rejoinder.formats.reader import NOT_DATA, Item, format_of, is_row, read_file
+from rejoinder.formats.shaping import Place, to_row
+from rejoinder.formats.sources import InputFile
+from rejoinder.records import Kind
+
+SIZE = 8 * MB
+
+
+@dataclass(frozen=True)
+class Stretch:
+    file: InputFile
+    start: int = 0
+    end: int | None = None  # None: the whole file, in whatever format
+    lines_before: int = 0
+    values_before: int = 0
+
+    def read(self, kind: Kind) -> Iterator[Item]:
+        if self.end is None:
+            yield from read_file(self.file, kind)
+            return
+        with self.file.path.open("rb") as file:
+            file.seek(self.start)
+            text = io.TextIOWrapper(io.BytesIO(file.read(self.end - self.start)), "utf-8", "surrogateescape")
+        for number, (line, value) in enumerate(read_lines(text), self.values_before + 1):
+            yield to_row(Place(self.file.name, self.lines_before + line, number), value, kind)
+
+
+def stretches(file: InputFile, kind: Kind) -> list[Stretch]:
+    if file.path.stat().st_size < 2 * SIZE or format_of(file.name) != "json" or NOT_DATA.fullmatch(file.name):
+        return [Stretch(file)]
+    found: list[Stretch] = []
+    with file.path.open("rb", MB) as stream:
+        lines = iter(lambda: stream.readline(MAX_ROW), b"")
+        if not all(_holds_a_row(line, kind) for line in islice(lines, 3)):
+            return [Stretch(file)]
+        stream.seek(0)
+        start, end, values, before = 0, 0, 0, (0, 0)
+        for count, line in enumerate(iter(lambda: stream.readline(MAX_ROW), b""), 1):
+            if len(line) == MAX_ROW:  # only the streaming reader can pass over it in bounded memory
+                return [Stretch(file)]
+            end, values = end + len(line), values + (not line.isspace())
+            if end - start >= SIZE:
+                found.append(Stretch(file, start, end, *before))
+                start, before = end, (count, values)
+    return [*found, Stretch(file, start, end, *before)]
+
+
+def _holds_a_row(line: bytes, kind: Kind) -> bool:
+    try:
+        value = json.loads(line.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return False
+    return is_row(value) and isinstance(to_row(Place(""), value, kind), dict)
