@@ -49,7 +49,7 @@ class Pool:
     def row(self, place: int) -> Row:
         with self.lock:
             (line,) = self._rows.execute("SELECT row FROM rows WHERE place = ?", [place]).fetchone()
-        row: Row = json.loads(line)
+        row: Row = json.loads(line, parse_constant=lambda _: None)  # a browser reads no Infinity
         return row
 
     def search(self, phrase: str, start: int) -> list[int]:

@@ -25,13 +25,14 @@ def cut(text: str, spans: Iterable[Sequence[int]]) -> Marked:
 def matches_of(row: Row, label: str | None = None) -> list[Row]:
     """Where `tag` found a label, or any label. Another tool's `matches` are passed over."""
     matches = row["matches"] if isinstance(row.get("matches"), list) else []
-    found = [m for m in matches if isinstance(m, dict) and isinstance(m.get("turn"), int) and "text" in m]
+    found = [{"last_turn": m.get("turn")} | m for m in matches if isinstance(m, dict) and "text" in m]
+    found = [m for m in found if isinstance(m.get("turn"), int) and isinstance(m["last_turn"], int)]
     return [match for match in found if label in (None, match.get("label"))]
 
 
 def tagged(text: str, turn: int, matches: Iterable[Row]) -> Marked:
     """A turn, with the words marked that gave it its labels."""
-    here = [m for m in matches if m["turn"] <= turn <= (m.get("last_turn") or m["turn"])]
+    here = [m for m in matches if m["turn"] <= turn <= m["last_turn"]]
     phrases = [r"\W+".join(WORD.findall(term)) for match in here for term in str(match["text"]).split(",")]
     found = (hit for phrase in filter(None, phrases) for hit in re.finditer(rf"(?i)\b{phrase}\b", text))
     return cut(text, [hit.span() for hit in found])
