@@ -21,13 +21,18 @@ def duplicates(evidence: Evidence) -> Iterator[Section]:
     count = 0
     for result in evidence.run.results:
         reasons = sorted((reason for reason in result.dropped if "duplicate" in reason), reverse=True)
+        if not reasons:
+            continue
         count += sum(result.dropped[reason] for reason in reasons)
         drops = [drop for drop in drawn_drops(result, reasons, PAIRS) if "duplicate_of" in drop]
         ids = [str(drop[field]) for drop in drops for field in ("id", "duplicate_of")]
-        rows = evidence.find(ids, result.inputs)
+        fed = evidence.fed(result)
+        rows = evidence.find(ids, fed)
+        held_out = evidence.find(ids, [path for path in result.inputs if path not in fed])  # --against
         for drop in sorted(drops, key=lambda drop: reasons.index(drop["reason"])):
             name = f"{result.label} · {drop['reason']} ({result.dropped[drop['reason']]:,})"
-            groups.setdefault(name, []).append(_pair(drop, rows, evidence.may_show_drops(result)))
+            kept = (held_out if drop.get("against") else rows).get(str(drop["duplicate_of"]), {})
+            groups.setdefault(name, []).append(_pair(drop, rows.get(drop["id"], {}), kept))
     if groups:
         lead = (
             f"{count:,} dropped. Words that are struck out are only in the row that was kept, "
@@ -36,13 +41,12 @@ def duplicates(evidence: Evidence) -> Iterator[Section]:
         yield Section("Duplicates", lead, examples=groups, steps=("dedup",))
 
 
-def _pair(drop: Row, rows: dict[str, Row], readable: bool) -> Example:
-    copy, kept = rows.get(drop["id"], {}), rows.get(str(drop["duplicate_of"]), {})
+def _pair(drop: Row, copy: Row, kept: Row) -> Example:
     name, about = clip(drop["id"], 120), f"copies {clip(str(drop['duplicate_of']), 120)}"
     if isinstance(drop.get("similarity"), int | float):
         about += f" · similarity {drop['similarity']:.3g}"
     if not (is_text(copy) and is_text(kept)):
-        return Example(name, about, [] if readable else [UNSCREENED])
+        return Example(name, about, [UNSCREENED])
     parts = difference(text_of(kept)[:COMPARED], text_of(copy)[:COMPARED])
     about += "" if any(tag for _, tag in parts) else " · the same words"
     return Example(

@@ -99,14 +99,7 @@ class Evidence:
         written = [
             (name, exported.get(path.parent, [path])) for name, path in by_importance(self.run.outputs)
         ]
-        made = [
-            (
-                result.name if result.use == "output" else f"the rows after {result.label}",
-                [result.rows().path],
-            )
-            for result in reversed(self.run.results)
-            if result.kept
-        ]
+        made = [(_rows_name(last), [last.rows().path]) for last in reversed(self.run.results) if last.kept]
         for name, paths in [*written, *made]:
             if paths and all(map(self.may_show, paths)) and is_text(next(iter(Rows(paths[0])), {})):
                 return "the dataset" if self._is_plain else name, paths
@@ -159,6 +152,10 @@ def is_cached(result: Result) -> bool:
 
 def is_text(row: Row) -> bool:
     return bool(row.get("messages")) or isinstance(row.get("content"), str)
+
+
+def _rows_name(result: Result) -> str:
+    return result.name if result.use == "output" else f"the rows after {result.label}"
 
 
 def _drawn(rows: list[Row], count: int) -> list[Row]:
