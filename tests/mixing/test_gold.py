@@ -98,3 +98,9 @@ def test_rows_that_overlap_the_review_pool_wait_until_it_is_graded():
     assert select(pool, hold=[window]).dropped == {"in_review": 1}
     grade(window)
     assert ids(select(pool, hold=[window])) == ["a:0", "b:0", "a:3", "a:3#2"]
+
+
+def test_the_same_words_graded_in_a_validation_book_bring_in_nothing_of_that_book():
+    row = passage("a", 0)
+    grade(twin := row | {"id": "v:0", "source": "v"})
+    assert [gold["source"] for gold in select([row], val=[twin]).rows()] == ["a", "a"]

@@ -22,6 +22,11 @@ def _mark(row: Row, turn: Message) -> Hashable:
     return _book(row), str(origin), turn["content"]
 
 
+def in_place_of(row: Row, gold: Row) -> Row:
+    """The same few words may have been graded in another book, even one that is now for validation."""
+    return gold | {key: row[key] for key in ("id", "source") if key in row}
+
+
 def _book(row: Row) -> str:
     return PurePosixPath(str(row.get("source"))).name
 
@@ -89,9 +94,8 @@ class Graded:
         else:
             safe = list(self._apart_from(val, outside)) if outside else []
         keys = self._met | {grade.key for grade in safe}
-        return [grade for grade in self._kept if grade.key in keys], len(outside) - len(
-            safe
-        ) if val is None else 0
+        unplaced = len(outside) - len(safe) if val is None else 0
+        return [grade for grade in self._kept if grade.key in keys], unplaced
 
     def _has_source(self, row: Row) -> bool:
         return str(row.get("source")) in self._sources
@@ -109,7 +113,6 @@ class Graded:
         for grade in grades:
             row = grade.shown
             in_val_book = _book(row) in books and not self._has_source(row)
-            if not in_val_book and passages.isdisjoint(
-                marks(row) | _long_turns(row) | _long_turns(grade.edited)
-            ):
+            own = marks(row) | _long_turns(row) | _long_turns(grade.edited)
+            if not in_val_book and passages.isdisjoint(own):
                 yield grade

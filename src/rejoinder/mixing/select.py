@@ -19,7 +19,7 @@ from rejoinder.grades.store import current_grades, store_path
 from rejoinder.mixing import coverage
 from rejoinder.mixing.candidates import Candidate, check_tags
 from rejoinder.mixing.draw import GOLD, Draw, best_first
-from rejoinder.mixing.graded import Graded
+from rejoinder.mixing.graded import Graded, in_place_of
 from rejoinder.mixing.quotas import Quotas
 from rejoinder.records import Drop, Finding, Row
 
@@ -149,7 +149,7 @@ class Select(Step, Quotas):
             if isinstance(standing, Candidate):
                 items = list(draw.rows(row, standing)) or [Drop(row["id"], self._why_not(standing, draw))]
             elif isinstance(standing, Grade) and standing.key not in placed:
-                items = [placed.setdefault(standing.key, gold[standing.key] | {"id": row["id"]})]
+                items = [placed.setdefault(standing.key, in_place_of(row, gold[standing.key]))]
             else:
                 items = [Drop(row["id"], "duplicate" if isinstance(standing, Grade) else standing)]
             ids.update(item.id if isinstance(item, Drop) else item["id"] for item in items)

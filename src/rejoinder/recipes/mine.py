@@ -1,6 +1,7 @@
 """Mining joins steps from three folders that do not import each other, so it stands above them."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from rejoinder.books.extract import Extract
 from rejoinder.engine.batch import Item
@@ -20,7 +21,7 @@ class Talk(Extract):
         return iter([row]) if kind_of(row) == "conversations" else super().apply(row)
 
 
-class Mine(Windows, SetAside):
+class Mine(SetAside, Windows):
     """Search books or conversations for short exchanges around intents and topics.
 
     Each hit is widened over the clean turns around it, and windows that overlap are merged. The best
@@ -30,6 +31,9 @@ class Mine(Windows, SetAside):
     takes = "any"  # type: ignore[assignment]
     gives = "conversations"
     adds = TAGS
+
+    lexicon: Path | None = None
+    """A TOML file of intents and topics that extends or replaces the built-in ones."""
 
     def stages(self) -> list[Step]:
         wanted = (*self.labels, *self.quota, *self.take_all) if self.labels else ()
