@@ -1,8 +1,12 @@
-"""The detector's speed, beside the published rule as it is usually written.
+"""The detector's speed, beside the published rule as it is usually written, and its precision.
 
 Usage: loops.py DATA [COPIES]
+
+loops_labels.tsv is model-labelled: 20 flagged turns of each kind, drawn at random and read beside the
+earlier turn. A false alarm is a repeat that was called for, or that is only a name, a fact or the topic.
 """
 
+import csv
 import gzip
 import json
 import os
@@ -14,7 +18,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from rejoinder.text.repetition.detector import find_by_jaccard, find_loops
+from rejoinder.text.repetition.detector import KINDS, find_by_jaccard, find_loops
 from rejoinder.text.words import jaccard, words
 
 
@@ -59,6 +63,17 @@ def whole_command(chats, copies):
         return time.perf_counter() - start, sum(os.times()[2:4]) - before, path.stat().st_size / 1e6
 
 
+def precision(chats):
+    """Among the labelled turns that are still flagged."""
+    flagged = {f"{chat['id']}:{hit.turn}": hit.kind for chat in chats for hit in find_loops(chat["messages"])}
+    with Path(__file__).with_name("loops_labels.tsv").open() as file:
+        labels = list(csv.DictReader(file, delimiter="\t"))
+    for kind in KINDS:
+        read = [label for label in labels if flagged.get(label["site"]) == label["kind"] == kind]
+        true = sum(not label["why it is no loop"] for label in read)
+        yield {"kind": kind, "flagged": list(flagged.values()).count(kind), "read": len(read), "loops": true}
+
+
 def main(data, copies):
     files = (gzip.decompress(path.read_bytes()) for path in sorted(data.glob("chats/*.jsonl.gz")))
     chats = [json.loads(line) for file in files for line in file.splitlines()]
@@ -73,6 +88,7 @@ def main(data, copies):
             {"rule": name, "turns found": found, "MB per CPU-s": speed, "2,000 turns, CPU-s": long_chat}
         )
     print(tabulate(table, "keys", floatfmt=".2f"))
+    print("\n" + tabulate(precision(chats), "keys"))
     wall, cpu, size = whole_command(chats, copies)
     print(f"\nrejoinder loops on {size:.0f} MB with two workers: {size / wall:.1f} MB/s ({cpu:.1f} CPU-s)")
 

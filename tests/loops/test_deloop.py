@@ -43,6 +43,10 @@ def test_without_a_model_it_stops_after_reporting(cli, chats):
     assert Path("out/report.html").exists() and not Path("out/train.jsonl").exists()
 
 
+def test_a_model_without_an_endpoint_is_an_error(cli, chats):
+    assert "--endpoint" in cli("run", "deloop", "chats.jsonl", "-o", "out", "--model", "m", status=1).stderr
+
+
 def test_it_exports_three_repairs_in_ten_and_teaches_no_loop(deloop):
     result = deloop()
     assert "Attention" not in result.stderr
