@@ -1,7 +1,8 @@
-"""`dedup` beside datatrove's MinHash at its defaults, on the same passages of real novels and the same cores.
+"""`dedup` beside datatrove's MinHash at its defaults, on the same stories and the same cores.
 
-Usage: dedup.py DATA PYTHON [MB]      (by default all the novels, about 40 MB)
+Usage: dedup.py DATA PYTHON [MB]      (by default 150)
 
+The first 36 MB are passages of real novels, and the rest is made from their phrases.
 PYTHON is that of another environment, made with: pip install "datatrove[processing]" orjson spacy
 """
 
@@ -9,12 +10,14 @@ import os
 import random
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
-from dumps import MB, REJOINDER, ids, measure, passages, prose, write_dump
+from dumps import MB, REJOINDER, ids, measure, passages, patchwork, prose, write_dump
 from tabulate import tabulate
 
 CORES = min(2, os.cpu_count() or 1)
+MEAN = 12_000
 
 
 def shard(dump: Path, folder: Path) -> None:
@@ -29,7 +32,8 @@ def shard(dump: Path, folder: Path) -> None:
 def main(data: Path, python: str, size: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, dump = Path(scratch), Path(scratch, "dump.jsonl")
-        copies = write_dump(dump, passages(prose(data), 12_000, random.Random(0)), size * MB, copies=0.15)
+        text, rng = prose(data), random.Random(0)
+        copies = write_dump(dump, chain(passages(text, MEAN, rng), patchwork(text, MEAN, rng)), size * MB)
         shard(dump, folder / "shards")
         ours = measure([*REJOINDER, "dedup", dump.name, "-o", "out.jsonl", "--workers", str(CORES)], folder)
         peer = measure([python, str(Path(__file__).resolve().with_name("minhash.py")), str(CORES)], folder)
@@ -53,4 +57,4 @@ def main(data: Path, python: str, size: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), os.path.abspath(sys.argv[2]), int(sys.argv[3]) if len(sys.argv) > 3 else 100)
+    main(Path(sys.argv[1]), os.path.abspath(sys.argv[2]), int(sys.argv[3]) if len(sys.argv) > 3 else 150)

@@ -18,6 +18,7 @@ from rapidfuzz import fuzz
 
 MB = 1_000_000
 THRESHOLD = 85
+COPIES = 0.05
 REJOINDER = [sys.executable, "-m", "rejoinder"]
 GPT2_LIMIT = ["--tokenizer", "openai-community/gpt2", "--max-tokens", "16384"]
 
@@ -59,7 +60,7 @@ def damaged(text: str, rng: random.Random) -> str:
     return rng.choice(kinds)()
 
 
-def write_dump(path: Path, stories: Iterable[str], size: int, copies: float = 0.05) -> set[str]:
+def write_dump(path: Path, stories: Iterable[str], size: int) -> set[str]:
     """Write about `size` bytes, and return the ids of the copies. Originals lie anywhere before them."""
     rng, planted = random.Random(0), set()
     waiting: list[str] = []
@@ -72,10 +73,10 @@ def write_dump(path: Path, stories: Iterable[str], size: int, copies: float = 0.
 
         for number, story in enumerate(stories):
             write(str(number), story)
-            if rng.random() < copies / (1 - copies):
+            if rng.random() < COPIES / (1 - COPIES):
                 copy = damaged(story, rng)
                 waiting += [copy] if fuzz.ratio(story, copy, score_cutoff=THRESHOLD) else []
-            if file.tell() > size * (1 - copies):
+            if file.tell() > size * (1 - COPIES):
                 break
         for number, copy in enumerate(waiting):
             planted.add(f"copy-{number}")
