@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RELATIONS, RIVAL_TITLES
+from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RELATIONS, RIVAL_TITLES, SPELT_OUT
 from rejoinder.books.speakers.names import NARRATOR, Name
 from rejoinder.books.speakers.speech import Person
 from rejoinder.books.speakers.usage import Pairs, Usage
@@ -15,6 +15,7 @@ MOST_NAMES = 40  # of one person
 
 def build_cast(usage: Usage) -> Cast:
     groups = _by_spelling(usage)
+    _by_calling(usage, groups)
     _by_behaviour(usage, groups)
     _join_narrator_names(usage, groups)
     cast = {}
@@ -142,6 +143,21 @@ def _likelihood(usage: Usage, name: Name, group: Group) -> float:
     return float((3 if leads else 1) * signs * _sum(usage.count, group) ** 0.5)
 
 
+def _by_calling(usage: Usage, groups: list[Group]) -> None:
+    """In a book with one count, he is "the count"."""
+    with_title = defaultdict[str, list[Group]](list)
+    for group in groups:
+        for title in {name.title for name in group if usage.count[name] >= 3}:
+            with_title[title].append(group)
+    for group in groups:
+        name = group[0]
+        if name.kind == "description" and len(name.words) == 2 and not is_vague(name):
+            title = name.words[1].title()
+            bearers = with_title[SPELT_OUT.get(title, title)]
+            if len(bearers) == 1 and not _between(usage.apart, group, bearers[0]):
+                bearers[0].append(group.pop())
+
+
 def _by_behaviour(usage: Usage, groups: list[Group]) -> None:
     """Join names that are spelt differently but take the same turns: Lizzy and Elizabeth, or "the doctor"."""
     group_of = {name: group for group in groups for name in group}
@@ -174,7 +190,7 @@ def _is_same(usage: Usage, group: Group, other: Group, alike: int, total: int) -
     )
     if _is_nickname(usage, group):
         return alike >= max(4 if has_surnames else 2, 0.35 * total) and alike > 2 * apart
-    return alike >= max(3, 0.15 * total) and alike > 3 * apart
+    return alike >= max(3, 0.3 * total) and alike > 3 * apart
 
 
 def _is_nickname(usage: Usage, group: Group) -> bool:

@@ -18,11 +18,12 @@ def any_of(words: frozenset[str] | dict[str, str | None]) -> str:
 
 
 TITLES = _gendered(
-    """Mrs Miss Ms Lady Madame Madam Mme Mlle Mademoiselle Frau Fräulein Signora Signorina Señora Dame Mistress
-    Aunt Auntie Aunty Mother Sister Granny Grandma Widow Queen Princess Duchess Countess Baroness Nurse""",
+    """Mrs Miss Ms Lady Madame Madam Mme Mlle Mademoiselle Frau Fräulein Signora Signorina Señora Dame
+    Mistress Aunt Auntie Aunty Mother Sister Granny Grandma Widow Queen Princess Duchess Countess Baroness
+    Nurse""",
     """Mr Mister Master Sir Lord Monsieur M Herr Signor Señor Uncle Father Brother Grandpa King Prince Duke
-    Earl Count Baron Marquis Squire Captain Capt Colonel Col Major General Admiral Lieutenant Sergeant Corporal
-    Rev Reverend Parson Bishop Archdeacon Farmer""",
+    Earl Count Baron Marquis Squire Captain Capt Colonel Col Major General Admiral Lieutenant Sergeant
+    Corporal Rev Reverend Parson Bishop Archdeacon Farmer""",
     "Dr Doctor Professor Prof Judge Inspector Detective Superintendent Constable Officer Agent Commander Cousin",
 )
 SPELT_OUT = {"Mister": "Mr", "Doctor": "Dr", "Capt": "Captain", "Col": "Colonel", "Prof": "Professor"}
@@ -33,27 +34,27 @@ RIVAL_TITLES = _words("Mr Master Sir Lord Mrs Miss Lady")
 
 # Nouns that may stand for someone who also has a name.
 RELATIONS = _gendered(
-    """woman lady girl lass damsel maiden mother mamma mama mum mom sister daughter wife aunt niece widow spouse
-    grandmother granddaughter mistress hostess ladyship bride matron dame""",
+    """woman lady girl lass damsel maiden mother mamma mama mum mom sister daughter wife aunt niece widow
+    spouse grandmother granddaughter mistress hostess ladyship bride matron dame""",
     """man gentleman boy lad youth fellow chap father papa dad brother son husband uncle nephew grandfather
     grandson master host lordship bachelor baronet""",
-    """other latter former first second speaker friend companion cousin child person creature lover visitor guest
-    neighbour neighbor voice elder younger parent guardian one""",
+    """other latter former first second speaker friend companion cousin child person creature lover visitor
+    guest neighbour neighbor voice elder younger parent guardian one""",
 )
 # Nouns that are often all the name that someone has.
 CALLINGS = _gendered(
-    """maid housemaid landlady housekeeper governess nurse cook waitress barmaid actress witch nun queen princess
-    duchess countess""",
-    """waiter landlord butler footman coachman porter policeman constable sergeant captain colonel major general
-    soldier sailor mariner farmer priest vicar rector curate clergyman parson monk king prince duke count baron
-    squire beadle innkeeper barman magistrate""",
-    """doctor stranger servant clerk driver officer inspector detective lawyer judge coroner professor teacher
-    painter artist poet guard prisoner shopkeeper""",
+    """maid housemaid landlady housekeeper governess nurse cook waitress barmaid actress witch nun queen
+    princess duchess countess""",
+    """waiter landlord butler footman coachman porter policeman constable sergeant captain colonel major
+    general soldier sailor mariner farmer priest vicar rector curate clergyman parson monk king prince duke
+    count baron squire beadle innkeeper barman magistrate""",
+    """doctor stranger servant clerk driver officer inspector detective lawyer judge coroner professor
+    teacher painter artist poet guard prisoner shopkeeper""",
 )
 PERSON_NOUNS = RELATIONS | CALLINGS
 FORMS_OF_ADDRESS = _gendered(
-    """madam ma'am ma’am madame mademoiselle miss missus lady mamma mama mother mum mom aunt auntie sister girl
-    woman wife""",
+    """madam ma'am ma’am madame mademoiselle miss missus lady mamma mama mother mum mom aunt auntie sister
+    girl woman wife""",
     "sir monsieur mister lord papa father dad uncle brother boy man fellow chap lad son",
 )
 
@@ -66,48 +67,51 @@ SPEECH_VERBS = (
     REPLYING
     | RESUMING
     | _words(
-        """said says say sez saying asked asks cried cries exclaimed whispered whispers murmured muttered shouted
-        called remarked observed inquired enquired demanded began repeated declared suggested explained urged
-        protested insisted persisted pleaded begged sighed laughed sobbed gasped groaned growled grumbled snapped
-        snarled sneered screamed shrieked roared yelled stammered faltered echoed agreed assented admitted
-        announced ventured ejaculated thought mused reflected told tells spoke quoth put broke chimed breathed
-        hissed mumbled panted drawled commented objected corrected queried questioned interjected expostulated
-        remonstrated reiterated entreated implored commanded ordered warned wailed moaned chuckled grunted
-        squeaked bawled thundered blurted confessed complained offered prompted countered argued lied teased"""
+        """said says say sez saying asked asks cried cries exclaimed whispered whispers murmured muttered
+        shouted called remarked observed inquired enquired demanded began repeated declared suggested
+        explained urged protested insisted persisted pleaded begged sighed laughed sobbed gasped groaned
+        growled grumbled snapped snarled sneered screamed shrieked roared yelled stammered faltered echoed
+        agreed assented admitted announced ventured ejaculated thought mused reflected told tells spoke
+        quoth put broke chimed breathed hissed mumbled panted drawled commented objected corrected queried
+        questioned interjected expostulated remonstrated reiterated entreated implored commanded ordered
+        warned wailed moaned chuckled grunted squeaked bawled thundered blurted confessed complained offered
+        prompted countered argued lied teased"""
     )
 )
 
 # These, too, may lead into a speech: "Anna could not help saying,".
 SAYING = _words(
-    """replying answering asking whispering murmuring continuing observing exclaiming adding remarking calling
-    crying reply answer ask whisper exclaim add observe remark question exclamation"""
+    """replying answering asking whispering murmuring continuing observing exclaiming adding remarking
+    calling crying reply answer ask whisper exclaim add observe remark question exclamation"""
 )
 
 # Words that a capital does not make a name.
 NOT_NAMES = _words(
-    """He She It They We You The This That These Those There Here Then But And Or So If When While As At In On Of
-    To For With By From What Who Why How Where Which Yes No Not Oh Ah Well Now His Her My Your Our Their Its An
-    One All Some Somebody Someone Nobody Everybody Everyone Nothing Something Everything Another Both Each Poor
-    Dear Old Young Good God Heaven Christ Providence English French German Sunday Monday Tuesday Wednesday
-    Thursday Friday Saturday Street Square Road Thus Yet Still Just Don Only Even Such After Before Had Was Is Do Did Let"""
+    """He She It They We You The This That These Those There Here Then But And Or So If When While As At In
+    On Of To For With By From What Who Why How Where Which Yes No Not Oh Ah Well Now His Her My Your Our
+    Their Its An One All Some Somebody Someone Nobody Everybody Everyone Nothing Something Everything
+    Another Both Each Poor Dear Old Young Good God Heaven Christ Providence English French German Sunday
+    Monday Tuesday Wednesday Thursday Friday Saturday Street Square Road Thus Yet Still Just Don Only Even
+    Such After Before Had Was Is Do Did Let"""
 )
 
 # A first guess, for people who appear too briefly for pronouns to settle it.
 GIVEN_NAMES = _gendered(
-    """Ada Adela Agatha Agnes Alice Amelia Amy Ann Anna Anne Annie Barbara Beatrice Becky Bella Bertha Bess Bessie
-    Bessy Beth Betsy Betty Bridget Caroline Carrie Catherine Cecilia Celia Charlotte Chloe Christine Claire Clara
-    Constance Cynthia Daisy Diana Dolly Dora Doris Dorothea Dorothy Edith Eleanor Elena Elinor Eliza Elizabeth
-    Ella Ellen Elsie Emily Emma Esther Ethel Eva Eve Fanny Flora Florence Frances Gertrude Grace Hannah Harriet
-    Helen Helena Henrietta Hester Hetty Hilda Ida Irene Isabel Isabella Jane Janet Jemima Jennifer Jenny Jessica
-    Jessie Joan Josephine Judith Julia Kate Katharine Katherine Kathleen Katie Kitty Laura Lily Lisa Lizzie Lizzy
-    Louisa Louise Lucy Lydia Mabel Madge Maggie Margaret Maria Marian Marianne Marie Martha Mary Matilda Maud Meg
-    Mildred Minnie Miriam Molly Nancy Nell Nellie Nelly Nora Olivia Peggy Phoebe Polly Rachel Rebecca Rosa
-    Rosamond Rose Ruth Sally Sara Sarah Sophia Sophie Susan Sybil Sylvia Victoria Violet Virginia Zoe Zoë""",
-    """Abel Adam Albert Alexander Alfred Andrew Anthony Arthur Basil Ben Benjamin Bernard Bill Billy Bob Cecil
-    Charles Charley Charlie Christopher Dan Daniel David Dick Edgar Edmund Edward Edwin Eric Ernest Eugene Felix
-    Francis Frank Fred Frederick Gabriel Geoffrey George Gerald Gilbert Godfrey Guy Harold Harry Henry Herbert
-    Horace Hugh Isaac Jack Jacob Jake James Jasper Jem Jerry Jim Jimmy Joe John Johnny Jonathan Joseph Joshua
-    Lawrence Leonard Lewis Louis Luke Mark Martin Matthew Maurice Michael Mike Ned Nicholas Nick Noah Oliver
-    Oscar Patrick Paul Peter Philip Ralph Richard Robert Roger Samuel Silas Simon Stephen Ted Theodore Thomas Tim
-    Timothy Toby Tom Tommy Tony Victor Walter Will William""",
+    """Ada Adela Agatha Agnes Alice Amelia Amy Ann Anna Anne Annie Barbara Beatrice Becky Bella Bertha Bess
+    Bessie Bessy Beth Betsy Betty Bridget Caroline Carrie Catherine Cecilia Celia Charlotte Chloe Christine
+    Claire Clara Constance Cynthia Daisy Diana Dolly Dora Doris Dorothea Dorothy Edith Eleanor Elena Elinor
+    Eliza Elizabeth Ella Ellen Elsie Emily Emma Esther Ethel Eva Eve Fanny Flora Florence Frances Gertrude
+    Grace Hannah Harriet Helen Helena Henrietta Hester Hetty Hilda Ida Irene Isabel Isabella Jane Janet
+    Jemima Jennifer Jenny Jessica Jessie Joan Josephine Judith Julia Kate Katharine Katherine Kathleen Katie
+    Kitty Laura Lily Lisa Lizzie Lizzy Louisa Louise Lucy Lydia Mabel Madge Maggie Margaret Maria Marian
+    Marianne Marie Martha Mary Matilda Maud Meg Mildred Minnie Miriam Molly Nancy Nell Nellie Nelly Nora
+    Olivia Peggy Phoebe Polly Rachel Rebecca Rosa Rosamond Rose Ruth Sally Sara Sarah Sophia Sophie Susan
+    Sybil Sylvia Victoria Violet Virginia Zoe Zoë""",
+    """Abel Adam Albert Alexander Alfred Andrew Anthony Arthur Basil Ben Benjamin Bernard Bill Billy Bob
+    Cecil Charles Charley Charlie Christopher Dan Daniel David Dick Edgar Edmund Edward Edwin Eric Ernest
+    Eugene Felix Francis Frank Fred Frederick Gabriel Geoffrey George Gerald Gilbert Godfrey Guy Harold
+    Harry Henry Herbert Horace Hugh Isaac Jack Jacob Jake James Jasper Jem Jerry Jim Jimmy Joe John Johnny
+    Jonathan Joseph Joshua Lawrence Leonard Lewis Louis Luke Mark Martin Matthew Maurice Michael Mike Ned
+    Nicholas Nick Noah Oliver Oscar Patrick Paul Peter Philip Ralph Richard Robert Roger Samuel Silas Simon
+    Stephen Ted Theodore Thomas Tim Timothy Toby Tom Tommy Tony Victor Walter Will William""",
 )

@@ -16,15 +16,15 @@ MOVES = {
     ),
     "next_paragraph": (
         Moves(0.96, 0.004, 0.001, 0.01, 0.02, 0.002, 0.0005),
-        Moves(0.65, 0.005, 0.002, 0.08, 0.20, 0.05, 0.005),
+        Moves(0.78, 0.006, 0.002, 0.05, 0.13, 0.03, 0.003),
     ),
     "after_action": (
         Moves(0.70, 0.15, 0.02, 0.03, 0.06, 0.02, 0.01),
         Moves(0.50, 0.17, 0.03, 0.07, 0.14, 0.05, 0.03),
     ),
     "short_narration": (
-        Moves(0.35, 0.50, 0.05, 0.03, 0.04, 0.02, 0.02),
-        Moves(0.30, 0.40, 0.07, 0.06, 0.09, 0.05, 0.05),
+        Moves(0.32, 0.45, 0.05, 0.03, 0.07, 0.03, 0.05),
+        Moves(0.25, 0.33, 0.06, 0.05, 0.13, 0.08, 0.10),
     ),
     "long_narration": (
         Moves(0.25, 0.25, 0.08, 0.08, 0.08, 0.06, 0.20),
@@ -47,7 +47,7 @@ NAMED_WITHOUT_VERB = 20.0  # "Anna turned to him:"
 CALLING_IN_TAG = 300.0  # "said the waiter", on a waiter as against someone with a name
 VAGUE_IN_TAG = 0.5  # "said the girl"
 WRONG_GENDER = 0.01
-UNKNOWN_GENDER = 0.3
+UNKNOWN_GENDER = 0.15
 NARRATOR_AS_OTHER = 0.003  # on the narrator, after "he said"
 ANTECEDENT = 6.0  # the last person named who fits a tag's pronoun or description
 ACTS_IN_PARAGRAPH = 8.0
@@ -55,7 +55,7 @@ ACTS_ABOVE = 3.0
 SPEAKS_OWN_NAME = 0.05
 
 # The odds on a person's being the one addressed.
-ADDRESSED = 40.0
+ADDRESSED = 25.0
 NAMED_BESIDE_TAG = 4.0  # "said Anna, turning to Tom"
 ACTS_BELOW = 4.0
 HEARS_OWN_NAME = 0.15
