@@ -104,6 +104,7 @@ def test_what_the_card_the_user_or_a_pattern_asks_for_is_left_alone(fresh):
     assert len(kinds(said(*turns))) == 2
     assert not kinds(said(*turns, card=f'You are Marta. End every reply with "{LINE}"'))
     assert not kinds(said(*turns, prompt="Sorry, could you repeat that?"))
+    assert len(kinds(said(*turns, prompt="Please don’t repeat that."))) == 2
     assert not kinds(said(*turns), ignore=[re.compile(r"The pass .*")])
 
 

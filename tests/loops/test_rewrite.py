@@ -166,6 +166,9 @@ def test_chats_and_drafts_are_screened(looping, fresh, monkeypatch):
     [
         "**Old Marta:** Sit down.",
         "{{char}}: Sit down.",
+        "marta: sit down",
+        "Certainly, here is the next turn:\n\nSit down.",
+        "Sit down.\n\nLet me know if you want any changes!",
         "Sit down.\nUser: I sit.",
         "Sure! Here’s a fresh response:\n\nSit down.",
         "Sit down.\n\n(Word count: 2)",

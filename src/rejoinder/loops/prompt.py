@@ -60,14 +60,18 @@ def alternating(history: list[Message]) -> list[Message]:
 def shortened(messages: list[Message], tokens: int) -> list[Message]:
     """Without as many of the oldest exchanges as it takes to fit. The card and the last message stay."""
     first = start = int(messages[0]["role"] == "system")
-    excess = size(messages) - tokens
+    excess = _size(messages) - tokens
     while excess > 0 and start < len(messages) - 1:
-        excess -= size(messages[start : start + 2])
+        excess -= _size(messages[start : start + 2])
         start += 2
     return messages[:first] + messages[start:]
 
 
-def size(messages: list[Message]) -> int:
+def halved(messages: list[Message]) -> list[Message]:
+    return shortened(messages, _size(messages) // 2)
+
+
+def _size(messages: list[Message]) -> int:
     return sum(estimate_tokens(message["content"]) for message in messages)
 
 

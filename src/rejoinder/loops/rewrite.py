@@ -92,34 +92,29 @@ class Rewrite(Gates, Screened, ModelStep):
         if not hits:
             yield Drop(row["id"], "no_loop")
         for number, hit in enumerate(hits):
-            site_id, text = f"{REPAIR_LANE}:{row['id']}:{hit.turn}", row["messages"][hit.turn]["content"]
+            site_id = f"{REPAIR_LANE}:{row['id']}:{hit.turn}"
             if number >= self.max_sites:
                 yield Drop(site_id, "max_sites")
             elif all(message["role"] != "user" for message in row["messages"][: hit.turn]):
                 yield Drop(site_id, "no_user_turn")
             else:
-                stutters = hit.spans if hit.kind == "stutter" else []
                 yield {
                     "id": site_id,
                     "source": str(row["source"]).removeprefix(f"{REPAIR_LANE}:"),
                     "messages": row["messages"][: hit.turn + 1],
                     "kind": hit.kind,
                     "earlier": hit.earlier,
-                    "stuttered": sum(count_words(text[start:end]) for start, end in stutters),
                 }
 
     def _mend(self, cut: Row) -> Job[Attempts]:
-        site = Site(cut["messages"][:-1], cut["messages"][-1], cut["stuttered"])
+        site = Site(cut["messages"][:-1], cut["messages"][-1])
         sent = prompt.shortened(prompt.alternating(site.history), self.max_prompt_tokens)
         objections: dict[str, str] = {}
         failures: list[list[str]] = []
         while len(failures) < self.attempts:
             reply = yield self._request(site, sent, objections, seed=self._seed(cut, len(failures)))
-            if (
-                reply.outcome == "overflow"
-                and (less := prompt.shortened(sent, prompt.size(sent) // 2)) != sent
-            ):
-                sent = less
+            if reply.outcome == "overflow" and (half := prompt.halved(sent)) != sent:
+                sent = half
                 continue
             if reply.outcome not in ("ok", *FAULTY_REPLIES):
                 return Attempts(Drop(cut["id"], reply.outcome, {"error": reply.error}), failures)

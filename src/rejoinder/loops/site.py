@@ -5,6 +5,7 @@ from functools import cached_property
 
 from rejoinder.loops.style import has_beats
 from rejoinder.records import Message
+from rejoinder.text.repetition.detector import History
 from rejoinder.text.repetition.passage import count_words, letters_per_word
 
 USES_BEATS = 1 / 4  # of the assistant's turns; fewer are slips, and not the chat's style
@@ -14,12 +15,14 @@ USES_BEATS = 1 / 4  # of the assistant's turns; fewer are slips, and not the cha
 class Site:
     history: list[Message]
     replaced: Message
-    stuttered: int = 0  # words by which a loop within the replaced turn has swollen it
 
     @cached_property
     def words(self) -> int:
-        """The length to ask for."""
-        return max(1, count_words(self.replaced["content"]) - self.stuttered)
+        """The length to ask for: the replaced turn's, less any stutter that has swollen it."""
+        text = self.replaced["content"]
+        stutter = History(kinds=["stutter"]).check(text)
+        swelling = sum(count_words(text[start:end]) for start, end in stutter.spans) if stutter else 0
+        return max(1, count_words(text) - swelling)
 
     @cached_property
     def letters_per_word(self) -> float | None:

@@ -6,7 +6,7 @@ from rejoinder.text.repetition.by_design import without_fixtures
 
 NAME = r"[^\W\d_a-z][\w'’.-]{0,24}"
 OPENING_LABEL = re.compile(
-    rf"[\s*_#>\[]*((?i:assistant|user|\{{\{{\w+\}}\}})|{NAME}(?: (?:the |of )?{NAME}){{0,2}})"
+    rf"[\s*_#>\[]*([a-z]{{2,24}}|\{{\{{\w+\}}\}}|{NAME}(?: (?:the |of )?{NAME}){{0,2}})"
     r"(?: \([^()\n]{1,40}\))?[*_\]]*(?::(?=[\s*_\"“])|：)"
 )
 OTHER_SPEAKER = re.compile(
@@ -29,17 +29,18 @@ IS_A_MACHINE = re.compile(
     r"(?! (?:assistant|language|model))|アンドロイド|ロボット",
     re.IGNORECASE,
 )
-PIECE = r"(?:reply|response|version|rewrite|draft|attempt|continuation|message)"
+PIECE = r"(?:reply|response|version|rewrite|draft|attempt|continuation|message|turn|scene)"
 ABOUT_THE_TASK = re.compile(
     rf"\bhere(?:'s| is| are) (?:\w+[ ,-]+){{0,4}}{PIECE}[^.!?\n]{{0,80}}[:\n]"
-    rf"|\b(?:rewritten|revised|rephrased|reworded|in-character) (?:{PIECE}|turn|text)\b"
+    rf"|\b(?:rewritten|revised|rephrased|reworded|in-character) (?:{PIECE}|text)\b"
     r"|\bword[ -](?:count|limit)\b|[(\[]\W{0,2}(?:\w+\.? )?~?\d+ words\W{0,2}[)\]]"
     r"|(?:^\W{0,3}|[(\[])(?:ooc|note|author's note)\W{0,3}:"
     r"|\b(?:stay|stayed|staying|remain) in character\b"
     rf"|\b(?:this|my|the|your) (?:new |last |next |previous )?{PIECE} "
     r"(?:advances|avoids|keeps|maintains|is about \d)"
-    r"|\b(?:advance|advances|advancing) the scene\b"
-    r"|^\W*(?:sure|okay|certainly|of course|understood)\b.{0,40}\bi(?:'ll| will) (?:re)?write\b.{0,80}:"
+    r"|\b(?:advance|advances|advancing) the scene\b|\b(?:last|previous) draft was rejected\b"
+    r"|\blet me know if you(?:'d like| would like| want) (?:me to (?:rewrite|revise|continue)|any changes)"
+    r"|^\W{0,3}(?:sure|okay|certainly|of course|understood)\b.{0,40}\bi(?:'ll| will) (?:re)?write\b.{0,80}:"
     r"|書き直し(?:た|まし)",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -22,7 +22,8 @@ QUOTED = re.compile(
     r'"([^"\n]{8,300})"|“([^“”\n]{8,300})”|「([^「」\n]{4,150})」|(?<!\w)\'([^\n]{8,300}?)\'(?!\w)'
 )
 ASKS_AGAIN = re.compile(
-    r"\b(?:(?:can|could|would|will) you (?:please )?repeat|please repeat|repeat (?:that|it|after me)\b"
+    r"(?<!n['’]t )(?<!not )(?<!never )(?<!you can )"
+    r"\b(?:(?:can|could|would|will) you (?:please )?repeat|please repeat|(?<!you )repeat (?:that|it|after)\b"
     r"|say (?:that|it) (?:again|once more)|(?:read|say) (?:that|it) back)|もう一度(?:言|教え)",
     re.IGNORECASE,
 )
@@ -51,7 +52,7 @@ def _blank(match: re.Match[str]) -> str:
 
 
 def _blank_if_fields(block: re.Match[str]) -> str:
-    """ "Mood: wary" is a field, but "Mara: Sit down." is speech, as is a lone line that is the whole turn."""
+    """A field is like "Mood: wary". "Mara: Sit down." is speech, as is one line that is the whole turn."""
     lines = [line for line in block[0].splitlines() if line.strip()]
     if len(lines) == 1 and len(block[0]) == len(block.string):
         return block[0]

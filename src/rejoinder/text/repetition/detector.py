@@ -32,11 +32,11 @@ THRESHOLD = 0.45  # the published rule's Jaccard similarity
 
 # Lengths, in words.
 RETREAD = 20  # below this, common words alone can reach the threshold
-SURE_RETREAD = 30
+SURE_RETREAD = 30  # below this, so can a few facts stated again
 LONG_RUN = 16
 PARROTED = 12
 STUTTERED = 12
-PAIR = 2
+PAIR = 2  # by which an opener is compared with the question that it answers
 PHRASE = 3  # the shortest stretch that is shown as evidence of a retread
 
 HABIT, RECENT = 2, 5  # an opener or closer is a habit once 2 of the last 5 turns had it too
@@ -101,9 +101,8 @@ class History:
 
     def _test(self, turn: Turn) -> Hit | None:
         for test in self._tests if turn.length >= GRAM else self._short_tests:
-            if (hit := test(self, turn)) and (
-                hit.kind == "stutter" or not ASKS_AGAIN.search(self._prompt[1])
-            ):
+            hit = test(self, turn)
+            if hit and (hit.kind == "stutter" or not ASKS_AGAIN.search(self._prompt[1])):
                 return hit
         return None
 
@@ -230,7 +229,6 @@ def find_by_jaccard(messages: Iterable[Message], threshold: float = THRESHOLD) -
             own = frozenset(words(texts[index]))
             similarity, earlier = earlier_sets.closest(own)
             if similarity > threshold:
-                yield Hit.sharing(
-                    "jaccard", Turn(index, texts[index]), earlier, Passage(texts[earlier]), PHRASE
-                )
+                turn = Turn(index, texts[index])
+                yield Hit.sharing("jaccard", turn, earlier, Passage(texts[earlier]), PHRASE)
             earlier_sets.add(index, own)
