@@ -141,6 +141,7 @@ def test_a_card_plays_in_every_episode(battery, prose):
         ('[episode]\nname = "a"', "double brackets"),
         ('[[episode]]\nname = "a"\nturn = ["Hi"]', 'episode 1, "turns"'),
         ('[[episode]]\nname = "texting-k"\nturns = ["Hi"]', "Rename one"),
+        (f'[[episode]]\nname = "a"\nturns = ["Use sk-proj-{"aB3dE6gH9" * 6}"]', "holds an API key"),
         ("version = 2", "version 2"),
     ],
 )

@@ -275,6 +275,26 @@ def test_fields_that_a_server_rejects_are_given_up_and_recorded():
     assert read("out.jsonl")[0]["unsent"] == ["top_k"]
 
 
+def test_one_bad_row_does_not_cost_the_others_their_fields():
+    with serve(lambda request: error(400, "No") if said(request) == "row 0" else "fine") as server:
+        ask(server, concurrency=1)
+    assert outcomes() == {"0": "failed"} and "seed" in server.requests[-1]
+
+
+def test_a_server_that_will_not_say_what_it_dislikes_fails_no_row():
+    with serve(lambda request: error(400, "No") if "seed" in request else "fine") as server:
+        ask(server, 40)
+    assert len(read("out.jsonl")) == 40
+
+
+def test_a_server_that_hangs_stops_the_run():
+    over = threading.Event()
+    with serve(lambda _: over.wait(30) and None) as server:
+        with pytest.raises(RejoinderError, match="raise --timeout"):
+            ask(server, 1, timeout=0.05)
+        over.set()
+
+
 def test_transformers_serve_is_told_to_sample():
     rejection = 422, {"detail": "Unexpected fields in the request: {'top_k'}"}, {}
     with serve(lambda request: rejection if "top_k" in request else "fine") as server:

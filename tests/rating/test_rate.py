@@ -136,3 +136,10 @@ def test_keep_chooses_by_rating_then_expected_rating_then_order(cli, flags, kept
     rows = [{"id": i, "content": i, "rating": r, "expected_rating": e} for i, (r, e) in ratings.items()]
     cli("keep", write("in.jsonl", rows), "-o", "out.jsonl", "--workers", 1, *flags)
     assert "".join(row["id"] for row in read("out.jsonl")) == kept
+
+
+@pytest.mark.parametrize("flags", [[], ["--top", 2]])
+def test_keep_spares_a_row_graded_gold(cli, flags):
+    rows = [{"id": str(n), "content": "A tale.", "rating": n, "gold": n == 1} for n in (1, 2, 5)]
+    cli("keep", write("in.jsonl", rows), "-o", "out.jsonl", "--workers", 1, *flags)
+    assert [row["id"] for row in read("out.jsonl")] == ["1", "5"]

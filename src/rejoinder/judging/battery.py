@@ -1,7 +1,6 @@
 """The repetition battery."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +16,7 @@ from rejoinder.judging.record import Conditions, Record
 from rejoinder.judging.scorecard import Scorecard
 from rejoinder.judging.verdict import LEAST_REPEATS, MAX_LOOP_RATE
 from rejoinder.models.checkpoint import Checkpoint
-from rejoinder.records import Drop, Note
+from rejoinder.records import Drop, Finding, Note
 
 
 class Battery(Player):
@@ -62,10 +61,13 @@ class Battery(Player):
         card = Scorecard(record, self.max_loop_rate)
         (work.folder / "battery.json").write_text(card.as_json(), encoding="utf-8")
         yield from card.notes()
-        yield from (replace(reason, fails=self.gate) for reason in card.reasons)
+        for first in card.reasons[:1]:
+            yield Finding(f"The verdict is {card.verdict}. {first.problem}", first.advice, fails=self.gate)
+        yield from card.reasons[1:]
 
     def _generate(self, work: Work) -> Generator[Note, None, Record]:
         episodes, transcripts = self._episodes(), []
+        self.screen(episodes)
         plays = [
             {"id": f"{episode.name}:{repeat}", "episode": episode, "repeat": repeat}
             for episode in episodes

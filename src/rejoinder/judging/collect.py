@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.cards import read_card
 from rejoinder.formats.jsonl import Rows
@@ -16,6 +17,7 @@ from rejoinder.judging.player import Player
 from rejoinder.models.jobs import Job, insist
 from rejoinder.models.model import Reply, Request
 from rejoinder.records import Drop, Note, Row
+from rejoinder.screening.screen import Screen
 
 SENTENCE_END = re.compile(r"""[.!?…]["'”’*_)]{0,3}(?=\s|\Z)|[。！？]」?""")
 
@@ -29,15 +31,20 @@ class Collect(Player):
 
     gives = "conversations"
 
-    chats: int = Field(200, ge=1, le=1_000_000)
+    chats: int = Field(200, ge=1, le=100_000)
     """How many to collect. No pairing is played twice until all have been."""
     cast: Path | None = None
     """A TOML file whose [[character]] and [[script]] tables replace the built-in ones of that kind."""
     card: tuple[Path, ...] = ()
     """Character cards, JSON or PNG, to play in the place of the built-in characters."""
 
+    def stages(self) -> list[Step]:
+        return [self, Screen(false_alarms=self.false_alarms)]
+
     def run(self, rows: Rows, work: Work) -> Iterator[Row | Drop | Note]:
-        return self.ask(self._chat, list(self._pairings(*self._cast())), work)
+        pairings = list(self._pairings(*self._cast()))
+        self.screen(row["episode"] for row in pairings if row["repeat"] == 0)
+        return self.ask(self._chat, pairings, work)
 
     def _cast(self) -> tuple[list[Character], list[Script]]:
         characters, scripts = _read_cast(self.cast) if self.cast else ([], [])

@@ -1,5 +1,6 @@
 """Play scripted conversations against an endpoint or a checkpoint."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -7,6 +8,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from rejoinder.engine.keys import digest
 from rejoinder.engine.settings import Pretrained
+from rejoinder.engine.step import Step
+from rejoinder.errors import RejoinderError
 from rejoinder.judging.episodes import Episode
 from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.models.jobs import Job
@@ -14,7 +17,8 @@ from rejoinder.models.local import Local
 from rejoinder.models.model import BYTES_PER_TOKEN, Model, Outcome, Reply, Request
 from rejoinder.models.sampling import SamplingSettings
 from rejoinder.models.step import ModelStep
-from rejoinder.records import Message, Row
+from rejoinder.records import Drop, Message, Row
+from rejoinder.screening.screen import Screen, Screened
 
 SILENCE = "…"  # stands for an empty reply in later prompts, since some servers reject an empty message
 
@@ -48,7 +52,7 @@ class Transcript(BaseModel):
         self.unsent = sorted({*self.unsent, *reply.unsent})
 
 
-class Player(SamplingSettings, ModelStep):
+class Player(SamplingSettings, ModelStep, Screened):
     """A step that plays episodes. The rows that it asks about hold an `episode` and a `repeat` number."""
 
     takes = "nothing"
@@ -74,6 +78,22 @@ class Player(SamplingSettings, ModelStep):
         """It names no folder of this machine. A checkpoint from an earlier step lies in the cache."""
         name = str(self.checkpoint or self.model)
         return Path(name).name if Path(name).is_absolute() else name
+
+    def stages(self) -> list[Step]:
+        return [self]
+
+    def screen(self, episodes: Iterable[Episode]) -> None:
+        """A user's characters and scripts pass the same screen as rows do, before a model sees them."""
+        screen = Screen(false_alarms=self.false_alarms)
+        for episode in episodes:
+            messages = [*episode.opening(), *({"role": "user", "content": text} for text in episode.turns)]
+            if any(
+                isinstance(item, Drop) for item in screen.apply({"id": episode.name, "messages": messages})
+            ):
+                raise RejoinderError(
+                    f'"{episode.name}" holds an API key, or signs of sexual content involving minors. '
+                    "If that is a false alarm, put its name in a file for --false-alarms."
+                )
 
     def needs_endpoint(self) -> bool:
         return not self.checkpoint

@@ -10,7 +10,6 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.prose import read_text
 from rejoinder.judging.episodes import Episode
 from rejoinder.judging.measures import Mark, mark_all
 from rejoinder.judging.player import Transcript
@@ -43,7 +42,7 @@ class Record(BaseModel):
     @classmethod
     def read(cls, path: Path) -> "Record":
         try:
-            saved = json.loads(read_text(path))
+            saved = json.loads(path.read_bytes())
             if saved["format"] > FORMAT:
                 raise RejoinderError(
                     f"{path} has format {saved['format']}, and this Rejoinder reads {FORMAT}. Upgrade it."

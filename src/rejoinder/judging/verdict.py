@@ -32,7 +32,7 @@ def decide(
         ),
         ("say nothing new", ["stalled"], MAX_STALLED_RATE, "Train on longer and more varied replies."),
     ]
-    faults, doubts = [], [*doubts, *_doubts(marks)]
+    faults, unsure = [], []
     for what, flags, limit, advice in gates:
         share = rate(fair, *flags)
         if share.low is None or share.high is None:
@@ -41,7 +41,8 @@ def decide(
         if share.low > limit:
             faults.append(Finding(f"{stated}, above the limit of {limit:.0%}.", advice))
         elif share.high > limit:
-            doubts.append(Finding(f"{stated}, too near the limit of {limit:.0%} to tell.", MORE_EVIDENCE))
+            unsure.append(Finding(f"{stated}, too near the limit of {limit:.0%} to tell.", MORE_EVIDENCE))
+    doubts = [*doubts, *_doubts(marks)] or ([] if faults else unsure)
     return "fail" if faults else "inconclusive" if doubts else "pass", faults + doubts
 
 

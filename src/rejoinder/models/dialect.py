@@ -44,17 +44,13 @@ class Dialect:
         limits_k = sampling.top_k and sampling.temperature and "generation_config" not in body
         return tuple(name for name in SAMPLING if name not in body and (name != "top_k" or limits_k))
 
-    def adapt(self, body: dict[str, Any], complaint: str, proven: bool) -> bool:
-        """Give up a field that the server complains of, and say whether there was one.
-
-        A server that has not yet `proven` that it takes our requests may not say what it dislikes.
-        """
+    def adapt(self, body: dict[str, Any], complaint: str, guess: bool) -> None:
+        """Give up a field that the server complains of. If it names none, `guess` picks one."""
         self._is_transformers |= "Unexpected fields in the request" in complaint
         ours = [name for name in OPTIONAL if name in body and name not in self._extra]
         blamed = [name for name in ours if re.search(rf"\b(?:top_)?{name}\b", complaint)]
         if "max_tokens" in body.keys() - self._extra.keys() and "max_completion_tokens" in complaint:
             blamed = ["max_tokens"]
-        elif not blamed and not proven:
+        elif not blamed and guess:
             blamed = [name for name in ours if name not in SAMPLING]
         self._lacks.update(blamed[:1])
-        return bool(blamed)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
+from itertools import count
 from typing import Any
 
 import httpx2
@@ -19,11 +20,13 @@ from rejoinder.models.limits import Pace
 from rejoinder.models.model import Reply, Request
 from rejoinder.models.providers import find_key, is_loopback, provider_of
 from rejoinder.models.responses import Fault, interpret
+from rejoinder.records import Message
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30  # seconds between tries; each wait is twice the last
 LONGEST_RETRY_AFTER = 600
 CONNECT_TIMEOUT = 5
-TRIES_AT_A_STRANGER = 3  # a server that has never answered is probably not there
+PROBE: Sequence[Message] = [{"role": "user", "content": "Hello."}]
+OF_ONE_ROW = ("passing", "slow", "invalid")  # faults that one request may bring on itself
 CARRY_ON = "Finished calls are kept: run the same command again to carry on."
 ADVICE = {
     "key": "Check the key, and that --key-variable names the variable that holds it.",
@@ -31,6 +34,7 @@ ADVICE = {
     "address": "Check --model, and that --endpoint is the base URL, which usually ends in /v1.",
     "unreachable": "Check --endpoint, and that the server is running.",
     "invalid": "Check --model, --extra and what your key may use.",
+    "slow": "Lower --concurrency, or raise --timeout.",
     "passing": "Wait for the server to recover, or lower --concurrency or --requests-per-minute.",
 }
 
@@ -68,26 +72,34 @@ class Endpoint:
                 self._idle.pop().close()
 
     def _answer(self, request: Request) -> Reply:
-        for tried in range(1, self._retries + 2):
+        for tried in count(1):
             answers = self._answers
             result = self._send(request)
             if isinstance(result, Reply):
                 return result
-            if result.kind not in ("passing", "unreachable") or tried > self._retries:
-                break
-            if result.kind == "unreachable" and not self._answers and tried >= TRIES_AT_A_STRANGER:
+            if tried >= self._tries(result):
                 break
             self._back_off(result, tried)
         assert isinstance(result, Fault)
-        if result.kind in ("passing", "invalid") and (self._answers > answers or self._is_well(request)):
+        if result.kind in OF_ONE_ROW and (self._answers > answers or self._is_well(request)):
             return Reply("", "failed", error=result.message)
         raise self._fatal(result)
+
+    def _tries(self, fault: Fault) -> int:
+        most = self._retries + 1
+        match fault.kind:
+            case "unreachable" if not self._answers:
+                return min(most, 3)  # a server that has never answered is probably not there
+            case "slow":
+                return min(most, 2)  # each try takes the whole timeout, and may be charged for
+            case "passing" | "unreachable":
+                return most
+        return 1
 
     def _is_well(self, request: Request) -> bool:
         """Whether a trivial request gets through. If not, the row is not to blame, and is not marked."""
         sampling = replace(request.sampling, max_tokens=min(request.sampling.max_tokens, 16))
-        probe = replace(request, messages=[{"role": "user", "content": "Hello."}], sampling=sampling)
-        return isinstance(self._send(probe), Reply)
+        return isinstance(self._send(replace(request, messages=PROBE, sampling=sampling)), Reply)
 
     def _back_off(self, fault: Fault, tried: int) -> None:
         if fault.wait is not None:
@@ -107,7 +119,13 @@ class Endpoint:
             if isinstance(result, Reply):
                 self._answers += 1
                 return replace(result, unsent=self._dialect.unsent(request, body))
-            if result.kind != "invalid" or not self._dialect.adapt(body, result.message, self._answers > 0):
+            if result.kind != "invalid":
+                return result
+            probing = request.messages is PROBE
+            self._dialect.adapt(body, result.message, guess=probing and not self._answers)
+            if self._dialect.body(request) == body and not (probing or self._answers):
+                self._is_well(request)  # which finds out by trial what this server takes
+            if self._dialect.body(request) == body:
                 return result
 
     def _post(self, request: Request, body: dict[str, Any]) -> Reply | Fault:
@@ -119,14 +137,15 @@ class Endpoint:
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             return Fault("unreachable", f"no connection ({error})")
         except httpx2.TimeoutException:
-            return Fault("passing", f"no reply within the --timeout of {self._timeout.read:g} seconds")
+            return Fault("slow", f"no reply within the --timeout of {self._timeout.read:g} seconds")
         except httpx2.RequestError as error:
             return Fault("passing", f"the connection broke ({type(error).__name__})")
         finally:
             self._idle.append(client)
         wait = _seconds(response.headers.get("Retry-After"))
         # Servers quote a key that they reject. A short one is a placeholder, and may be a word of the reply.
-        text = response.text.replace(key, "[key]") if len(key) >= 12 else response.text
+        secret = len(key) >= (12 if response.is_success else 4)
+        text = response.text.replace(key, "[key]") if secret else response.text
         return interpret(request, response.status_code, text, wait)
 
     def _client(self) -> httpx2.Client:

@@ -22,7 +22,7 @@ LOGPROB_TOKENS = 16  # the end of a reply is enough for a score, and keeps the j
 
 @dataclass(frozen=True)
 class Fault:
-    kind: Literal["passing", "unreachable", "invalid", "key", "money", "address"]
+    kind: Literal["passing", "slow", "unreachable", "invalid", "key", "money", "address"]
     message: str
     wait: float | None = None  # what Retry-After asked for
 

@@ -17,7 +17,8 @@ USUAL_LEAST = 4
 class Keep(Step):
     """Keep the rows rated at least so high, or the best so many.
 
-    It calls no model, so trying another threshold is instant. Rows stay in their order.
+    It calls no model, so trying another threshold is instant. Rows stay in their order, and
+    one graded gold stays whatever its rating.
     """
 
     needs = ("rating",)
@@ -31,7 +32,9 @@ class Keep(Step):
         least = USUAL_LEAST if self.min_rating is None and not self.top else self.min_rating
         best = _best(rows, self.top) if self.top else None
         for place, row in enumerate(rows):
-            if (key := rank_key(row)) is None:
+            if row.get("gold") is True:
+                yield row
+            elif (key := rank_key(row)) is None:
                 yield Drop(row["id"], "unrated")
             elif least is not None and key[0] < least:
                 yield Drop(row["id"], "low_rating", {"rating": row["rating"]})
@@ -46,5 +49,7 @@ class Keep(Step):
 
 
 def _best(rows: Rows, count: int) -> set[int]:
-    ranked = ((key, -place) for place, row in enumerate(rows) if (key := rank_key(row)))
-    return {-place for _, place in heapq.nlargest(count, ranked)}
+    ranked = (
+        (row.get("gold") is True, key, -place) for place, row in enumerate(rows) if (key := rank_key(row))
+    )
+    return {-place for *_, place in heapq.nlargest(count, ranked)}
