@@ -194,7 +194,8 @@ def test_a_fault_of_the_whole_server_stops_the_run_and_marks_no_row(fault, advic
     with serve(lambda _: fault if broken else "fine") as server:
         with pytest.raises(RejoinderError, match=advice) as stopped:
             ask(server, 30, concurrency=2, retries=1, key_variable="MY_KEY")
-        assert len(server.requests) <= 8 and KEY not in str(stopped.value)
+        assert set(map(said, server.requests)) <= {"row 0", "row 1", "Hello."}
+        assert KEY not in str(stopped.value)
         broken = False
         ask(server, 30)
     assert len(read("out.jsonl")) == 30
