@@ -166,6 +166,10 @@ def test_a_faulty_sweep_stops_before_any_work(cli, table, message):
     assert not Path(".rejoinder").exists()
 
 
+def test_the_example_recipe_is_wired_for_eight_runs():
+    assert len(trials(Path(__file__).parents[2] / "examples/character.toml", {}, {})) == 8
+
+
 def test_a_sweep_ends_in_one_table(tiny, cli):
     table = "[sweep.grid]\ntrain.learning_rate = [1e-6, 0.01]"
     cli("sweep", recipe(table, tiny.model), tiny.chats, "-o", "out", "--grid", "seed=0,1", "--workers", 1)

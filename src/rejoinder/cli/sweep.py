@@ -37,8 +37,9 @@ def sweep(recipe: str, arguments: tuple[str, ...], output: str, grid: tuple[str,
     from rejoinder.recipes import sweep as sweeping
 
     inputs, options = split_arguments(arguments)
-    told = {"started": lambda title: say(f"\n{title}"), "finished": lambda r: r.reused or print_counts(r)}
-    how |= {} if how["quiet"] else told
+    if not how["quiet"]:
+        how["started"] = lambda title: say(f"\n{title}")
+        how["finished"] = lambda result: None if result.reused else print_counts(result)
     done = sweeping.sweep(recipe, inputs, output, grid=dict(map(_axis, grid)), options=options, **how)
     print_findings(done.findings)
     if not how["quiet"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import dropwhile, product
+from itertools import product
 from pathlib import Path
 
 from pydantic import Field
@@ -88,11 +88,9 @@ class Sample(SamplingSettings, CharacterSettings, Step):
             yield [*opening, {"role": "user", "content": text}]
         for row in self.prompts.rows() if self.prompts else ():
             if "messages" not in row:
-                lines = filter(None, map(str.strip, row["content"].splitlines()))
-                yield from ([*opening, {"role": "user", "content": line}] for line in lines)
-            elif asked := list(dropwhile(lambda message: message["role"] != "user", row["messages"][::-1]))[
-                ::-1
-            ]:
+                for line in filter(None, map(str.strip, row["content"].splitlines())):
+                    yield [*opening, {"role": "user", "content": line}]
+            elif asked := _until_last_user_turn(row["messages"]):
                 yield asked if asked[0]["role"] == "system" else [*opening, *asked]
             else:
                 raise RejoinderError(f'Row "{row["id"]}" of `prompts` has no user turn to answer.')
@@ -106,3 +104,9 @@ class Sample(SamplingSettings, CharacterSettings, Step):
             return checkpoint.fingerprint[:12]
         alike = sum(Path(other).name == path.name for other in self.checkpoint) > 1
         return f"{path.parent.name}/{path.name}" if alike else path.name
+
+
+def _until_last_user_turn(messages: list[Message]) -> list[Message]:
+    return messages[
+        : max((n for n, message in enumerate(messages, 1) if message["role"] == "user"), default=0)
+    ]

@@ -14,7 +14,7 @@ MOST_BYTES = 2048 * MB
 SPARE_TOKENS = 64
 
 
-class RoomyLayer(DynamicLayer):
+class RoomyLayer(DynamicLayer):  # type: ignore[no-untyped-call]
     """The stock layer copies itself for every token, which on a CPU is nearly half the cost of a reply."""
 
     _given: Any = None
@@ -51,7 +51,7 @@ class _Reading:
 
 
 class Memory:
-    """The keys and values of recent conversations. It serves only models whose every layer sees everything."""
+    """The keys and values of recent conversations. Models with other kinds of layer go without."""
 
     def __init__(self, model: Any) -> None:
         self.device, kinds = model.device, [type(layer) for layer in DynamicCache(config=model.config).layers]
@@ -66,7 +66,7 @@ class Memory:
             self._nearest(np.array(prompt[:-1])) for prompt in prompts
         ]  # the last token gives the logits
         cache: Any = DynamicCache()
-        cache.layers = [RoomyLayer() for _ in range(self.depth)]
+        cache.layers = [RoomyLayer() for _ in range(self.depth)]  # type: ignore[no-untyped-call]
         if self.readings:
             for depth, layer in enumerate(cache.layers):
                 past = [[half[:, :count] for half in reading.layers[depth]] for count, reading in found]

@@ -78,7 +78,7 @@ def _read(
 
 def _flat(changes: Mapping[str, Any], declared: Collection[str]) -> dict[str, Any]:
     """TOML reads `step.setting` without quotes as a table within a table."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in changes.items():
         nested = isinstance(value, dict) and "." not in key and key not in declared
         flat |= {f"{key}.{inner}": given for inner, given in value.items()} if nested else {key: value}

@@ -30,7 +30,7 @@ def new_tokenizer(rows: Rows, vocabulary: int) -> Any:
     )
     bpe.train_from_iterator(_lines(rows), trainer)
     bpe.add_tokens(ROLES)
-    return PreTrainedTokenizerFast(
+    return PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=bpe, bos_token=START, eos_token=END, pad_token=END, chat_template=PLAIN_TEMPLATE
     )
 

@@ -73,7 +73,7 @@ class Record(BaseModel):
             "best_loss": self.best.val,
             "best_step": self.best.step,
             "train_loss": self.train_loss,
-            "gap": self.val_loss - self.train_loss,
+            "gap": round(self.val_loss - self.train_loss, 5),
         }
 
     def findings(self) -> Iterator[Finding]:
@@ -85,7 +85,7 @@ class Record(BaseModel):
             )
         elif best.step <= last.step / 2:
             yield Finding(
-                f"Validation loss was lowest at step {best.step} of {last.step}, and ended at {last.val:.3f}.",
+                f"Validation loss was lowest at step {best.step} of {last.step}, then rose to {last.val:.3f}.",
                 "The rest of the run learnt the rows by heart. Use fewer `epochs`, or more data.",
             )
         elif METHODS[self.settings["method"]].packed and last.step < FEWEST_STEPS:

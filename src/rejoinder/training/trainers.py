@@ -70,7 +70,8 @@ def preference_trainer(
     model: Any, tokenizer: Any, order: Sequence[Example], arguments: dict[str, Any]
 ) -> Any:
     from datasets import Dataset
-    from trl import DPOConfig, DPOTrainer
+    from trl.trainer.dpo_config import DPOConfig
+    from trl.trainer.dpo_trainer import DPOTrainer
 
     class Preferring(_Validating, DPOTrainer):
         def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
