@@ -85,7 +85,7 @@ class Record(BaseModel):
             )
         elif best.step <= last.step / 2:
             yield Finding(
-                f"Validation loss was lowest at step {best.step} of {last.step}, then rose to {last.val:.3f}.",
+                f"Validation loss was lowest at step {best.step} of {last.step}, and rose after that.",
                 "The rest of the run learnt the rows by heart. Use fewer `epochs`, or more data.",
             )
         elif METHODS[self.settings["method"]].packed and last.step < FEWEST_STEPS:
