@@ -6,6 +6,7 @@ The second table shows that time grows no faster than length, on files made to b
 """
 
 import gzip
+import io
 import random
 import re
 import sys
@@ -24,7 +25,7 @@ QUOTED = re.compile(r'["“]([^"“”]+)["”]')
 
 
 def alternating(text: str) -> list[list[str]]:
-    """The usual way: a paragraph's double-quoted text is a turn, and 150 characters of narration end the talk."""
+    """The usual way: a paragraph's double-quoted text is a turn, and narration ends the talk."""
     conversations, gap = [[]], 0
     for paragraph in re.split(r"\n\s*\n", text):
         if not (speeches := QUOTED.findall(paragraph)):
@@ -68,7 +69,10 @@ def awkward(novel: str, size: int) -> dict[str, str]:
 
 
 def main(data: Path, size: int) -> None:
-    texts = [read_prose(gzip.open(path)) for path in sorted((data / "books").glob("*.txt.gz"))]
+    texts = [
+        read_prose(io.BytesIO(gzip.decompress(path.read_bytes())))
+        for path in sorted((data / "books").glob("*.txt.gz"))
+    ]
     megabytes, rows = sum(map(len, texts)) / MB, []
     for name, extract in (("alternating paragraphs", alternating), ("extract", extracted)):
         seconds, results = timed(extract, texts)

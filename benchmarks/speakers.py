@@ -52,7 +52,13 @@ def read_novel(folder: Path) -> tuple[str, list[Label]]:
     csv.field_size_limit(1 << 24)
     genders = {row["Main Name"]: row["Gender"] for row in csv.DictReader(opened("character_info"))}
     labels = [
-        Label(spans, row["speaker"], literal_eval(row["addressees"]), row["quoteType"], genders.get(row["speaker"]))
+        Label(
+            spans,
+            row["speaker"],
+            literal_eval(row["addressees"]),
+            row["quoteType"],
+            genders.get(row["speaker"]),
+        )
         for row in csv.DictReader(opened("quotation_info"))
         if (spans := literal_eval(row["quoteByteSpans"]))
     ]
@@ -63,7 +69,9 @@ def judge_speakers(rows: list[dict], labels: list[Label]) -> list[Judged]:
     def covering(label: Label) -> dict:
         middle = sum(max(label.spans, key=lambda span: span[1] - span[0])) // 2
         row = rows[bisect(rows, middle, key=lambda row: row["start"]) - 1]
-        return row if row["start"] <= middle < row["end"] else {"speaker": None, "gender": None, "confidence": 0}
+        return (
+            row if row["start"] <= middle < row["end"] else {"speaker": None, "gender": None, "confidence": 0}
+        )
 
     found = [(label, covering(label)) for label in labels]
     paired: dict[str, str] = {}
@@ -79,15 +87,19 @@ def judge_exchanges(text: str, labels: list[Label], conversations: list[list[str
 
     def answers(index: int) -> bool:
         first, second = labels[index - 1 : index + 1]
-        return first.speaker != second.speaker and (first.speaker in second.hearers or second.speaker in first.hearers)
+        return first.speaker != second.speaker and (
+            first.speaker in second.hearers or second.speaker in first.hearers
+        )
+
+    def is_one_voice(start: int, end: int) -> bool:
+        return len({label.speaker for label in labels[start:end]}) == 1
 
     def reply_at(first: str, second: str) -> int | None:
         at = stream.find(first + second)
         while at >= 0:
             a, b, c = map(opens.get, accumulate((at, len(first), len(second))))
-            if None not in (a, b, c) and a < b < c and answers(b):
-                if all(len({label.speaker for label in side}) == 1 for side in (labels[a:b], labels[b:c])):
-                    return b
+            if None not in (a, b, c) and is_one_voice(a, b) and is_one_voice(b, c) and answers(b):
+                return b
             at = stream.find(first + second, at + 1)
         return None
 
@@ -101,7 +113,9 @@ def judge_exchanges(text: str, labels: list[Label], conversations: list[list[str
         found.update(replies)
         counts.update(pairs=len(replies), true=len(replies) - replies.count(None), conversations=1)
         if len(messages) >= 4:
-            people = None not in replies and {label.speaker for at in replies for label in labels[at - 1 : at + 1]}
+            people = None not in replies and {
+                label.speaker for at in replies for label in labels[at - 1 : at + 1]
+            }
             counts.update(long=1, two_party=int(bool(people) and len(people) == 2))
     gaps = (second.spans[0][0] - first.spans[-1][1] for first, second in pairwise(labels))
     real = {index for index, gap in enumerate(gaps, 1) if gap <= MAX_GAP and answers(index)}
@@ -115,7 +129,9 @@ def speaker_figures(judged: list[Judged]) -> dict[str, float]:
         "all quotes": fmean(one.right for one in judged),
         **{kind.lower(): fmean(one.right for one in judged if one.label.kind == kind) for kind in kinds},
         "surest half": fmean(one.right for one in surest),
-        "gender": fmean(row["gender"] == label.gender for label, row, _ in judged if label.gender in ("F", "M")),
+        "gender": fmean(
+            row["gender"] == label.gender for label, row, _ in judged if label.gender in ("F", "M")
+        ),
     }
 
 
@@ -145,7 +161,9 @@ def main(data: Path) -> None:
         book = {"id": folder.name, "source": folder.name, "content": text}
         group = "held out" if folder.name in HELD_OUT else "tuning"
         judged[group] += judge_speakers(list(Quotes().apply(book)), labels)
-        ours = [[m["content"] for m in row["messages"]] for row in Extract().apply(book) if isinstance(row, dict)]
+        ours = [
+            [m["content"] for m in row["messages"]] for row in Extract().apply(book) if isinstance(row, dict)
+        ]
         counts[group] += judge_exchanges(text, labels, ours)
         counts["alternating, all"] += judge_exchanges(text, labels, alternating(text))
     judged["all"] = judged["tuning"] + judged["held out"]

@@ -4,14 +4,14 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from rejoinder.books.book import Book, Part
 from rejoinder.books.speakers.speech import Speech
 
 SURE_REPLY = 0.8  # the least chance of being a reply that keeps a speech in a conversation
 SURE_MERGE = 0.9  # more, since a wrong merge puts words in someone's mouth and a cut loses no exchange
-SURE_PAIR = 0.8  # the least chance that nobody else has come into a conversation
+SURE_PAIR = 0.85  # the least chance that nobody else has come into a conversation
 SENTENCE_END = re.compile(r"[.!?]\W*$")
 LETTER = re.compile(r"[^\W_]")
 
@@ -32,7 +32,7 @@ def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[l
 
 
 def two_party(turns: list[Turn]) -> Iterator[list[Turn]]:
-    """Break talk wherever a third person comes in. The turn that they answer opens the next conversation."""
+    """Break talk wherever a third person may have come in. The turn at the break opens the next one too."""
     start, same_pair = 0, 1.0
     for index, (before, turn) in enumerate(pairwise(turns), 1):
         if turn.speech.speaker is before.speech.speaker:  # a turn with no words came between
@@ -71,20 +71,24 @@ def _merged(speeches: list[Speech]) -> Speech:
 
 def _wording(book: Book, speech: Speech) -> str:
     """The speech as its speaker would write it, or nothing if it has no words."""
-    parts = [(part, book.clean(part.start, part.end)) for part in speech.parts]
-    parts = [(part, text) for part, text in parts if LETTER.search(text)]
-    if not any(_spoken(part) for part, _ in parts):
-        return ""
+    texts = {part: text for part in speech.parts if LETTER.search(text := book.clean(part.start, part.end))}
+    spoken = [part for part in texts if _spoken(part)]
+    for part, following in zip_longest(spoken, spoken[1:]):
+        if not following or _ends_sentence(book, part, following):
+            texts[part] = _closed(texts[part])
     pieces = []
-    for (part, text), (following, _) in pairwise(parts):
-        new_paragraph = _paragraph(book, part) != _paragraph(book, following)
-        if new_paragraph or SENTENCE_END.search(book.text[part.end : following.start][-8:]):
-            text = _closed(text)
+    for part, following in zip_longest(texts, list(texts)[1:]):
+        text = texts[part] if _spoken(part) else f"*{texts[part].replace('*', '').strip(' ,;:')}*"
         is_whole = _spoken(part) and not text[-1].isalnum()  # a scanned page may end in mid-sentence
-        pieces += [_marked(part, text), "\n\n" if new_paragraph and is_whole else " "]
-    part, text = parts[-1]
-    content = "".join(pieces) + _marked(part, _closed(text))
-    return content if all(map(_spoken, speech.parts)) else content.replace("* *", " ")  # one beat, not two
+        is_break = following and is_whole and _paragraph(book, part) != _paragraph(book, following)
+        pieces.append(text + ("\n\n" if is_break else " "))
+    content = "".join(pieces).rstrip() if spoken else ""
+    return content if len(spoken) == len(texts) else content.replace("* *", " ")  # one beat, not two
+
+
+def _ends_sentence(book: Book, part: Part, following: Part) -> bool:
+    between = book.text[max(part.end, following.start - 8) : following.start]
+    return bool(SENTENCE_END.search(between)) or _paragraph(book, part) != _paragraph(book, following)
 
 
 def _spoken(part: Part) -> bool:
@@ -98,7 +102,3 @@ def _paragraph(book: Book, part: Part) -> int:
 def _closed(text: str) -> str:
     """The comma that led into a tag stands for the full stop that came after the tag."""
     return text[:-1].rstrip() + "." if text[-1] in ",;" else text
-
-
-def _marked(part: Part, text: str) -> str:
-    return text if _spoken(part) else f"*{text.replace('*', '').strip(' ,;:')}*"

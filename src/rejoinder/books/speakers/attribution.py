@@ -13,7 +13,7 @@ from rejoinder.books.speakers.players import speeches_of_play
 from rejoinder.books.speakers.scenes import Scene, find_scenes
 from rejoinder.books.speakers.speech import Person, Speech
 from rejoinder.books.speakers.turns import decide
-from rejoinder.books.speakers.utterances import spoken_quotations
+from rejoinder.books.speakers.utterances import is_aside, spoken_quotations
 
 ENGLISH = (" the ", " and ", " you ", " said ", " of ", " to ", " is ", " it ")
 LEAST_ENGLISH = 0.003  # of those words for each character: English has 0.02, French and German under 0.0005
@@ -35,27 +35,23 @@ def _is_english(book: Book) -> bool:
 
 
 def _decided(scene: Scene, beats: bool) -> Iterator[Speech]:
-    decision = decide(weigh(scene))
-    for index, (utterance, (column, chance, follows, steady)) in enumerate(
-        zip(scene.utterances, decision, strict=True)
-    ):
-        speaker = scene.people[column]
-        confidence = float(np.interp(chance, odds.CHANCES, odds.CONFIDENCES)) if speaker.name else 0
-        if utterance.is_aside or scene.utterances[index - 1].is_aside:
-            follows = 0
-        parts = [part for quotation in utterance.quotations for part in parts_of(scene.book.text, quotation)]
+    text, verdicts = scene.book.text, decide(weigh(scene))
+    asides = [is_aside(text, utterance) for utterance in scene.utterances]
+    for index, (utterance, verdict) in enumerate(zip(scene.utterances, verdicts, strict=True)):
+        speaker = scene.people[verdict.speaker]
+        parts = [part for quotation in utterance.quotations for part in parts_of(text, quotation)]
         if beats:
             parts = sorted(parts + beats_of(scene, index, speaker), key=lambda part: part.start)
-        else:
-            parts = [part for part in parts if part.kind == "speech"]
         yield Speech(
             utterance.start,
             utterance.end,
-            tuple(parts),
+            tuple(part for part in parts if beats or part.kind == "speech"),
             speaker,
-            confidence,
-            follows,
-            steady,
+            confidence=float(np.interp(verdict.chance, odds.CHANCES, odds.CONFIDENCES))
+            if speaker.name
+            else 0,
+            follows=0 if asides[index] or asides[index - 1] else verdict.follows,
+            steady=verdict.steady,
         )
 
 

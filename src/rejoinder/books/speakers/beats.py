@@ -1,6 +1,7 @@
 """The narration that goes with a speech, as the actions of a role-play turn."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -13,7 +14,8 @@ GESTURE = re.compile(r",\s+(?=(?:\w+ly\s+)?(?!\w*thing|during|according)[a-z]+in
 # Some authors put the speaker's gestures inside the marks: "Well (lowering her voice), I shall go."
 PARENTHESIS = re.compile(
     r"\((?![^()]{0,150}\b(?:I|me|my|you|your|we|us)\b)"
-    r"((?:[a-z]+ly\s+)?(?!(?:be|hav|allow|speaking\s+of|suppos|includ|\w*th|dur|accord))[a-z]+ing\b[^()]{0,150}"
+    r"((?:[a-z]{1,20}ly\s+)?(?!be|hav|allow|speaking\s+of|suppos|includ|dur|accord)"
+    r"[a-z]{1,20}(?<!th)ing\b[^()]{0,150}"
     r"|(?:with|in)\s+(?:an?|some)\s[^()]{0,100}|to\s+[A-Z][^()]{0,30}|s?he\s+[a-z]+ed\b[^()]{0,100})\)"
 )
 
@@ -21,7 +23,7 @@ PARENTHESIS = re.compile(
 def parts_of(text: str, quotation: Quotation) -> Iterator[Part]:
     """The words of a quotation, and the gestures in brackets among them."""
     start, end = quotation.inner
-    for found in PARENTHESIS.finditer(text, start, end) if text.find("(", start, end) >= 0 else ():
+    for found in PARENTHESIS.finditer(text, start, end):
         yield Part(start, found.start(), "speech")
         yield Part(*found.span(1), "direction")
         start = found.end()
@@ -29,21 +31,17 @@ def parts_of(text: str, quotation: Quotation) -> Iterator[Part]:
 
 
 def beats_of(scene: Scene, index: int, speaker: Person) -> list[Part]:
-    """Whole sentences beside the speech in its paragraph. Of a tag, only a gesture stays: "closing the door"."""
+    """Whole sentences beside the speech. Of a tag, only a gesture stays: "closing the door"."""
     utterance = scene.utterances[index]
-    tags = [tag for near in scene.utterances[max(index - 1, 0) : index + 1] for tag in near.tags]
+    tags = (scene.utterances[index - 1].tags[-1:] if index else []) + utterance.tags
     beats = []
-    for start, end in _beside(scene, index, speaker):
-        for first, last in scene.narration.sentences(start, end):
-            tag = next((tag for tag in tags if tag.start < last and first < tag.end), None)
-            if tag is None:
-                beats.append(Part(first, last, "direction"))
-            elif (
-                tag in utterance.tags
-                and tag.start > utterance.start
-                and (gesture := GESTURE.search(scene.book.text, first, last))
-            ):
-                beats.append(Part(gesture.end(), last, "direction"))
+    for stretch in _beside(scene, index, speaker):
+        for start, end in scene.narration.sentences(*stretch):
+            at = bisect(tags, start, key=lambda tag: tag.end)
+            if at == len(tags) or tags[at].start >= end:
+                beats.append(Part(start, end, "direction"))
+            elif start > utterance.start and (gesture := GESTURE.search(scene.book.text, start, end)):
+                beats.append(Part(gesture.end(), end, "direction"))
     return beats
 
 

@@ -2,148 +2,40 @@
 
 from collections import Counter, defaultdict
 
-from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RELATIONS, RIVAL_TITLES, SPELT_OUT
+from rejoinder.books.speakers.lexicon import RIVAL_TITLES, SPELT_OUT
 from rejoinder.books.speakers.names import NARRATOR, Name
+from rejoinder.books.speakers.namesakes import MOST_NAMES, group_by_spelling
 from rejoinder.books.speakers.speech import Person
-from rejoinder.books.speakers.usage import Pairs, Usage
+from rejoinder.books.speakers.usage import Group, Usage, between, total
 
 Cast = dict[Name, Person]
-Group = list[Name]  # the names of one person
-MOST_NAMESAKES = 20  # considered for each name
-MOST_NAMES = 40  # of one person
 
 
 def build_cast(usage: Usage) -> Cast:
-    groups = _by_spelling(usage)
-    _by_calling(usage, groups)
-    _by_behaviour(usage, groups)
+    groups = group_by_spelling(usage)
+    _join_callings(usage, groups)
+    _join_by_turns(usage, groups)
     _join_narrator_names(usage, groups)
-    cast = {}
+    cast: Cast = {}
     for group in filter(None, groups):
-        is_heard = _sum(usage.tagged, group) + _sum(usage.addressed, group) > 0
-        person = Person(str(_best_name(usage, group)), usage.gender(group), tuple(map(str, group)), is_heard)
-        cast |= dict.fromkeys(group, person)
+        best = max(group, key=lambda name: _fitness(usage, name))
+        is_heard = total(usage.tagged, group) + total(usage.addressed, group) > 0
+        cast |= dict.fromkeys(group, Person(str(best), usage.gender(group), tuple(map(str, group)), is_heard))
     return cast
 
 
-def is_vague(name: Name) -> bool:
-    """Whether a name, such as "the girl" or "her father", may mean a new person in each scene."""
-    is_kin = name.words[:1] == ("my",) and name.stated_gender  # a narrator has only one "my father"
-    return name.kind == "description" and name.words[-1] in RELATIONS and not is_kin
+def _fitness(usage: Usage, name: Name) -> tuple[bool, bool, int]:
+    """A person goes by a proper name if they have one, and by the one that the author uses most."""
+    return name.kind == "name", bool(name.words), usage.count[name] + 3 * _places(usage.narrated, [name])
 
 
-def _by_spelling(usage: Usage) -> list[Group]:
-    """Let each name join a fuller one that it could be short for: Anna, and Miss Hale, join Anna Hale."""
-    leads = Counter[str]()  # how much more often a word is a given name than a surname
-    for name, count in usage.count.items():
-        if name.words[1:]:
-            leads[name.words[0]] += count
-            leads[name.words[-1]] -= count
-    given = (+leads).keys() | GIVEN_NAMES.keys()
-
-    def fullest_first(name: Name) -> tuple[int, bool, int]:
-        rank = 0 if len(name.parts) > 1 else 3 if not name.words else 1 if name.words[0] in given else 2
-        return rank, not name.title, -usage.count[name]
-
-    groups: list[Group] = []
-    with_word = defaultdict[str, list[Group]](list)
-    # A title alone is a form of address, unless it speaks: "said the Colonel".
-    for name in sorted((name for name in usage.count if name.words or usage.tagged[name]), key=fullest_first):
-        namesakes = with_word[(name.title, *name.words)[-1]][:MOST_NAMESAKES] if name.kind == "name" else []
-        namesakes = [group for group in namesakes if _could_be(usage, name, group)]
-        if fitting := [group for group in namesakes if not _are_apart(usage, name, group, len(namesakes))]:
-            group = max(fitting, key=lambda group: _likelihood(usage, name, group))
-        else:
-            groups.append(group := [])
-        for word in {name.title, *name.parts}.difference(*((old.title, *old.parts) for old in group)):
-            with_word[word] += [group] if name.kind == "name" else []
-        group.append(name)
-    return groups
+def _join(group: Group, into: Group) -> None:
+    if len(into) < MOST_NAMES:
+        into += group
+        group.clear()
 
 
-def _could_be(usage: Usage, name: Name, group: Group) -> bool:
-    return (
-        len(group) < MOST_NAMES
-        and any(_shortens(name, other) for other in group)
-        and _genders_agree(usage, name, group)
-        and _titles_agree(usage, name, group)
-    )
-
-
-def _shortens(name: Name, other: Name) -> bool:
-    ends = [(words[0], words[-1]) for words in (name.words, other.words) if len(words) > 1]
-    return {*name.words} <= other.parts or (len(ends) == 2 and ends[0] == ends[1])
-
-
-def _is_bare_surname(name: Name, group: Group) -> bool:
-    is_given = name.words[0] in GIVEN_NAMES or any(n.words[0] == name.words[0] for n in group if n.words[1:])
-    return not name.title and len(name.words) == 1 and not is_given
-
-
-def _genders_agree(usage: Usage, name: Name, group: Group) -> bool:
-    ours, theirs = usage.gender([name]), usage.gender(group)
-    if name.words and _is_bare_surname(name, group):  # men go by their surnames; women seldom do
-        ours = "F" if ours == "F" and usage.pronouns[name]["F"] >= (3 if theirs == "F" else 8) else "M"
-    return not ours or not theirs or ours == theirs
-
-
-def _titles_agree(usage: Usage, name: Name, group: Group) -> bool:
-    size = _sum(usage.count, group)
-    titles = {other.title for other in group if usage.count[other] >= 0.03 * size} & RIVAL_TITLES
-    if name.title not in RIVAL_TITLES or name.title in titles:
-        return True
-    if titles or (name.title in ("Mrs", "Lady") and usage.gender(group) != "F"):
-        return False
-    if name.title in ("Mrs", "Lady") and name.words[-1:] != group[0].words[:1]:
-        # Where there is a Miss Hale, Mrs. Hale is more likely to be Anna Hale's mother.
-        is_family = usage.count[Name(name.words[-1:], "Miss")] > 0
-        return (
-            not is_family
-            or size < 5
-            or _between(usage.alike, [name], group) > _between(usage.apart, [name], group)
-        )
-    return True
-
-
-def _are_apart(usage: Usage, name: Name, group: Group, namesakes: int) -> bool:
-    alike, apart = _between(usage.alike, [name], group), _between(usage.apart, [name], group)
-    if name.title in ("Mr", "Miss") and len(name.words) == 1 and name.words != group[0].words[:1]:
-        # Miss Lydia Bennet is so called because Miss Bennet is her elder sister.
-        as_younger = _sum(
-            usage.count, [other for other in group if other.title == name.title and other.words[1:]]
-        )
-        if as_younger >= (2 if namesakes > 1 else 12) and alike < apart + (namesakes > 1):
-            return True
-    if (
-        name.title
-        and min(usage.count[name], _under_other_titles(usage, name, group)) >= 20
-        and alike <= apart
-    ):
-        return True  # Mr. Lennox and Captain Lennox
-    # Common names earn some slack, since a few of the signs are misreadings.
-    slack = 0.025 * min(usage.count[name], _sum(usage.count, group))
-    slack += 0.1 * min(usage.tagged[name], _sum(usage.tagged, group))
-    return apart >= (1 + slack if name.title else 2 + 4 * slack) + 0.5 * alike
-
-
-def _under_other_titles(usage: Usage, name: Name, group: Group) -> int:
-    return _sum(
-        usage.count,
-        [
-            other
-            for other in group
-            if other.title not in ("", name.title) and other.words[-1:] == name.words != ()
-        ],
-    )
-
-
-def _likelihood(usage: Usage, name: Name, group: Group) -> float:
-    signs = (1 + _between(usage.alike, [name], group)) / (1 + _between(usage.apart, [name], group))
-    leads = name.words[:1] == group[0].words[:1]  # Tom is Tom Sawyer sooner than Mars Tom
-    return float((3 if leads else 1) * signs * _sum(usage.count, group) ** 0.5)
-
-
-def _by_calling(usage: Usage, groups: list[Group]) -> None:
+def _join_callings(usage: Usage, groups: list[Group]) -> None:
     """In a book with one count, he is "the count"."""
     with_title = defaultdict[str, list[Group]](list)
     for group in groups:
@@ -151,79 +43,68 @@ def _by_calling(usage: Usage, groups: list[Group]) -> None:
             with_title[title].append(group)
     for group in groups:
         name = group[0]
-        if name.kind == "description" and len(name.words) == 2 and not is_vague(name):
+        if name.kind == "description" and len(name.words) == 2 and not name.is_vague:
             title = name.words[1].title()
             bearers = with_title[SPELT_OUT.get(title, title)]
-            if len(bearers) == 1 and not _between(usage.apart, group, bearers[0]):
-                bearers[0].append(group.pop())
+            if len(bearers) == 1 and not between(usage.apart, group, bearers[0]):
+                _join(group, into=bearers[0])
 
 
-def _by_behaviour(usage: Usage, groups: list[Group]) -> None:
-    """Join names that are spelt differently but take the same turns: Lizzy and Elizabeth, or "the doctor"."""
+def _join_by_turns(usage: Usage, groups: list[Group]) -> None:
+    """Names that take the same turns are one person's: Lizzy and Elizabeth, the beadle and Mr. Bumble."""
     group_of = {name: group for group in groups for name in group}
-    for group in sorted(groups, key=lambda group: _sum(usage.count, group)):
-        alike = Counter[Name]()
+    for group in sorted(groups, key=lambda group: total(usage.count, group)):
+        signs = Counter[Name]()  # for each person, under their first name
         for name in group:
-            for other, count in usage.alike[name].items():
-                if other in group_of and not is_vague(other):
-                    alike[group_of[other][0]] += count
-        others = [(group_of[name], count) for name, count in alike.most_common(3) if name not in group]
-        for other, count in others:
-            if _is_same(usage, group, other, count, alike.total()):
-                other += group
-                group_of |= dict.fromkeys(group, other)
-                group.clear()
+            for partner, count in usage.alike[name].items():
+                if partner in group_of and not partner.is_vague:
+                    signs[group_of[partner][0]] += count
+        for partner, count in signs.most_common(3):
+            other = group_of[partner]
+            if _may_be_one(usage, group, other) and _are_one(usage, group, other, count, signs.total()):
+                _join(group, into=other)
+                group_of |= dict.fromkeys(other, other)
                 break
 
 
-def _is_same(usage: Usage, group: Group, other: Group, alike: int, total: int) -> bool:
-    if is_vague(group[0]) or NARRATOR in (group[0], other[0]) or len(other) >= MOST_NAMES:
-        return False
-    if {usage.gender(group), usage.gender(other)} >= {"F", "M"}:
-        return False
-    if all(max(names, key=usage.count.__getitem__).title in RIVAL_TITLES for names in (group, other)):
-        return False
-    apart = _between(usage.apart, group, other)
-    has_surnames = all(
-        any(name.title == "Mr" or name.words[1:] for name in names if name.kind == "name")
-        for names in (group, other)
+def _may_be_one(usage: Usage, group: Group, other: Group) -> bool:
+    titles = {max(names, key=usage.count.__getitem__).title for names in (group, other)}
+    return not (
+        group is other
+        or group[0].is_vague
+        or NARRATOR in (group[0], other[0])
+        or titles <= RIVAL_TITLES
+        or {usage.gender(group), usage.gender(other)} >= {"F", "M"}
     )
+
+
+def _are_one(usage: Usage, group: Group, other: Group, alike: int, all_signs: int) -> bool:
+    apart = between(usage.apart, group, other)
     if _is_nickname(usage, group):
-        return alike >= max(4 if has_surnames else 2, 0.35 * total) and alike > 2 * apart
-    return alike >= max(3, 0.3 * total) and alike > 3 * apart
+        least = 4 if _has_surname(group) and _has_surname(other) else 2
+        return alike >= max(least, 0.35 * all_signs) and alike > 2 * apart
+    return alike >= max(3, 0.3 * all_signs) and alike > 3 * apart
+
+
+def _has_surname(group: Group) -> bool:
+    return any(name.title == "Mr" or name.words[1:] for name in group if name.kind == "name")
 
 
 def _is_nickname(usage: Usage, group: Group) -> bool:
-    size, narrated = _sum(usage.count, group), sum(len(usage.narrated.get(name, ())) for name in group)
-    return _sum(usage.addressed, group) >= 0.3 * size >= narrated
+    """People call it, and the narration seldom uses it."""
+    return total(usage.addressed, group) >= 0.3 * total(usage.count, group) >= _places(usage.narrated, group)
 
 
 def _join_narrator_names(usage: Usage, groups: list[Group]) -> None:
     """The names that "I" answers to and that the narration never uses are one person's, for each gender."""
     by_gender: dict[str | None, Group] = {}
-    for group in sorted(filter(None, groups), key=lambda group: -_sum(usage.count, group)):
-        calls = sum(len(usage.narrator_called.get(name, ())) for name in group)
-        narrated = sum(len(usage.narrated.get(name, ())) for name in group)
-        if calls >= max(2, 2 * narrated) and _is_nickname(usage, group):
-            gender = usage.gender(group) or next(iter(by_gender), None)
-            chief = by_gender.setdefault(gender, group)
-            if (
-                chief is not group
-                and len(chief) < MOST_NAMES
-                and _between(usage.apart, chief, group) <= calls / 2
-            ):
-                chief += group
-                group.clear()
+    for group in sorted(filter(None, groups), key=lambda group: -total(usage.count, group)):
+        calls = _places(usage.narrator_called, group)
+        if calls >= max(2, 2 * _places(usage.narrated, group)) and _is_nickname(usage, group):
+            chief = by_gender.setdefault(usage.gender(group) or next(iter(by_gender), None), group)
+            if chief is not group and between(usage.apart, chief, group) <= calls / 2:
+                _join(group, into=chief)
 
 
-def _sum(counts: Counter[Name], group: Group) -> int:
-    return sum(counts[name] for name in group)
-
-
-def _between(pairs: Pairs, first: Group, second: Group) -> int:
-    return sum(pairs[one][other] for one in first for other in second)
-
-
-def _best_name(usage: Usage, group: Group) -> Name:
-    """The name that the book uses most, and a proper one if there is any."""
-    return max(group, key=lambda name: (name.kind == "name", bool(name.words), usage.count[name]))
+def _places(places: dict[Name, list[int]], group: Group) -> int:
+    return sum(len(places.get(name, ())) for name in group)

@@ -7,7 +7,6 @@ from math import prod
 import numpy as np
 
 from rejoinder.books.speakers import odds
-from rejoinder.books.speakers.cast import is_vague
 from rejoinder.books.speakers.lexicon import REPLYING, RESUMING
 from rejoinder.books.speakers.names import NARRATOR, Mention, Name
 from rejoinder.books.speakers.narration import REACH
@@ -39,7 +38,7 @@ def _fit(scene: Scene, gender: str | None) -> Array:
 
 
 class Cues:
-    """One utterance's cues. Each multiplies the odds in `speaks` or `hears`, which have a place for each person."""
+    """One utterance's cues. Each multiplies some people's odds of speaking, or of being addressed."""
 
     def __init__(
         self, scene: Scene, index: int, fits: dict[str | None, Array], speaks: Array, hears: Array
@@ -114,9 +113,15 @@ class Cues:
         else:
             self.speaks *= self.fits[name.stated_gender]
             self._favour(self.speaks, NARRATOR, odds.NARRATOR_AS_OTHER)
-            if name.kind == "pronoun" or is_vague(name):
+            if name.kind == "pronoun" or name.is_vague:
                 self._favour(self.speaks, name, odds.VAGUE_IN_TAG)
-                self._favour(self.speaks, self._antecedent(self.index, tag.subject), odds.ANTECEDENT)
+                if antecedent := self._antecedent(self.index, tag.subject):
+                    is_near = antecedent.start >= self.opens and antecedent in self.scene.actors[self.index]
+                    self._favour(
+                        self.speaks,
+                        antecedent.name,
+                        odds.ANTECEDENT_IN_PARAGRAPH if is_near else odds.ANTECEDENT,
+                    )
             else:
                 self._favour(self.speaks, name, odds.CALLING_IN_TAG)
         for mention in self.scene.narration.mentions.between(tag.subject.end, tag.end)[:1]:
@@ -124,7 +129,7 @@ class Cues:
             self._favour(self.speaks, mention.name, odds.SPEAKS_OWN_NAME)
 
     def weigh_action(self) -> None:
-        """Whoever acts in a speech's paragraph is likely to make it, and whoever acts just below to hear it."""
+        """Whoever acts in a speech's paragraph is likely to make it, and whoever reacts below to hear it."""
         before, after = self.scene.actors[self.index][-1:], self.scene.actors[self.index + 1]
         if not self.utterance.tag:
             for actor in before if not self.is_unanswered else ():
@@ -137,26 +142,27 @@ class Cues:
 
     def _credit(self, row: Array, gap: int, actor: Mention, factor: float) -> None:
         name = actor.name
-        if name.kind == "pronoun" or is_vague(name):
+        if name.kind == "pronoun" or name.is_vague:
             row *= np.maximum(self.fits[name.stated_gender], 1 / factor)
             self._favour(row, NARRATOR, 1 / factor)
-            self._favour(row, self._antecedent(gap, actor), factor**0.7)
+            if antecedent := self._antecedent(gap, actor):
+                self._favour(row, antecedent.name, factor**0.7)  # less, since it is a guess
         else:
             self._favour(row, name, factor)
 
-    def _antecedent(self, gap: int, mention: Mention) -> Name | None:
+    def _antecedent(self, gap: int, mention: Mention) -> Mention | None:
         """The last person of the right gender who acts, or failing that is named, in the narration before."""
         scene, gender = self.scene, mention.name.stated_gender
         start, end = scene.gaps[gap][0], min(scene.gaps[gap][1], mention.start)
         named = scene.narration.mentions.between(max(start, end - REACH), end)
         for earlier in reversed(named + scene.actors[gap]):
             person = scene.cast.get(earlier.name)
-            if earlier.start >= end or not person or earlier.name == NARRATOR or is_vague(earlier.name):
+            if earlier.start >= end or not person or earlier.name == NARRATOR or earlier.name.is_vague:
                 continue
             if gender is None or person.gender in (gender, None):
-                return earlier.name
+                return earlier
         return None
 
-    def _favour(self, row: Array, name: Name | None, factor: float) -> None:
+    def _favour(self, row: Array, name: Name, factor: float) -> None:
         if (column := self.scene.column(name)) is not None:
             row[column] *= factor

@@ -24,7 +24,8 @@ TITLES = _gendered(
     """Mr Mister Master Sir Lord Monsieur M Herr Signor Señor Uncle Father Brother Grandpa King Prince Duke
     Earl Count Baron Marquis Squire Captain Capt Colonel Col Major General Admiral Lieutenant Sergeant
     Corporal Rev Reverend Parson Bishop Archdeacon Farmer""",
-    "Dr Doctor Professor Prof Judge Inspector Detective Superintendent Constable Officer Agent Commander Cousin",
+    """Dr Doctor Professor Prof Judge Inspector Detective Superintendent Constable Officer Agent
+    Commander Cousin""",
 )
 SPELT_OUT = {"Mister": "Mr", "Doctor": "Dr", "Capt": "Captain", "Col": "Colonel", "Prof": "Professor"}
 SPELT_OUT |= {"M": "Monsieur", "Mme": "Madame", "Mlle": "Mademoiselle", "Rev": "Reverend"}
@@ -75,10 +76,13 @@ SPEECH_VERBS = (
         quoth put broke chimed breathed hissed mumbled panted drawled commented objected corrected queried
         questioned interjected expostulated remonstrated reiterated entreated implored commanded ordered
         warned wailed moaned chuckled grunted squeaked bawled thundered blurted confessed complained offered
-        prompted countered argued lied teased"""
+        prompted countered argued lied
+        teased murmurs mutters shouts calls repeats sighs snaps demands explains insists begins admits agrees
+        observes remarks exclaims yells laughs suggests responds"""
     )
 )
 
+PAST_VERB = r"(?:[a-z]{3,}ed|took|sat|stood|shook|gave|came|made|rose|drew)\b"
 # These, too, may lead into a speech: "Anna could not help saying,".
 SAYING = _words(
     """replying answering asking whispering murmuring continuing observing exclaiming adding remarking

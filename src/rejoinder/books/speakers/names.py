@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_left
 from collections import Counter
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from rejoinder.books.speakers.lexicon import (
     ABBREVIATIONS,
     GIVEN_NAMES,
     NOT_NAMES,
+    PAST_VERB,
     PERSON_NOUNS,
     RELATIONS,
     SPEECH_VERBS,
@@ -19,13 +21,13 @@ from rejoinder.books.speakers.lexicon import (
 
 _SPACE = r"(?:[ \xa0]{1,3}|[ ]?\r?\n[ ]{0,8})"  # a line may wrap, but a name never crosses a blank line
 _STOP = "|".join(rf"(?<=\b{word})" for word in sorted(ABBREVIATIONS))
-_REST = rf"(?:['’][A-Z])?(?:[a-zß-ÿ][^\W\d_]{{0,24}}(?:-[^\W\d_]{{2,24}}){{0,2}}|(?<=M)(?=\.))(?:(?=\.)(?:{_STOP})\.)?"
+_LETTERS = r"[a-zß-ÿ][^\W\d_]{0,24}(?:-[^\W\d_]{2,24}){0,2}"
+_REST = rf"(?:['’][A-Z])?(?:{_LETTERS}|(?<=M)(?=\.))(?:(?=\.)(?:{_STOP})\.)?"  # of a word, after its capital
 _PARTICLE = rf"(?:(?:de|des|du|van|von|da|di|la|le){_SPACE})?"
 CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-Þ]{_REST}){{0,5}}")
+TOKEN = re.compile(r"[^\s.]+")
 SAID_BEFORE = re.compile(rf"[,?!'\"’”—-]\s+{any_of(SPEECH_VERBS - {'told', 'called', 'put'})}\s+(?:the\s+)?$")
-ACTS_AFTER = re.compile(
-    rf"\s+(?:({any_of(SPEECH_VERBS)})|[a-z]{{3,}}ed\b|(?:took|sat|stood|shook|gave|came)\b)"
-)
+ACTS_AFTER = re.compile(rf"\s+(?:({any_of(SPEECH_VERBS)})|{PAST_VERB})")
 CALLED_AFTER = re.compile(r"[?!]|[.,]['\"’”]")
 
 
@@ -43,11 +45,15 @@ class Name(NamedTuple):
             return "F" if self == SHE else "M"
         if self.title:
             return TITLES[self.title]
-        return (
-            next(filter(None, map(PERSON_NOUNS.get, self.words)), None)
-            if self.kind == "description"
-            else None
-        )
+        nouns = self.words if self.kind == "description" else ()
+        return next(filter(None, map(PERSON_NOUNS.get, nouns)), None)
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether it may mean a new person in each scene, as "the girl" and "her father" do."""
+        if self.kind != "description" or self.words[-1] not in RELATIONS:
+            return False
+        return not (self.words[0] == "my" and self.stated_gender)  # a narrator has only one "my father"
 
     @property
     def parts(self) -> set[str]:
@@ -113,31 +119,32 @@ def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set
             acts[words[-1]] += 1
     known |= {word for word, count in acts.items() if count >= 2}
     uses = Counter(run.rpartition(" ")[2] for _, run in runs)
-    families = {
-        f"{word}s" for word in known if uses[word] > uses[f"{word}s"]
-    } - GIVEN_NAMES.keys()  # the Bennets
-    return known - families - NOT_NAMES
+    plurals = {f"{word}s" for word in known if uses[word] > uses[f"{word}s"]}  # the Bennets
+    return known - (plurals - GIVEN_NAMES.keys()) - NOT_NAMES
 
 
 def _parse(run: str, known: set[str], common: set[str]) -> tuple[int, Name] | None:
     """The name that ends a run of capitalised words, and where in the run it starts."""
 
     def belongs(word: str) -> bool:
-        return word in known or word in TITLES or (word not in NOT_NAMES and word.lower() not in common)
+        is_rare = word not in NOT_NAMES and word.lower() not in common
+        return word in known or word in TITLES or word.islower() or is_rare
 
-    found = list(re.finditer(r"[^\s.]+", run))
-    words = [word[0] for word in found]
-    first = len(words)
-    while first and (belongs(words[first - 1]) or words[first - 1].islower()):
-        first -= 1
-    titles = [index for index in range(first, len(words)) if words[index] in TITLES]
+    tokens = list(takewhile(lambda token: belongs(token[0]), reversed(list(TOKEN.finditer(run)))))[::-1]
+    first = next((index for index, token in enumerate(tokens) if token[0] in TITLES), 0)
+    name = _named([token[0] for token in tokens[first:]], known)
+    return name and (tokens[first].start(), name)
+
+
+def _named(words: list[str], known: set[str]) -> Name | None:
+    titles = [index for index, word in enumerate(words[:-1]) if word in TITLES]
     if titles:
-        title, rest = words[titles[-1]], words[titles[-1] + 1 :]
-        if not rest and len(titles) > 1:  # Mr. King
-            return found[titles[0]].start(), Name((title,), SPELT_OUT.get(words[-2], words[titles[-2]]))
-        if known.isdisjoint(rest) if rest else title in ABBREVIATIONS:
-            return None
-        return found[titles[0]].start(), Name(tuple(rest), SPELT_OUT.get(title, title))
-    if len(words) == first + 1 and words[first] in known and words[first].lower() in RELATIONS:  # the Voice
-        return found[first].start(), Name(("the", words[first].lower()), kind="description")
-    return None if known.isdisjoint(words[first:]) else (found[first].start(), Name(tuple(words[first:])))
+        title, rest = words[titles[-1]], tuple(words[titles[-1] + 1 :])
+        return None if known.isdisjoint(rest) else Name(rest, SPELT_OUT.get(title, title))
+    if len(words) == 1 and words[0] in TITLES:  # the Colonel
+        return None if words[0] in ABBREVIATIONS else Name((), SPELT_OUT.get(words[0], words[0]))
+    if known.isdisjoint(words):
+        return None
+    if len(words) == 1 and words[0].lower() in RELATIONS:  # the Voice
+        return Name(("the", words[0].lower()), kind="description")
+    return Name(tuple(words))

@@ -17,7 +17,6 @@ class Narrators:
     """The narrator answers when called by name, and is not named in the narration nearby."""
 
     def __init__(self, usage: Usage, cast: Cast) -> None:
-        self.nameless = cast.get(NARRATOR)
         self.calls, self.mentions = defaultdict[Person, list[int]](list), defaultdict[Person, list[int]](list)
         for places, by_name in ((self.calls, usage.narrator_called), (self.mentions, usage.narrated)):
             for name in filter(cast.__contains__, by_name):
@@ -34,11 +33,14 @@ class Narrators:
         ]
         total = sum(counts[person] for person in self.candidates)
         self.sole = next((person for person in self.candidates if counts[person] > 0.65 * total), None)
+        # Someone whom the narration never names must be telling all of it that nobody else claims.
+        unnamed = (person for person in self.candidates[:1] if len(self.mentions[person]) < counts[person])
+        self.usual = next(unnamed, cast.get(NARRATOR))
 
     def at(self, start: int, end: int) -> Person | None:
         scores = {person: self._score(person, start, end) for person in self.candidates}
         best = max(scores, key=scores.__getitem__, default=None)
-        return best if best and scores[best] > 0.25 else self.nameless
+        return best if best and scores[best] > 0.25 else self.usual
 
     def _score(self, person: Person, start: int, end: int) -> float:
         calls, mentions = self.calls[person], self.mentions[person]

@@ -50,6 +50,7 @@ WRONG_GENDER = 0.01
 UNKNOWN_GENDER = 0.15
 NARRATOR_AS_OTHER = 0.003  # on the narrator, after "he said"
 ANTECEDENT = 6.0  # the last person named who fits a tag's pronoun or description
+ANTECEDENT_IN_PARAGRAPH = 40.0
 ACTS_IN_PARAGRAPH = 8.0
 ACTS_ABOVE = 3.0
 SPEAKS_OWN_NAME = 0.05
@@ -67,5 +68,5 @@ FADES_AFTER, FADES_BEFORE = 1200.0, 600.0
 NEVER_HEARD = 0.3  # on the appearances of someone whom no tag or vocative in the book names
 STRANGER = 0.08  # someone who has not appeared at all
 
-# The model takes the cast and every cue on trust. A confidence is its chance, less an allowance for misreading.
+# The model takes the cast and every cue on trust. Its chances are lowered to allow for misreading.
 CHANCES, CONFIDENCES = (0, 0.9, 0.99, 1), (0, 0.8, 0.92, 0.98)

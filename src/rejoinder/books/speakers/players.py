@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from rejoinder.books.book import Book
 from rejoinder.books.speakers.lexicon import PERSON_NOUNS, TITLES
-from rejoinder.books.speakers.names import Mentions, Name
+from rejoinder.books.speakers.names import Name
 from rejoinder.books.speakers.narration import Narration
 from rejoinder.books.speakers.speech import Person, Speech
 from rejoinder.books.speakers.usage import PRONOUN, Usage
@@ -27,7 +27,7 @@ def speeches_of_play(book: Book, beats: bool) -> list[Speech]:
 
 
 def _cast(book: Book) -> dict[str, Person]:
-    usage = Usage(Narration(book.text, Mentions(book.text)), [])
+    usage = Usage(Narration(book.text), [])
     own = defaultdict[str, Counter[str | None]](Counter)
     for line in book.lines:
         # The direction that opens a line is about its speaker: "[Taking off his hat.]"

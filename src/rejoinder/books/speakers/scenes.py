@@ -1,14 +1,14 @@
 """Cut a book's utterances into scenes, and find who may be present in each."""
 
-from collections import ChainMap, Counter
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from rejoinder.books.book import Book
 from rejoinder.books.speakers import odds
-from rejoinder.books.speakers.cast import build_cast, is_vague
-from rejoinder.books.speakers.names import NARRATOR, Mentions, Name
+from rejoinder.books.speakers.cast import build_cast
+from rejoinder.books.speakers.names import NARRATOR, Name
 from rejoinder.books.speakers.narration import REACH, Narration
 from rejoinder.books.speakers.narrators import Narrators
 from rejoinder.books.speakers.speech import Person
@@ -17,8 +17,7 @@ from rejoinder.books.speakers.usage import Usage
 from rejoinder.books.speakers.utterances import Utterance, find_utterances
 
 MOST_PEOPLE = 14  # in a scene, beside those whom a tag names
-LONGEST_SCENE = 400  # utterances
-MOST_TAGGED = 30  # people; with LONGEST_SCENE, this bounds the memory that a scene takes
+MOST_UTTERANCES, MOST_TAGGED, LONGEST = 400, 30, 150_000  # these bound the memory that a scene takes
 LOOK_BACK = 3000  # characters before a speech in which its speaker is looked for
 
 
@@ -46,15 +45,12 @@ class Scene:
             if (person := cast.get(name))
         ]
         self.people = self._candidates(appearances)
-        columns = {person: column for column, person in enumerate(self.people)}
-        self._columns = columns
-        self.present = self._presence(
-            [(at, columns[p], weight) for at, p, weight in appearances if p in columns]
-        )
+        self._columns = {person: column for column, person in enumerate(self.people)}
+        self.present = self._presence(appearances)
 
-    def column(self, name: Name | None) -> int | None:
+    def column(self, name: Name) -> int | None:
         """Where the bearer of a name stands among the scene's people."""
-        person = self.cast.get(name) if name else None
+        person = self.cast.get(name)
         return self._columns.get(person) if person else None
 
     def _appearances(self) -> Iterator[tuple[int, Name, float]]:
@@ -62,38 +58,40 @@ class Scene:
             for mention in self.narration.mentions.between(max(start, end - LOOK_BACK), end):
                 yield mention.start, mention.name, odds.PRESENCE["narrated"]
             for actor in actors:
-                if not is_vague(actor.name):
+                if not actor.name.is_vague:
                     yield actor.start, actor.name, odds.PRESENCE["acts"]
         for utterance in self.utterances:
             if utterance.tag:
                 name = utterance.tag.subject.name
-                yield utterance.start, name, odds.PRESENCE["described" if is_vague(name) else "tagged"]
+                yield utterance.start, name, odds.PRESENCE["described" if name.is_vague else "tagged"]
             for name in dict.fromkeys(utterance.addressed):
                 yield utterance.start, name, odds.PRESENCE["addressed"]
 
     def _candidates(self, appearances: list[tuple[int, Person, float]]) -> list[Person]:
         """The people who appear most, those whom tags name, and last two strangers."""
-        weights = Counter[Person]()
+        weights = defaultdict[Person, float](float)
         for _, person, weight in appearances:
             weights[person] += weight
-        chief = [person for person, _ in weights.most_common(MOST_PEOPLE)]
+        chief = sorted(weights, key=lambda person: -weights[person])[:MOST_PEOPLE]
         tagged = [self.cast.get(u.tag.subject.name) for u in self.utterances if u.tag]
         return [*dict.fromkeys(filter(None, chief + tagged)), Person(), Person()]
 
-    def _presence(self, appearances: list[tuple[int, int, float]]) -> Array:
+    def _presence(self, appearances: list[tuple[int, Person, float]]) -> Array:
         """For each utterance, the chance that someone who joins the talk there is each person."""
-        places, columns, weights = np.array(appearances).reshape(-1, 3).T
+        known = [(at, self._columns[who], weight) for at, who, weight in appearances if who in self._columns]
+        places, columns, weights = np.array(known).reshape(-1, 3).T
         since = np.array([u.start for u in self.utterances])[:, None] - places
         fading = np.where(since >= 0, since / odds.FADES_AFTER, -since / odds.FADES_BEFORE)
         by_person = weights[:, None] * (columns[:, None] == np.arange(len(self.people)))
         present: Array = (1 / (1 + fading) ** 2) @ by_person
         present[:, -2:] = odds.STRANGER
-        return present / present.sum(axis=1, keepdims=True)
+        present /= present.sum(axis=1, keepdims=True)
+        return present
 
 
 def find_scenes(book: Book) -> Iterator[Scene]:
     """A scene ends at a heading or a break."""
-    narration = Narration(book.text, Mentions(book.text))
+    narration = Narration(book.text)
     utterances = find_utterances(book, narration)
     usage = Usage(narration, utterances)
     cast = build_cast(usage)
@@ -103,7 +101,8 @@ def find_scenes(book: Book) -> Iterator[Scene]:
         following = utterances[index] if index < len(utterances) else None
         if utterance.tag:
             tagged.add(utterance.tag.subject.name)
-        is_full = index - first >= LONGEST_SCENE or len(tagged) >= MOST_TAGGED
+        length = utterance.end - utterances[first].start
+        is_full = index - first >= MOST_UTTERANCES or len(tagged) >= MOST_TAGGED or length >= LONGEST
         if following is None or is_full or _is_broken(book, utterance, following):
             start = max(utterances[first - 1].end if first else 0, utterances[first].start - LOOK_BACK)
             end = min(following.start if following else len(book.text), utterance.end + REACH)

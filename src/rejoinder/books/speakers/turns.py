@@ -50,7 +50,7 @@ def decide(evidence: Evidence) -> Iterator[Verdict]:
     before, totals = _forward(evidence, fit)
     after = _backward(evidence, fit, totals)
     resumes, answers, steady = _links(evidence, before[:-1], (after * fit)[1:] / totals[1:, None, None])
-    speaker = 0
+    speaker, sure = 0, [0.0, 0.0]
     links = [(0, 0, 0), *zip(resumes.tolist(), answers.tolist(), steady.tolist(), strict=True)]
     for chances, (resume, answer, same_pair) in zip(
         (before * after).sum(axis=2).tolist(), links, strict=True
@@ -58,7 +58,9 @@ def decide(evidence: Evidence) -> Iterator[Verdict]:
         leaning, previous = chances.copy(), speaker
         leaning[previous] *= 1.01 if resume > answer else 0.99  # between equals, turn-taking decides
         speaker = leaning.index(max(leaning))
-        yield Verdict(speaker, min(chances[speaker], 1), resume if speaker == previous else answer, same_pair)
+        sure.append(min(chances[speaker], 1))
+        same_pair = max(same_pair, min(sure[-3:]))  # whoever is addressed, known speakers need no turn-taking
+        yield Verdict(speaker, sure[-1], resume if speaker == previous else answer, same_pair)
 
 
 def _forward(evidence: Evidence, fit: Array) -> tuple[Array, Array]:
@@ -91,7 +93,7 @@ def _backward(evidence: Evidence, fit: Array, totals: Array) -> Array:
 
 
 def _links(evidence: Evidence, before: Array, after: Array) -> tuple[Array, Array, Array]:
-    """The chance that each speech resumes the one before, that it answers it, and that it keeps to its pair."""
+    """The chances that each speech resumes the one before, answers it, and keeps to its pair."""
     move, present = Moves(*np.array(evidence.moves)[1:].T), evidence.present[1:]
     spoke, heard = before.sum(axis=2), before.sum(axis=1)
     speaks, hears = np.einsum("tab,tb->ta", after, present), np.einsum("tab,ta->tb", after, present)

@@ -18,6 +18,7 @@ PRONOUN = re.compile(
 PREPOSITIONS = (" to ", " at ", " of ", " on ", " by ", " for ", "with ", "from ")
 CLOSE = 200  # characters between two speeches, of which one surely answers the other
 
+Group = list[Name]  # the names of one person
 Pairs = defaultdict[Name, Counter[Name]]
 
 
@@ -40,7 +41,7 @@ class Usage:
         for exchange in _exchanges(utterances):
             self._read_exchange(exchange)
 
-    def gender(self, names: list[Name]) -> str | None:
+    def gender(self, names: Group) -> str | None:
         """By title, or else by a given name and the pronouns that follow it."""
         stated, votes = Counter[str | None](), Counter[str | None]()
         for name in names:
@@ -49,8 +50,7 @@ class Usage:
         if stated["F"] != stated["M"]:
             return "F" if stated["F"] > stated["M"] else "M"
         guesses = {GIVEN_NAMES.get(name.words[0]) for name in names if name.words} - {None}
-        for guess in guesses:
-            votes[guess] += 3 + votes.total() // 2
+        votes.update(dict.fromkeys(guesses, 3 + votes.total() // 2))
         votes["M"] += 2 * any(name.title for name in names)  # in older books, doctors and judges are men
         votes["F"] += any(name.words[0].endswith("a") for name in names if name.kind == "name" and name.words)
         lean = votes["F"] - votes["M"]
@@ -78,7 +78,7 @@ class Usage:
                 _note(self.apart, speaker, name)
 
     def _read_exchange(self, exchange: list[Utterance]) -> None:
-        """Neighbours are two people. Whoever answers to a name bears it, and so may whoever speaks next but one."""
+        """Neighbours are two people, and the speaker next but one is often the same."""
         speakers = [_speaker(utterance) for utterance in exchange]
         for (first, one), (second, other) in pairwise(zip(exchange, speakers, strict=True)):
             _note(self.apart, one, other, 2)
@@ -88,12 +88,21 @@ class Usage:
             _note(self.alike, one, other)
 
     def _read_address(self, utterance: Utterance, hearer: Name | None) -> None:
+        """Whoever answers to a name, or to "sir", is likely to be so called."""
         if hearer and utterance.addressed_gender:
             self.pronouns[hearer][utterance.addressed_gender] += 1
         for name in utterance.addressed[:1]:
             _note(self.alike, hearer, name)
             if hearer == NARRATOR:
                 self.narrator_called[name].append(utterance.start)
+
+
+def total(counts: Counter[Name], group: Group) -> int:
+    return sum(counts[name] for name in group)
+
+
+def between(pairs: Pairs, first: Group, second: Group) -> int:
+    return sum(pairs[one][other] for one in first for other in second)
 
 
 def _exchanges(utterances: list[Utterance]) -> Iterator[list[Utterance]]:

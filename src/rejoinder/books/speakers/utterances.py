@@ -7,7 +7,8 @@ from itertools import zip_longest
 from rejoinder.books.book import Book, Quotation
 from rejoinder.books.speakers.lexicon import FORMS_OF_ADDRESS, THINKING, any_of
 from rejoinder.books.speakers.names import Name
-from rejoinder.books.speakers.narration import Narration, Tag
+from rejoinder.books.speakers.narration import Narration
+from rejoinder.books.speakers.tags import Tag, tag_after, tag_before
 
 _ENDEARMENT = r"(?:(?:[Mm]y|[Dd]ear(?:est)?|[Gg]ood|[Pp]oor|little|old|own|sweet|darling|young)\s+){0,3}"
 BEFORE_ADDRESS = re.compile(
@@ -32,7 +33,6 @@ class Utterance:
     addressed: list[Name] = field(default_factory=list)
     addressed_gender: str | None = None  # by "sir", "mamma" and the like
     discussed: list[Name] = field(default_factory=list)
-    is_aside: bool = False  # thought, said to oneself, or quoted in passing: no part of the talk
 
     @property
     def tag(self) -> Tag | None:
@@ -58,30 +58,36 @@ def _voices(quotation: Quotation) -> tuple[Quotation, ...]:
 def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
     spoken = spoken_quotations(book)
     utterances: list[Utterance] = []
-    read_to, interrupted = 0, False
+    read_to = 0  # narration before this is part of an earlier tag
+    interruption: Tag | None = None  # a tag that is all there is between two quotations
     for quotation, following in zip_longest(spoken, spoken[1:]):
         closes = book.paragraphs[quotation.paragraph].end
         stop = min(closes, following.start) if following else closes
-        after = narration.tag_after(quotation.end, stop, _last_mark(book.text, quotation))
-        if utterances and (
-            quotation.continues or (interrupted and _goes_on(narration, utterances[-1], quotation, after))
-        ):
-            utterances[-1].quotations.append(quotation)
-        else:
+        after = tag_after(narration, quotation.end, stop, _last_mark(book.text, quotation))
+        goes_on = quotation.continues or (
+            interruption and _goes_on(narration, interruption, quotation, after)
+        )
+        if not (utterances and goes_on):
             before = _lead_in(
-                book, narration, utterances[-1].tags[-1].subject.end if interrupted else read_to, quotation
+                book, narration, interruption.subject.end if interruption else read_to, quotation
             )
-            if before and after:
-                before, after = (before, None) if _outranks(book, before, after, quotation) else (None, after)
-            utterances.append(Utterance([quotation], [before] if before else []))
-        if after:
-            utterances[-1].tags.append(after)
+            if before and after and _outranks(book, before, after, quotation):
+                after = None
+            utterances.append(Utterance([], [before] if before and not after else []))
+        utterances[-1].quotations.append(quotation)
+        utterances[-1].tags += [after] if after else []
         _note_people(utterances[-1], narration, *quotation.inner)
         read_to = after.end if after else quotation.end
-        interrupted = after is not None and stop < closes and not WORD.search(book.text, read_to, stop)
-    for utterance in utterances:
-        utterance.is_aside = _is_aside(book.text, utterance)
+        interruption = after if stop < closes and not WORD.search(book.text, read_to, stop) else None
     return utterances
+
+
+def is_aside(text: str, utterance: Utterance) -> bool:
+    """Whether it is thought, said to oneself or quoted in passing, and so is no part of the talk."""
+    if (tag := utterance.tag) and tag.verb:
+        to_oneself = TO_ONESELF.search(text, tag.subject.start, min(tag.end, tag.subject.end + 30))
+        return tag.verb in THINKING or bool(to_oneself)
+    return bool(MID_SENTENCE.search(text, max(utterance.start - 4, 0), utterance.start))
 
 
 def _last_mark(text: str, quotation: Quotation) -> str:
@@ -89,29 +95,12 @@ def _last_mark(text: str, quotation: Quotation) -> str:
     return text[max(start, end - 4) : end].rstrip("_ ")[-1:]
 
 
-def _outranks(book: Book, before: Tag, after: Tag, quotation: Quotation) -> bool:
-    """In `When Anna said, "Come," he answered`, the second tag belongs to no quotation or to the next."""
-    is_beside = (
-        before.end >= book.paragraphs[quotation.paragraph].start and after.subject.start == after.start
-    )
-    return bool(before.verb) and (not after.verb or is_beside)
-
-
-def _is_aside(text: str, utterance: Utterance) -> bool:
-    if (tag := utterance.tag) and tag.verb:
-        return tag.verb in THINKING or bool(
-            TO_ONESELF.search(text, tag.subject.start, min(tag.end, tag.subject.end + 30))
-        )
-    return bool(MID_SENTENCE.search(text, max(utterance.start - 4, 0), utterance.start))
-
-
-def _goes_on(narration: Narration, utterance: Utterance, quotation: Quotation, after: Tag | None) -> bool:
+def _goes_on(narration: Narration, interruption: Tag, quotation: Quotation, after: Tag | None) -> bool:
     """Whether the quotation after a tag is in the same voice, unlike "called Helen, while Margaret said:"."""
-    if narration.text[quotation.inner[0] : quotation.inner[0] + 1].islower():
+    if narration.text[slice(*quotation.inner)][:1].islower():
         return True
-    subject = utterance.tags[-1].subject
-    tag = after or narration.tag_before(subject.end, quotation.start)
-    if tag is None or tag.subject.name == subject.name:
+    tag = after or tag_before(narration, interruption.subject.end, quotation.start)
+    if tag is None or tag.subject.name == interruption.subject.name:
         return True
     return not after and not (tag.verb and tag.subject.name.kind == "name")
 
@@ -119,10 +108,17 @@ def _goes_on(narration: Narration, utterance: Utterance, quotation: Quotation, a
 def _lead_in(book: Book, narration: Narration, read_to: int, quotation: Quotation) -> Tag | None:
     """The tag before a quotation, which may end the paragraph above."""
     paragraph = book.paragraphs[quotation.paragraph]
-    if quotation.paragraph and not WORD.search(book.text, paragraph.start, quotation.start):
+    if quotation.paragraph and quotation.start - paragraph.start < 3:
         paragraph = book.paragraphs[quotation.paragraph - 1]
     start, end = max(paragraph.start, read_to), min(paragraph.end, quotation.start)
-    return narration.tag_before(start, end) if start < end and paragraph.kind == "text" else None
+    return tag_before(narration, start, end) if start < end and paragraph.kind == "text" else None
+
+
+def _outranks(book: Book, before: Tag, after: Tag, quotation: Quotation) -> bool:
+    """In `When Anna said, "Come," he answered`, the second tag belongs to no quotation or to the next."""
+    is_beside = before.end >= book.paragraphs[quotation.paragraph].start
+    is_inverted = after.subject.start > after.start
+    return bool(before.verb) and (not after.verb or (is_beside and not is_inverted))
 
 
 def _note_people(utterance: Utterance, narration: Narration, start: int, end: int) -> None:

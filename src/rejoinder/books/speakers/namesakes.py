@@ -1,0 +1,112 @@
+"""Group names by their spelling: Anna and Miss Hale join Anna Hale, and Mrs. Hale does not."""
+
+from collections import Counter, defaultdict
+
+from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RIVAL_TITLES
+from rejoinder.books.speakers.names import Name
+from rejoinder.books.speakers.usage import Group, Usage, between, total
+
+MOST_NAMESAKES = 20  # people who are considered for each name
+MOST_NAMES = 40  # of one person
+
+
+def group_by_spelling(usage: Usage) -> list[Group]:
+    """Let each name join a fuller one that it could be short for."""
+    groups: list[Group] = []
+    with_word = defaultdict[str, list[Group]](list)
+    for name in _fullest_first(usage):
+        if name.kind != "name":
+            groups.append([name])
+            continue
+        sharing = with_word[name.words[-1] if name.words else name.title][:MOST_NAMESAKES]
+        namesakes = [group for group in sharing if _could_be(usage, name, group)]
+        if fitting := [group for group in namesakes if not _are_apart(usage, name, group, len(namesakes))]:
+            group = max(fitting, key=lambda group: _likelihood(usage, name, group))
+        else:
+            groups.append(group := [])
+        for word in {name.title, *name.parts}.difference(*((old.title, *old.parts) for old in group)):
+            with_word[word].append(group)
+        group.append(name)
+    return groups
+
+
+def _fullest_first(usage: Usage) -> list[Name]:
+    """Full names, given names, surnames, then titles that speak by themselves: "said the Colonel"."""
+    leads = Counter[str]()  # how much more often a word opens a full name than closes one
+    for name, count in usage.count.items():
+        if name.words[1:]:
+            leads[name.words[0]] += count
+            leads[name.words[-1]] -= count
+
+    def rank(name: Name) -> tuple[int, bool, int]:
+        is_given = any(leads[word] > 0 or word in GIVEN_NAMES for word in name.words)
+        fullness = 0 if len(name.parts) > 1 else 1 if is_given else 2 if name.words else 3
+        return fullness, not name.title, -usage.count[name]
+
+    return sorted((name for name in usage.count if name.words or usage.tagged[name]), key=rank)
+
+
+def _could_be(usage: Usage, name: Name, group: Group) -> bool:
+    return (
+        len(group) < MOST_NAMES
+        and any(_shortens(name, other) for other in group)
+        and _genders_agree(usage, name, group)
+        and _titles_agree(usage, name, group)
+    )
+
+
+def _shortens(name: Name, other: Name) -> bool:
+    ends = [(words[0], words[-1]) for words in (name.words, other.words) if len(words) > 1]
+    return {*name.words} <= other.parts or (len(ends) == 2 and ends[0] == ends[1])
+
+
+def _is_surname(name: Name, group: Group) -> bool:
+    given = {other.words[0] for other in group if other.words[1:]}
+    return len(name.words) == 1 and name.words[0] not in given and name.words[0] not in GIVEN_NAMES
+
+
+def _genders_agree(usage: Usage, name: Name, group: Group) -> bool:
+    ours, theirs = usage.gender([name]), usage.gender(group)
+    if not name.title and _is_surname(name, group):  # men go by their surnames; women seldom do
+        ours = "F" if ours == "F" and usage.pronouns[name]["F"] >= (3 if theirs == "F" else 8) else "M"
+    return not ours or not theirs or ours == theirs
+
+
+def _titles_agree(usage: Usage, name: Name, group: Group) -> bool:
+    size = total(usage.count, group)
+    titles = {other.title for other in group if usage.count[other] >= 0.03 * size} & RIVAL_TITLES
+    if name.title not in RIVAL_TITLES or name.title in titles:
+        return True
+    if titles or name.title not in ("Mrs", "Lady"):
+        return not titles
+    # Where there is a Miss Hale, Mrs. Hale is more likely to be Anna Hale's mother than Anna.
+    has_daughter = _is_surname(name, group) and usage.count[Name(name.words, "Miss")] > 0 and size >= 5
+    is_alike = between(usage.alike, [name], group) > between(usage.apart, [name], group)
+    return usage.gender(group) == "F" and (is_alike or not has_daughter)
+
+
+def _are_apart(usage: Usage, name: Name, group: Group, namesakes: int) -> bool:
+    alike, apart = between(usage.alike, [name], group), between(usage.apart, [name], group)
+    if name.title and _is_surname(name, group):
+        # Miss Lydia Bennet is so called because Miss Bennet is her elder sister.
+        younger = [
+            other for other in group if other.words[1:] and other.title == name.title in ("Mr", "Miss")
+        ]
+        if total(usage.count, younger) >= (2 if namesakes > 1 else 12) and alike < apart + (namesakes > 1):
+            return True
+        # If both Mr. Lennox and Captain Lennox are much in use, they are brothers.
+        retitled = [
+            other for other in group if other.words[-1:] == name.words and other.title not in ("", name.title)
+        ]
+        if min(usage.count[name], total(usage.count, retitled)) >= 20 and alike <= apart:
+            return True
+    # Common names earn some slack, since a few of the signs are misreadings.
+    slack = 0.025 * min(usage.count[name], total(usage.count, group))
+    slack += 0.1 * min(usage.tagged[name], total(usage.tagged, group))
+    return apart >= (1 + slack if name.title else 2 + 4 * slack) + 0.5 * alike
+
+
+def _likelihood(usage: Usage, name: Name, group: Group) -> float:
+    signs = (1 + between(usage.alike, [name], group)) / (1 + between(usage.apart, [name], group))
+    leads = name.words[:1] == group[0].words[:1]  # Tom is Tom Sawyer sooner than Mars Tom
+    return float((3 if leads else 1) * signs * total(usage.count, group) ** 0.5)

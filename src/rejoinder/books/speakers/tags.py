@@ -1,0 +1,94 @@
+"""Find a speech's tag: the words that say who speaks, such as "said Anna"."""
+
+import re
+from typing import NamedTuple
+
+from rejoinder.books.speakers.lexicon import SAYING, SPEECH_VERBS, any_of
+from rejoinder.books.speakers.names import Mention
+from rejoinder.books.speakers.narration import POSSESSIVE, PRONOUNS, REACH, Narration, skip
+
+_VERB = any_of(SPEECH_VERBS)
+_ADVERB = (
+    r"(?:\w+ly|had|has|was|would|could|then|now|again|only|also|at\s+(?:last|length|once)|soon|still|just)\s+"
+)
+
+PUNCTUATION = re.compile(r"[\s,;:—–()_-]*")
+VERB = re.compile(rf"\b(?:{_VERB}|{any_of(SAYING)})")
+# "said", "broke in", before the subject
+VERB_FIRST = re.compile(
+    rf"(?:{_ADVERB})?({_VERB}|Said|[a-z]+ed\b)\s+(?:(?:in|on|out|up|back)\s+)?(?:\w+ly,?\s+(?=\w))?"
+)
+# ", smiling, at last said", after the subject. The group is set only for a verb of speech.
+VERB_NEXT = re.compile(rf"(?:,[^,.]{{1,60}},)?\s+(?:{_ADVERB}){{0,3}}(?:({_VERB})|[a-z]+)")
+# "began to climb", "put the cup down"
+OTHER_SENSE = re.compile(r"(?:began|put|went|broke|thought|spoke|offered)\s+(?!in\b|on\b|out\b|\w+ly\b)\w")
+# "was Anna's answer", "was the view of Tom", "came from Tom"
+NO_VERB = re.compile(r"(?:(?:was|came)\s+(?:the\s+\w+\s+of\s+|\w+ed\s+by\s+|from\s+|all\s+)?|from\s+)(\S+)")
+# "Anna's quick reply"
+OWNS = re.compile(r"['’]s?\s+(?:\w+\s+)?")
+CONJUNCTION = re.compile(r"(?:and|but|while|for|so|when|which)\b")
+SUBORDINATOR = re.compile(
+    r"\b(?i:that|which|if|as|whom|what|how|where|because|though|than|after|before|until|till)\s+(?:the\s+)?$"
+)
+UNFINISHED = re.compile(r"(?:[,:;—–-]|\b[a-z]+)\s*$")
+
+
+class Tag(NamedTuple):
+    subject: Mention
+    verb: str  # empty unless it is one of speech
+    start: int
+    end: int  # of its whole sentence
+
+
+def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Tag | None:
+    """The tag that opens some narration. `last_mark` ends the speech before it."""
+    text = narration.text
+    start = skip(PUNCTUATION, text, start, end)
+    if start == end:
+        return None
+    _, end = next(narration.sentences(start, min(end, start + REACH)))
+    if found := NO_VERB.match(text, start, end):
+        pronoun = PRONOUNS.get(found[1])
+        owners = [Mention(*found.span(1), pronoun)] if pronoun else narration.mentions.between(*found.span(1))
+        return Tag(owners[0], "said", start, end) if owners else None
+    if verb := VERB_FIRST.match(text, start, end):
+        subject = narration.person_at(verb.end(), end)
+        return subject and Tag(subject, verb[1], start, end)
+    runs_on = last_mark == "," or text[start].islower()
+    if (subject := narration.person_at(start, end)) and (verb := VERB_NEXT.match(text, subject.end, end)):
+        is_speech = verb[1] and not OTHER_SENSE.match(text, verb.start(1), end)
+        if runs_on or (is_speech and last_mark != "."):
+            return Tag(subject, verb[1] or "", start, end)
+    if runs_on and not CONJUNCTION.match(text, start) and (verb := VERB.search(text, start, end)):
+        subject = _subject_of(narration, verb, start, end)
+        return subject and Tag(subject, verb[0], start, end)
+    return None
+
+
+def tag_before(narration: Narration, start: int, end: int) -> Tag | None:
+    """The tag that ends some narration and leads into a speech: "Anna turned, and said:"."""
+    if not UNFINISHED.search(narration.text, max(start, end - 16), end):
+        return None
+    *_, (start, end) = narration.sentences(max(start, end - REACH), end)
+    if verbs := list(VERB.finditer(narration.text, max(start, end - 150), end)):
+        subject = _subject_of(narration, verbs[-1], skip(PUNCTUATION, narration.text, start, end), end)
+        return subject and Tag(subject, verbs[-1][0], start, end)
+    actors = narration.actors(start, end)
+    return Tag(actors[0], "", start, end) if actors else None
+
+
+def _subject_of(narration: Narration, verb: re.Match[str], start: int, end: int) -> Mention | None:
+    text = narration.text
+    for owner in narration.mentions.between(start, verb.start())[-1:]:
+        if OWNS.fullmatch(text, owner.end, verb.start()):
+            return owner
+    actors = [one for one in narration.actors(start, verb.start()) if not POSSESSIVE.match(text, one.end)]
+    for subject in filter(None, (*actors[-1:], narration.person_at(start, end))):
+        if skip(VERB_NEXT, text, subject.end, end) == verb.end():
+            return subject
+    if actors:
+        # In "Anna, seeing that he was tired, said", the nearest actor is not the one who speaks.
+        chief = [one for one in actors if not SUBORDINATOR.search(text, max(one.start - 14, 0), one.start)]
+        return (chief or actors)[-1]
+    inverted = narration.person_at(skip(PUNCTUATION, text, verb.end(), end), end)
+    return inverted if inverted and inverted.name.kind != "description" and verb[0] in SPEECH_VERBS else None

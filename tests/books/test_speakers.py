@@ -1,0 +1,160 @@
+"""Who speaks, through the quotes step."""
+
+import gzip
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rejoinder import Quotes
+from rejoinder.formats.prose import read_prose
+
+
+def quotes(*paragraphs):
+    book = {"id": "book", "source": "book", "content": "\n\n".join(paragraphs)}
+    return [row for row in Quotes().apply(book) if isinstance(row, dict)]
+
+
+def speakers(*paragraphs):
+    return [row["speaker"] for row in quotes(*paragraphs)]
+
+
+OPENING = ["“Is the boat in?” said Ida.", "“It is at the quay,” said Mr. Hale."]
+
+
+@pytest.mark.parametrize(
+    "paragraph",
+    [
+        "“The tide is out,” said Captain Rudd.",
+        "“The tide is out,” Captain Rudd\nanswered.",
+        "“The tide is out,” Captain Rudd, who knew, quietly observed.",
+        "“The tide is out,” put in poor old Captain Rudd.",
+        "“The tide is out,” was Captain Rudd’s reply.",
+        "“The tide is out!” came from Captain Rudd.",
+        "Captain Rudd, seeing that Ida was tired, said, “The tide is out.”",
+        "Ida turned to the door, and Captain Rudd called out:\n\n“The tide is out.”",
+        "Captain Rudd came in from the yard. “The tide is out,” he said.",
+    ],
+)
+def test_a_tag_outweighs_turn_taking(paragraph):
+    assert speakers(*OPENING, paragraph) == ["Ida", "Mr. Hale", "Captain Rudd"]
+
+
+def test_late_tags_settle_the_untagged_speeches_before_them():
+    untagged = ["“Is it far?”", "“A mile.”", "“Uphill?”", "“All the way.”"]
+    assert speakers(*untagged, *OPENING) == ["Ida", "Mr. Hale"] * 3
+
+
+def test_a_vocative_says_who_answers():
+    company = ["Ida, Tom and Mr. Hale sat at the table.", "“Good evening,” said Tom.", *OPENING[::-1]]
+    assert speakers(*company, "“And what do you say, Tom?” she asked.", "“I say we row.”")[-1] == "Tom"
+
+
+def test_a_pronoun_picks_by_gender():
+    rows = quotes(
+        "Mrs. Hale and Captain Rudd stood at the gate.", "“It is late,” he said.", "“So it is,” she said."
+    )
+    assert [(row["speaker"], row["gender"]) for row in rows] == [("Captain Rudd", "M"), ("Mrs. Hale", "F")]
+
+
+def test_whoever_acts_in_the_paragraph_speaks():
+    assert speakers(*OPENING, "Mr. Hale took down his coat. “I shall go and see it.”")[-1] == "Mr. Hale"
+
+
+def test_a_tag_may_hand_the_word_to_someone_else():
+    assert speakers(*OPENING, "“Come,” called Ida, while Mr. Hale said: “Wait for me.”")[2:] == [
+        "Ida",
+        "Mr. Hale",
+    ]
+
+
+def test_the_names_of_one_person_are_merged_and_a_family_is_kept_apart():
+    tags = ["Ida Hale", "Mr. Hale", "Ida", "Mrs. Hale", "Miss Hale", "Mr. Hale"]
+    names = speakers(*(f"“That is the way of it,” said {tag}." for tag in tags))
+    assert names[0] == names[2] == names[4]
+    assert len({names[0], names[1], names[3]}) == 3
+
+
+def test_a_nickname_belongs_to_whoever_answers_to_it():
+    talk = ["“Are you ready, Pip?” said Tom.", "“Nearly,” said Philippa."] * 3
+    later = ["CHAPTER II", "“Where is the lamp, Pip?” said Tom.", "“On the shelf.”"]
+    assert speakers(*talk, *later)[-1] == "Philippa"
+
+
+def test_gender_is_read_from_the_pronouns_that_follow_a_name():
+    rows = quotes("“Wait,” said Quill, and she took her coat.", "“No,” said Brack, shaking his head.")
+    assert [row["gender"] for row in rows] == ["F", "M"]
+
+
+def test_people_known_only_by_a_description():
+    assert speakers(
+        "“Any letters?” asked the lamplighter.", "“None,” said the man with the red scarf.", "“A pity.”"
+    ) == ["the lamplighter", "the man with the red scarf", "the lamplighter"]
+
+
+def test_the_narrator_takes_the_name_that_they_answer_to():
+    assert speakers("“Is it far?” I asked.", "“A mile,” said Tom.", "“So far?”") == [
+        "Narrator",
+        "Tom",
+        "Narrator",
+    ]
+    rows = quotes(*["“Are you there, Miss Vane?” said Tom.", "“I am here,” I said."] * 3)
+    assert (rows[-1]["speaker"], rows[-1]["gender"]) == ("Miss Vane", "F")
+
+
+def test_the_narrator_may_change():
+    def told_by(name, other):
+        return [f"“Are you there, {name}?” said {other}.", "“I am here,” I said."] * 4
+
+    interlude = ["The rain fell on the roofs of the town all through that winter. " * 40] * 20
+    rows = speakers(
+        *told_by("Miss Vane", "Tom"), *interlude, "CHAPTER II", *interlude, *told_by("Mr. Rudd", "Ida")
+    )
+    assert (rows[1], rows[-1]) == ("Miss Vane", "Mr. Rudd")
+
+
+def test_confidence_falls_with_the_evidence():
+    tagged, _, next_in_turn, after_a_gap = quotes(*OPENING, "“Good.”", "The rain fell. " * 60, "“It is wet.”")
+    assert 1 > tagged["confidence"] > next_in_turn["confidence"] > after_a_gap["confidence"]
+
+
+def test_only_speech_has_a_speaker():
+    rows = quotes(*OPENING, "It was what the town called a “packet” in those days.")
+    assert [(row["kind"] == "speech", row["speaker"]) for row in rows][1:] == [
+        (True, "Mr. Hale"),
+        (False, None),
+    ]
+
+
+PIECES = [
+    "“",
+    "”",
+    "\n\n",
+    " ",
+    ", ",
+    ". ",
+    "said ",
+    "Ida",
+    "Mr. ",
+    "Miss ",
+    "Hale",
+    "the ",
+    "I ",
+    "she ",
+    "(",
+    ")",
+]
+
+
+@given(st.lists(st.sampled_from([*PIECES, "“Yes,” ", "man", "Sir", "smiling", "’s", ":"]), max_size=80))
+def test_any_text_gives_ordered_rows_with_a_confidence(pieces):
+    rows = quotes(*OPENING, "".join(pieces))
+    assert [row["start"] for row in rows] == sorted({row["start"] for row in rows})
+    assert all(0 <= row["confidence"] <= 1 and row["gender"] in ("F", "M", None) for row in rows)
+
+
+def test_a_real_novel_with_a_narrator(data):
+    packed = (data / "books/2852-the-hound-of-the-baskervilles.txt.gz").read_bytes()
+    names = speakers(read_prose(io.BytesIO(gzip.decompress(packed))))
+    assert sorted(set(names), key=names.count)[-3:] == ["Sir Henry", "Watson", "Holmes"]
