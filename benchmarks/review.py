@@ -105,6 +105,7 @@ def review(pool: Path, state: Path) -> Iterator[tuple[str, str]]:
 
 def report(pool: Path, state: Path) -> tuple[str, str]:
     run = rejoinder.run([Alternate()], pool, state=state, quiet=True)
+    run.outputs = {"train.jsonl": run.rows().path}
     start = time.perf_counter()
     size = len(render(run).encode())
     return f"report: a run of {run.results[-1].taken:,} rows", f"{_since(start)}, {size / 1e6:.2f} MB"

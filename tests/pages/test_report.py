@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from helpers import chat, write
+from servers import serve
 
 import rejoinder
 from rejoinder.engine.result import Result, Run
@@ -48,25 +49,24 @@ def test_a_books_run_leads_with_findings_and_has_charts_with_examples(cli, visit
     expect(page.locator("section").first).to_contain_text("on-hedges.txt")
     expect(section(page, "Books").locator("th")).to_contain_text(["convention", "cast", "yield"])
     for title in ("Funnel", "Lengths", "Intent coverage", "Topics"):
-        assert section(page, title).locator("canvas").evaluate("c => Chart.getChart(c).data.labels.length")
+        assert section(page, title).locator("svg path[style*='fill: var(--main)']").count()
         assert section(page, title).locator("article").count()
 
+    expect(section(page, "Funnel").locator(".picks button").first).to_have_text("read")
     coverage = section(page, "Intent coverage")
     label = coverage.locator("option").last.inner_text()
-    middle = """(canvas, label) => {
-        const chart = Chart.getChart(canvas);
-        return {x: chart.chartArea.left + 5, y: chart.scales.y.getPixelForValue(label)};
-    }"""
-    coverage.locator("canvas").click(position=coverage.locator("canvas").evaluate(middle, label))
+    coverage.get_by_role("button", name=label).click()
     expect(coverage.locator("select")).to_have_value(label)
     expect(coverage.locator(".group").last.locator("mark").first).to_be_visible()
 
-    ink = "Chart.getChart(document.querySelector('canvas')).data.datasets[0].backgroundColor"
-    light = page.evaluate(ink)
+    bar, figure = page.locator("svg path[style*='fill: var(--main)']").first, page.locator("svg text").first
+    light, wide = bar.evaluate("bar => getComputedStyle(bar).fill"), figure.bounding_box()
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_timeout(500)
-    assert page.evaluate(ink) != light
+    assert bar.evaluate("bar => getComputedStyle(bar).fill") != light
+    for side in ("width", "height"):
+        assert figure.bounding_box()[side] == pytest.approx(wide[side], rel=0.2)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
     first = Path("out/report.html").read_bytes()
@@ -78,15 +78,54 @@ def test_a_books_run_leads_with_findings_and_has_charts_with_examples(cli, visit
     assert {"Needs attention", "Funnel", "Books", "Lengths", "Intent coverage"} <= set(titles())
 
 
-def test_duplicates_are_shown_as_differences(cli, visit):
-    rows = [
-        {"id": word, "content": STORY.format(word) + STORY.format("old") * 5} for word in ("brass", "iron")
-    ]
-    cli("dedup", write("stories.jsonl", rows), "-o", "unique.jsonl")
+def story(word, **fields):
+    return {"id": word, "content": STORY.format(word) + STORY.format("old") * 5} | fields
+
+
+def differences(path="report.html"):
+    return re.findall(r"<del>(.*?)</del> <ins>(.*?)</ins>", Path(path).read_text(encoding="utf-8"))
+
+
+def test_duplicates_are_shown_as_differences_with_or_without_the_cache(cli):
+    write("data/another.jsonl", [story("tin", id="brass"), story("lead", id="iron")])
+    cli("dedup", write("data/stories.jsonl", [story("brass"), story("iron")]), "-o", "data/unique.jsonl")
+    for _ in ("remembered", "from the ledger"):
+        cli("report", "data/unique.jsonl")
+        assert differences() == [("brass", "iron")]
+        cli("clear-cache")
+    Path("data/stories.jsonl").unlink()
+    cli("report", "data/unique.jsonl")
+    assert not differences()
+    assert "the input was not found" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_a_file_in_a_recipes_folder_shows_its_duplicates(cli):
+    steps = recipe('use = "dedup"', output={"train.jsonl": "@dedup"})
+    cli("run", steps, write("stories.jsonl", [story("brass"), story("iron")]), "-o", "out", "--workers", 1)
+    cli("report", "out/train.jsonl")
+    assert differences() == differences("out/report.html") == [("brass", "iron")]
+
+
+def test_a_match_in_another_set_is_compared_with_that_row_and_not_its_namesake(cli):
+    rows = write("stories.jsonl", [{"id": "1", "content": LOOP}, story("iron", id="2")])
+    cli("dedup", rows, "--against", write("test.jsonl", [story("brass", id="1")]), "-o", "unique.jsonl")
     cli("report", "unique.jsonl")
-    duplicates = section(open_report(visit, "report.html"), "Duplicates")
-    expect(duplicates.locator("del")).to_have_text("brass")
-    expect(duplicates.locator("ins")).to_have_text("iron")
+    assert differences() == [("brass", "iron")]
+
+
+def test_a_batterys_result_with_or_without_the_cache(cli):
+    Path("one.toml").write_text(
+        '[[episode]]\nname = "inn"\nsystem = "Talk."\nturns = ["Hello?", "Go on.", "And?"]\n'
+    )
+    with serve(lambda request: LOOP) as server:
+        played = ["--no-built-in", "--episodes", "one.toml", "--repeats", 2, *server.flags]
+        cli("battery", *played, "-o", "played.json", "--no-gate")
+    for _ in ("remembered", "from the file"):
+        cli("report", "played.json")
+        page = Path("report.html").read_text(encoding="utf-8")
+        assert titles()[0] == "Needs attention" and titles()[1].startswith("Battery: ")
+        assert f"<mark>{LOOP[:-1]}" in page and "66.7%" in page
+        cli("clear-cache")
 
 
 def test_a_plain_dataset_is_examined_and_its_markup_stays_text(cli, visit):
@@ -120,16 +159,18 @@ def test_an_unknown_steps_tables_and_findings_are_shown(visit):
     assert page.evaluate("window.ran") is None
 
 
-def test_a_sweep_has_curves_and_samples_side_by_side(visit):
+def test_a_sweep_has_curves_and_samples_side_by_side(cli, visit):
     points = [{"step": 0, "train": None, "val": 5.0}, {"step": 10, "train": 3.5, "val": 4.0}]
+    points += [{"step": 20, "train": 3.0, "val": 4.2}, {"step": 30, "train": 3.0, "val": float("nan")}]
     facts = {
         "curves": [{"name": name, "variant": name, "points": points} for name in "ab"],
         "samples": [{"name": name, "prompt": "Hello?", "seed": 0, "reply": f"I am {name}."} for name in "ab"],
     }
-    run = Run(recipe="sweep", results=[Result(name="sweep", use="sweep", facts=facts)])
-    Path("report.html").write_text(render(run), encoding="utf-8")
+    write("swept/sweep.json", [{"version": 1, "runs": [], "tables": {}, "facts": facts, "findings": []}])
+    cli("report", "swept")
     page = open_report(visit, "report.html")
-    assert page.locator("canvas").evaluate("c => Chart.getChart(c).data.datasets.length") == 4
+    expect(page.locator(".legend i")).to_have_count(2)
+    expect(page.locator("svg path[style*='dasharray']")).to_have_count(2)
     expect(section(page, "Samples").locator(".abreast p")).to_have_text(["I am a.", "I am b."])
 
 
@@ -137,8 +178,8 @@ def test_a_sweep_has_curves_and_samples_side_by_side(visit):
 def test_no_text_is_shown_that_has_not_passed_the_screen(cli, screen):
     rows = [
         {"id": "keyed", "content": f"WITHHELD {STORY} {KEY}"},
-        {"id": "early", "content": "WITHHELD " + STORY * 3},
-        {"id": "copy", "content": "WITHHELD " + STORY * 3},
+        {"id": "early", "content": f"WITHHELD {LOOP * 9} {KEY}"},
+        {"id": "copy", "content": f"WITHHELD {LOOP * 9} {KEY}"},
         {
             "id": "fine",
             "content": "SHOWN: a fox crossed the yard at dawn, and the hens said nothing about it.",
@@ -163,13 +204,29 @@ def test_no_text_is_shown_that_has_not_passed_the_screen(cli, screen):
         assert "WITHHELD" not in page
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"content": f"WITHHELD {KEY}", "rating": 3},
+        chat(KEY, f"WITHHELD {LOOP}", "Go on.", f"WITHHELD {LOOP}"),
+        chat(KEY, "WITHHELD", lane="repremover", rejected=chat("", LOOP)["messages"][1:]),
+        {"messages": [7], "secret": f"WITHHELD {KEY}"},
+        chat("Well?", "WITHHELD", source=KEY, intents=[KEY]),
+    ],
+)
+def test_a_plain_dataset_is_not_quoted_where_the_screen_objects(cli, row):
+    cli("report", write("rows.jsonl", [row, row]))
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "WITHHELD" not in page and KEY not in page
+
+
 def test_many_rows_are_sampled_and_long_tables_are_cut(cli, monkeypatch):
     monkeypatch.setattr(evidence, "SAMPLE_ROWS", 20)
     rows = [chat(f"Lot {n}?", "Sold.", id=str(n), intents=["thanks"]) for n in range(1000)]
     cli("report", write("lots.jsonl", rows))
     page = Path("report.html").read_text(encoding="utf-8")
     assert "a sample of 200 of the 1,000 rows" in page
-    assert '"values": [1000]' in page
+    assert "thanks: the dataset 1,000" in page
 
     tables = {f"Table {n}": [{"text": '"長"' * 100}] * 5000 for n in range(4)}
     page = render(Run(recipe="large", results=[Result(name="own", use="own", tables=tables)]))

@@ -26,7 +26,7 @@ def report(place: str, output: str, state: Path) -> None:
             f"The report is an HTML page. Give -o a name such as {Path(output).stem}.html."
         )
     with Runner(state) as runner:
-        run, origins = subject(place, recall(state, Path(place).expanduser()), runner)
+        run, origins = subject(place, lambda path: recall(state, path), runner)
         protect([output], origins)
         publish({output: render(run).encode()})
     if output != STDOUT:

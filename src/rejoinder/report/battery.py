@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rejoinder.errors import RejoinderError
 from rejoinder.records import Finding, Message, Row, Table
 from rejoinder.report.evidence import Evidence
-from rejoinder.report.examples import clip, spread
+from rejoinder.report.examples import WITHHELD, clip, passes, spread
 from rejoinder.report.loops import site_example, sites_in
 from rejoinder.report.parts import Chart, Example, Section, Series, Speech
 
@@ -34,13 +34,21 @@ def _from_file(saved: Row) -> Section:
     section, settings = _section(saved), saved["settings"]
     section.findings = [Finding(reason, ADVICE) for reason in saved["reasons"]]
     tables = {
-        "Measures, with 95% intervals": [{"measure": name} | rate for name, rate in saved["rates"].items()],
+        "Measures, with 95% intervals": [_measure(name, rate) for name, rate in saved["rates"].items()],
         "Episodes": saved["by_episode"],
         "Stock phrases": saved["stock_phrases"],
         "Sampling": [{"repeats": settings["repeats"]} | settings["sampling"]],
     }
     section.tables = [Table(title, rows) for title, rows in tables.items() if rows]
     return section
+
+
+def _measure(name: str, estimate: Row) -> Row:
+    style = ".1f" if name in ("first_loop_turn", "reply_words") else ".1%"
+    figures = {key: estimate[key] for key in ("value", "low", "high")}
+    return {"measure": name.replace("_", " ")} | {
+        key: None if figure is None else format(figure, style) for key, figure in figures.items()
+    }
 
 
 def _section(saved: Row) -> Section:
@@ -69,7 +77,9 @@ def _example(transcript: Row) -> Example:
             {"role": "user", "content": turn["user"]},
             {"role": "assistant", "content": turn["reply"]},
         ]
-    for site in sites_in({"id": name, "messages": messages}):
+    if not passes(chat := {"id": name, "messages": messages}):
+        return WITHHELD
+    for site in sites_in(chat):
         numbers = {key: site[key] // 2 + 1 for key in ("turn", "earlier")}  # the battery counts exchanges
         return site_example(site | numbers, about=site["kind"])
     speeches = [Speech(m["role"], [(clip(m["content"], 400), "")], m["role"]) for m in messages[-2:]]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rejoinder.records import Row
 from rejoinder.report.evidence import Evidence, Sample, is_text
-from rejoinder.report.examples import example, spread
+from rejoinder.report.examples import example, passes, spread
 from rejoinder.report.measures import caveat, compared, is_number, tones
 from rejoinder.report.parts import Chart, Example, Section, Series
 from rejoinder.text.marking import matches_of
@@ -89,7 +89,7 @@ def _count(sample: Sample, tag: str) -> Counter[str]:
 
 def _commonest(samples: dict[str, Sample], tag: str, most: int) -> list[str]:
     counts = _count([*samples.values()][-1], tag) if samples else Counter()
-    return [label for label, _ in counts.most_common(most)]
+    return [label for label, _ in counts.most_common(most) if passes({"label": label})]
 
 
 def _series(samples: dict[str, Sample], tag: str, labels: list[str], shares: bool) -> list[Series]:

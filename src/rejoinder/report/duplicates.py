@@ -6,8 +6,8 @@ from typing import Literal
 
 from rejoinder.records import Row, text_of
 from rejoinder.report.evidence import Evidence, is_text
-from rejoinder.report.examples import clip, shorten
-from rejoinder.report.funnel import UNSCREENED, drawn_drops
+from rejoinder.report.examples import WITHHELD, clip, passes, shorten
+from rejoinder.report.funnel import drawn_drops
 from rejoinder.report.parts import Example, Part, Section, Speech
 
 PAIRS = 6  # for each reason
@@ -46,7 +46,9 @@ def _pair(drop: Row, copy: Row, kept: Row) -> Example:
     if isinstance(drop.get("similarity"), int | float):
         about += f" · similarity {drop['similarity']:.3g}"
     if not (is_text(copy) and is_text(kept)):
-        return Example(name, about, [UNSCREENED])
+        return Example(name, f"{about} · the input was not found, so they cannot be compared")
+    if not passes(copy, kept):
+        return WITHHELD
     parts = difference(text_of(kept)[:COMPARED], text_of(copy)[:COMPARED])
     about += "" if any(tag for _, tag in parts) else " · the same words"
     return Example(

@@ -1,4 +1,4 @@
-"""The report's one way to a run's rows: bounded samples, and only of what the screen has passed."""
+"""The report's one way to a run's rows: samples of bounded size, and single rows by their ids."""
 
 import json
 import random
@@ -18,8 +18,6 @@ from rejoinder.records import Row
 SAMPLE_ROWS, SAMPLE_BYTES = 4000, 8 * MB
 PLAIN_EFFORT = 10  # times as many of a plain dataset: no run is waiting for that report
 FEWEST = 12  # even of rows as long as books
-SCREENS = ("screen", "sift")
-ONLY_COMPARE = ("dedup", "split", "select")  # steps that give none of the rows that their settings name
 LEADING_ID = re.compile(rb'\{"id": "([^"\\]*)"')
 
 
@@ -42,8 +40,7 @@ class Sample:
 class Evidence:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._is_plain = [result.use for result in run.results] == ["read"]
-        self.screens = [r for r in run.results if r.use in SCREENS or "screened" in r.dropped]
+        self._is_plain = not run.outputs  # the report is about one file, and not a recipe's folder
         self._counts = {
             result.rows(output).path: count
             for result in run.results
@@ -55,25 +52,17 @@ class Evidence:
     def results(self, *uses: str) -> list[Result]:
         return [result for result in self.run.results if result.use in uses]
 
-    def may_show(self, path: Path) -> bool:
-        """In a run that has a screen, rows must have passed it by every way that they came."""
-        return path in self._counts and (path in self._screened or not self.screens)
-
-    def may_show_drops(self, result: Result) -> bool:
-        """Whether the rows that a step dropped, and what its ledger says of them, may be shown."""
-        return not self.screens or (result not in self.screens and self._draws_on(result, self._screened))
-
     def sample(self, *paths: Path) -> Sample:
         """Rows drawn evenly from some files, the same ones each time, and in the files' order."""
-        samples = [self._sample(path) for path in paths if self.may_show(path)]
+        samples = [self._sample(path) for path in paths if path in self._counts]
         scale = max((sample.scale for sample in samples), default=0) or 1
         rows = [row for sample in samples for row in _drawn(sample.rows, round(sample.total / scale))]
         return Sample(rows, sum(sample.total for sample in samples))
 
     def find(self, ids: Collection[str], paths: Collection[Path]) -> dict[str, Row]:
         """Those of the rows with some ids that are in the files."""
-        wanted, found = {name.encode(errors="replace") for name in set(ids) - self._objected_to}, {}
-        lines = (line for path in paths if self.may_show(path) for _, line in Rows(path).lines())
+        wanted, found = {name.encode(errors="replace") for name in ids}, {}
+        lines = (line for path in paths if path.is_file() for _, line in Rows(path).lines())
         while wanted and (line := next(lines, None)):
             start = LEADING_ID.match(line)
             name = start[1] if start else str(json.loads(line).get("id")).encode()
@@ -89,8 +78,9 @@ class Evidence:
 
     @cached_property
     def plain(self) -> Sample:
-        """The rows of a dataset that no recipe has worked on. Of a recipe's run, none."""
-        return self.sample(self.run.rows().path) if self._is_plain else Sample([], 0)
+        """The rows of the file that the report is about. Of a recipe's folder, none."""
+        last = self.run.results[-1:] if self._is_plain else []
+        return self.sample(*(result.rows().path for result in last if result.kept))
 
     @cached_property
     def product(self) -> tuple[str, list[Path]]:
@@ -101,31 +91,9 @@ class Evidence:
         ]
         made = [(_rows_name(last), [last.rows().path]) for last in reversed(self.run.results) if last.kept]
         for name, paths in [*written, *made]:
-            if paths and all(map(self.may_show, paths)) and is_text(next(iter(Rows(paths[0])), {})):
+            if paths and self._counts.keys() >= set(paths) and is_text(next(iter(Rows(paths[0])), {})):
                 return "the dataset" if self._is_plain else name, paths
         return "", []
-
-    @cached_property
-    def _screened(self) -> set[Path]:
-        passed: set[Path] = set()
-        for result in self.run.results:
-            # An "output" is a file in the folder of a run whose cache is gone.
-            if result in self.screens or result.use == "output" or self._draws_on(result, passed):
-                passed |= {result.rows(output).path for output in result.kept}
-        return passed
-
-    def _draws_on(self, result: Result, paths: set[Path]) -> bool:
-        """Whether all the text that a step gives must have come from some files."""
-        inputs = self.fed(result) if result.use in ONLY_COMPARE else result.inputs
-        return bool(inputs) and paths.issuperset(inputs)
-
-    @cached_property
-    def _objected_to(self) -> set[str]:
-        """A row may pass one screen and, once changed, fail a second."""
-        ledgers = [result.ledger for result in self.screens if is_cached(result)]
-        return {
-            json.loads(line)["id"] for rows in ledgers for _, line in rows.lines() if b'"screened"' in line
-        }
 
     def _sample(self, path: Path) -> Sample:
         if path not in self._samples:
@@ -135,7 +103,7 @@ class Evidence:
             count = min(total, SAMPLE_ROWS * effort, affordable)
             chosen = set(random.Random(0).sample(range(total), count))
             drawn = (json.loads(line) for n, (_, line) in enumerate(rows.lines()) if n in chosen)
-            self._samples[path] = Sample([r for r in drawn if r.get("id") not in self._objected_to], total)
+            self._samples[path] = Sample(list(drawn), total)
         return self._samples[path]
 
 
@@ -151,7 +119,14 @@ def is_cached(result: Result) -> bool:
 
 
 def is_text(row: Row) -> bool:
-    return bool(row.get("messages")) or isinstance(row.get("content"), str)
+    """Whether a row is a well-formed conversation or document. One that was read as it is may be neither."""
+    if "messages" not in row:
+        return isinstance(row.get("content"), str)
+    messages = row["messages"] if isinstance(row["messages"], list) else []
+    return bool(messages) and all(
+        isinstance(message, dict) and "role" in message and isinstance(message.get("content"), str)
+        for message in messages
+    )
 
 
 def _rows_name(result: Result) -> str:

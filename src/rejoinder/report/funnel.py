@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from rejoinder.engine.result import Result
 from rejoinder.records import Row, Table
 from rejoinder.report.evidence import Evidence, is_cached, is_text
-from rejoinder.report.examples import EACH, clip, example, spread
-from rejoinder.report.parts import Chart, Example, Section, Series, Speech
+from rejoinder.report.examples import EACH, WITHHELD, clip, example, passes, spread
+from rejoinder.report.parts import Chart, Example, Section, Series
 from rejoinder.report.tables import cell_text
 
 MOST_REASONS = 8  # with examples, for each step
 REASON = re.compile(rb'"reason": ("(?:[^"\\]|\\.)*")')
-NEVER_TEXT = ("file", "line", "language", "tokens", "duplicate_of", "similarity")  # details of a drop
-UNSCREENED = Speech("", [("Text is shown only once it has passed the screen.", "")], "withheld")
 
 
 def funnel(evidence: Evidence) -> Iterator[Section]:
@@ -29,16 +27,17 @@ def funnel(evidence: Evidence) -> Iterator[Section]:
         Series("set aside", [sum(r.kept.values()) - n for r, n in zip(results, kept, strict=True)], "aside"),
         Series("dropped", [sum(result.dropped.values()) for result in results], "bad"),
     ]
+    labels = [_label(evidence, result) for result in results]
     groups = [group for result in results for group in _dropped(evidence, result)]
-    readable = [(count, name) for name, count, shown in groups if UNSCREENED not in shown[0].speeches]
+    readable = [(count, name) for name, count, shown in groups if shown[0].speeches]
     yield Section(
         "Funnel",
-        "Rows after each step. dropped.jsonl gives the reason for every dropped row, "
+        "Rows after each step. The ledger, dropped.jsonl, gives the reason for every dropped row, "
         "and `rejoinder why ID` follows one through the run.",
-        Chart("stacked", [result.label for result in results], [s for s in series if any(s.values)], "rows"),
+        Chart("stacked", labels, series[:1] + [s for s in series[1:] if any(s.values)], "rows"),
         {name: shown for name, _, shown in groups},
         opens_on=max(readable, default=(0, ""))[1],
-        tables=[Table("Counts", [_counts(result) for result in steps])],
+        tables=[Table("Counts", [{"step": _label(evidence, r)} | _counts(r) for r in steps])],
     )
 
 
@@ -58,6 +57,13 @@ def drawn_drops(result: Result, reasons: list[str], each: int = EACH) -> list[Ro
     return drops
 
 
+def _label(evidence: Evidence, result: Result) -> str:
+    """The first reading is of the run's input. Any other is for the step that it is named after."""
+    if result.use != "read":
+        return result.label
+    return "read" if result is evidence.results("read")[0] else f"read for {result.name}"
+
+
 def _is_charted(result: Result) -> bool:
     """Not a step that gave files, nor another step's screen that let everything by."""
     is_guard = result.use == "screen" and result.name != "screen"
@@ -67,7 +73,6 @@ def _is_charted(result: Result) -> bool:
 def _counts(result: Result) -> Row:
     kept = list(result.kept.items())
     return {
-        "step": result.label,
         "in": result.taken,
         "kept": kept[0][1] if kept else 0,
         "set aside": ", ".join(f"{name} {count:,}" for name, count in kept[1:]) or None,
@@ -78,17 +83,18 @@ def _counts(result: Result) -> Row:
 def _dropped(evidence: Evidence, result: Result) -> Iterator[tuple[str, int, list[Example]]]:
     """For each reason: a name, how many rows it dropped, and examples."""
     drops = drawn_drops(result, list(result.dropped)[:MOST_REASONS])
-    readable = evidence.may_show_drops(result)
-    rows = evidence.find([drop["id"] for drop in drops], result.inputs) if readable else {}
+    rows = evidence.find([drop["id"] for drop in drops if drop["reason"] != "screened"], result.inputs)
 
     def shown(drop: Row) -> Example:
-        keys = [key for key in drop if key not in ("id", "reason") and (readable or key in NEVER_TEXT)]
-        about = clip(" · ".join(f"{key} {cell_text(drop[key])}" for key in keys), 300)
-        row = rows.get(drop["id"], {})
-        if is_text(row):
-            return example(row, about)
-        return Example(clip(drop["id"], 120), about, [] if readable else [UNSCREENED])
+        name, row = clip(drop["id"], 120), rows.get(drop["id"], {})
+        if not passes(drop, row):
+            return WITHHELD
+        if drop["reason"] == "screened":
+            return Example(name, WITHHELD.about)
+        details = (f"{key} {cell_text(value)}" for key, value in drop.items() if key not in ("id", "reason"))
+        about = clip(" · ".join(details), 300)
+        return example(row, about) if is_text(row) else Example(name, about)
 
     for reason, count in result.dropped.items():
         if examples := [shown(drop) for drop in drops if drop["reason"] == reason]:
-            yield f"{result.label} · {reason} ({count:,})", count, examples
+            yield f"{_label(evidence, result)} · {reason} ({count:,})", count, examples

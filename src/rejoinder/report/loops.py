@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from rejoinder.records import Finding, Row
-from rejoinder.report.evidence import Evidence, Sample
-from rejoinder.report.examples import clip, parts_of, shorten, spread
+from rejoinder.report.evidence import Evidence, Sample, is_text
+from rejoinder.report.examples import WITHHELD, clip, parts_of, passes, shorten, spread
 from rejoinder.report.parts import Chart, Example, Section, Series, Speech
 from rejoinder.text.marking import Marked, cut, repair_of
 from rejoinder.text.repetition.detector import KINDS, find_loops
@@ -30,14 +30,15 @@ def loops(evidence: Evidence) -> Iterator[Section]:
 def repairs(evidence: Evidence) -> Iterator[Section]:
     paths = [result.rows().path for result in evidence.results("rewrite")] or evidence.product[1]
     rows = [row for row in evidence.sample(*paths).rows if row.get("lane") == "repremover"]
-    if examples := _grouped([row for row in rows if row.get("rejected") and "messages" in row], _repair):
+    if examples := _grouped([row for row in rows if row.get("rejected") and is_text(row)], _repair):
         lead = "Each rewrite beside the loop that it replaces. Marked text repeats what was said before."
         yield Section("Repairs", lead, examples=examples, steps=("rewrite",))
 
 
 def _scanned(sample: Sample) -> Iterator[Section]:
     """The loops in a dataset that no step has searched. A repair's history is meant to hold some."""
-    chats = [row for row in sample.rows if "messages" in row and row.get("lane") != "repremover"]
+    chats = [row for row in sample.rows if "messages" in row and is_text(row)]
+    chats = [row for row in chats if row.get("lane") != "repremover"]
     size = sum(len(message["content"]) for row in chats for message in row["messages"])
     chats = spread(chats, max(len(chats) * SCANNED // max(size, 1), 1))
     replies = sum(message["role"] == "assistant" for row in chats for message in row["messages"])
@@ -58,6 +59,7 @@ def sites_in(row: Row) -> Iterator[Row]:
     for hit in find_loops(row["messages"]):
         yield {
             "id": row["id"],
+            "chat": row,
             "kind": hit.kind,
             "turn": hit.turn,
             "earlier": hit.earlier,
@@ -91,6 +93,8 @@ def _speech(label: str, marked: Marked, kind: str) -> Speech:
 
 
 def site_example(site: Row, about: str = "") -> Example:
+    if not passes(site.get("chat", site)):  # the whole conversation, where it is at hand
+        return WITHHELD
     speeches = [_speech(f"turn {site.get('turn')}", cut(site["text"], site["spans"]), "loop")]
     if site.get("earlier") != site.get("turn"):
         earlier = cut(site["earlier_text"], site["earlier_spans"])
@@ -103,6 +107,8 @@ def site_example(site: Row, about: str = "") -> Example:
 def _repair(row: Row) -> Example | None:
     if (repair := repair_of(row)) is None:
         return None
+    if not passes(row):
+        return WITHHELD
     speeches = [_speech("the loop", repair.loop, "loop"), _speech("the rewrite", repair.rewrite, "rewrite")]
     about = f"attempt {row['attempts']}" if isinstance(row.get("attempts"), int) else ""
     return Example(clip(row["id"], 120), about, speeches, abreast=True)

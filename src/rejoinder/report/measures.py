@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 from rejoinder.records import Row, Table
 from rejoinder.report.evidence import Evidence, Sample, is_cached, is_text
 from rejoinder.report.examples import example, spread
-from rejoinder.report.parts import Chart, Section, Series, Tone
+from rejoinder.report.parts import Chart, Section, Series
 from rejoinder.text.repetition.passage import letters_per_word
 
 # Each bin of lengths is about half as wide again as the last, so one set serves replies and novels.
@@ -32,7 +32,7 @@ def compared(evidence: Evidence) -> dict[str, Sample]:
     return {name: sample for name, sample in samples.items() if sample.rows}
 
 
-def tones(samples: dict[str, Any]) -> dict[str, Tone]:
+def tones(samples: dict[str, Any]) -> dict[str, str]:
     return {name: "muted" if n + 1 < len(samples) else "main" for n, name in enumerate(samples)}
 
 
@@ -108,8 +108,10 @@ def _tagged(sample: Sample, tag: str) -> Measured:
 
 
 def _lengths(row: Row) -> Measured:
+    if not is_text(row):
+        return []
     if "messages" not in row:
-        return [(_word_count(row["content"]), row, None)] if is_text(row) else []
+        return [(_word_count(row["content"]), row, None)]
     replies = [(n, message) for n, message in enumerate(row["messages"]) if message["role"] == "assistant"]
     trained = replies[-1:] if row.get("lane") == "repremover" else replies
     return [(_word_count(message["content"]), row, n) for n, message in trained]
@@ -147,5 +149,6 @@ def _histogram(
         ]
         for n in sorted(held)
     }
-    chart = Chart("columns", [names[n] for n in used], series, across, f"share of {unit}", shares=True)
+    labels, starts = [names[n] for n in used], [f"{edges[n]:,g}" for n in used]
+    chart = Chart("columns", labels, series, across, f"share of {unit}", shares=True, edges=starts)
     return Section("", "", chart, examples, opens_on=names[median_low([*bins.values()][-1])])

@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from dataclasses import asdict
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any
@@ -15,9 +14,10 @@ from rejoinder.formats.jsonl import SURROGATE, Rows
 from rejoinder.records import Table
 from rejoinder.report import coverage, loops, measures, training
 from rejoinder.report.battery import batteries
+from rejoinder.report.drawing import draw
 from rejoinder.report.duplicates import duplicates
 from rejoinder.report.evidence import Evidence
-from rejoinder.report.examples import clip, spread
+from rejoinder.report.examples import clip, passes, spread
 from rejoinder.report.faults import faults
 from rejoinder.report.funnel import funnel
 from rejoinder.report.parts import Section
@@ -45,7 +45,6 @@ SECTIONS = (
 HOMES = {"Reply length in words": "Lengths", "Label coverage": "Intent coverage", "Topic shares": "Topics"}
 # Tables that start shut, since a chart says the same.
 CHARTED = ("Counts", "Label coverage", "Topic shares", "Ratings", "Episodes")
-SCRIPTS = ("chart.js/chart.umd.min.js", "charts.js", "report.js")
 
 
 def render(run: Run) -> str:
@@ -54,11 +53,12 @@ def render(run: Run) -> str:
     sections = [section for make in SECTIONS for section in make(evidence)]
     if evidence.plain.rows and not sections:
         lead = "These are neither conversations nor documents, so here is a sample of them as they are."
-        sections.append(Section("Rows", lead, tables=[Table("Rows", spread(evidence.plain.rows, 500))]))
+        rows = list(filter(passes, spread(evidence.plain.rows, 500)))
+        sections.append(Section("Rows", lead, tables=[Table("Rows", rows)] if rows else []))
     for result in run.results:
         _house_tables(result, sections)
     findings = [*run.findings, *(finding for section in sections for finding in section.findings)]
-    script = "\n".join((files(__package__) / "assets" / name).read_text("utf-8") for name in SCRIPTS)
+    script = (files(__package__) / "assets" / "report.js").read_text("utf-8")
     inputs = _inputs(run)
     closing = [table for table in (_settings(run), inputs) if table.rows]
     grids = fit([*closing, *(table for section in sections for table in section.tables)])
@@ -85,7 +85,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"asdict": asdict, "clip": clip, "number": "{:,}".format, "with_code": _with_code}
+    templates.filters |= {"clip": clip, "draw": draw, "number": "{:,}".format, "with_code": _with_code}
     templates.tests["narrow"] = lambda table: table.title in CHARTED or len(table.rows[0]) <= 5
     return templates
 
@@ -98,6 +98,7 @@ def _with_code(text: str) -> Markup:
 def _house_tables(result: Result, sections: list[Section]) -> None:
     """Put each of a step's tables in the section about it, or else in a new one."""
     tables = [Table(title, rows) for title, rows in result.tables.items() if rows]
+    tables.sort(key=lambda table: table.title.lower() not in (result.use, "verdict"))  # the chief one first
     own = Section(result.label)
     usual = next((s for s in sections if result.use in s.steps or result.label in s.steps), own)
     for table in tables:

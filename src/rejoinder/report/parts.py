@@ -6,7 +6,10 @@ from typing import Literal, TypeAlias
 
 from rejoinder.records import Finding, Table
 
-Tone: TypeAlias = Literal["main", "muted", "aside", "bad"] | int  # a number picks a colour from a palette
+# Colours, by their names in the style sheet.
+PALETTE = ("main", "aside", "good", "bad", "violet", "teal", "pink", "faint")
+TONES = (*PALETTE, "muted", "line")
+
 Part: TypeAlias = tuple[str, Literal["", "mark", "del", "ins"]]
 
 
@@ -14,7 +17,7 @@ Part: TypeAlias = tuple[str, Literal["", "mark", "del", "ins"]]
 class Series:
     name: str
     values: Sequence[float | tuple[float, float] | None]  # one for each label, or points
-    tone: Tone = "main"
+    tone: str = "main"
     style: Literal["solid", "dashed", "tick"] = "solid"
 
 
@@ -26,6 +29,19 @@ class Chart:
     across: str  # the title of the horizontal axis
     up: str = ""
     shares: bool = False  # the values run from 0 to 1, and are shown as percentages
+    edges: Sequence[str] = ()  # where each column's range starts, if they are ranges
+
+    @property
+    def legend(self) -> dict[str, Series]:
+        """One entry for the series that share a name, such as the seeds of a variant."""
+        return {series.name: series for series in self.series} if len(self.series) > 1 else {}
+
+    def figure(self, value: float) -> str:
+        return f"{round(value * 100, 1):g}%" if self.shares else f"{value:,.0f}"
+
+    def figures_at(self, place: int) -> str:
+        values = [(series.name, series.values[place]) for series in self.series]
+        return ", ".join(f"{name} {self.figure(n)}" for name, n in values if isinstance(n, int | float))
 
 
 @dataclass(frozen=True)
@@ -55,3 +71,8 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     steps: tuple[str, ...] = ()  # those whose tables belong here
     findings: list[Finding] = field(default_factory=list)  # what the rows show that no step has said
+
+    def group_of(self, label: str) -> int | None:
+        """Which group of examples a bar picks."""
+        groups = enumerate(self.examples)
+        return next((n for n, name in groups if name == label or name.startswith(f"{label} · ")), None)

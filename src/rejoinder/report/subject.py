@@ -1,40 +1,51 @@
 """What to report on: the run that wrote a place, or else what can be read there."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rejoinder.engine.result import Result, Run
-from rejoinder.engine.runner import Feed, Runner
+from rejoinder.engine.runner import Runner
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.sources import InputFile, file_digest, find_files
 from rejoinder.formats.writer import ROW_SUFFIX
-from rejoinder.report.evidence import Evidence, by_importance, is_cached
-from rejoinder.screening.screen import Screen
+from rejoinder.report.evidence import by_importance, is_cached
+from rejoinder.report.ledger import with_ledger
 
 MANIFEST, SWEEP = "manifest.json", "sweep.json"
 FORMAT = 1  # the newest of either that can be read here
 
 
-def subject(place: str, recalled: Sequence[Run], runner: Runner) -> tuple[Run, list[str]]:
-    """A run, and the files that were read for it. `recalled` holds any that last wrote the place."""
+def subject(place: str, recall: Callable[[Path], list[Run]], runner: Runner) -> tuple[Run, list[str]]:
+    """A run, and the files that were read for it. `recall` gives the run that last wrote a place, if any."""
+
+    def remembered(path: Path) -> list[Run]:
+        return [run for run in recall(path) if all(map(is_cached, run.results))]
+
     path = Path(place).expanduser()
     path = path.parent if path.name in (MANIFEST, SWEEP) and path.is_file() else path
-    whole = [run for run in recalled if all(map(is_cached, run.results))]
     if (path / SWEEP).is_file():
         return _sweep(path / SWEEP), []
     if (path / MANIFEST).is_file() and (listed := _listed(path / MANIFEST)):
         run, outputs = listed
-        same = (other for other in whole if _account(other) == _account(run))
+        same = (other for other in remembered(path) if _account(other) == _account(run))
         return next(same, None) or _with_outputs(run, path, outputs, runner), []
-    if whole and path.is_file() and _gave(whole[0].results[-1], file_digest(path)):
-        return whole[0], [place]
+    for run in remembered(path) if path.is_file() else ():
+        if _gave(run.results[-1], file_digest(path)):
+            return Run(recipe=path.name, results=run.results), [place]
     files = find_files([place], runner.cache.folder / "downloads")
+    results = [_read(files, runner)]
+    if path.is_file():
+        results = [*_deduplications(path, remembered(path.parent)), *with_ledger(path, results[0], runner)]
     name = files[0].name if len(files) == 1 else path.resolve().name
-    return Run(recipe=name, results=[_read(files, runner).model_copy(update={"name": "read"})]), [
-        file.origin for file in files
-    ]
+    return Run(recipe=name, results=results), [file.origin for file in files]
+
+
+def _deduplications(path: Path, runs: list[Run]) -> list[Result]:
+    """For a file in a recipe's folder: the steps of the recipe that dropped duplicates."""
+    steps = [result for run in runs if path.name in run.outputs for result in run.results]
+    return [result for result in steps if any("duplicate" in reason for reason in result.dropped)]
 
 
 def _gave(result: Result, digest: str) -> bool:
@@ -66,7 +77,8 @@ def _sweep(path: Path) -> Run:
     with _reading(path):
         saved = json.loads(path.read_bytes())
         _check_format(path, saved["version"])
-        return Run(recipe="sweep", results=[Result.model_validate(saved | {"name": "sweep", "use": "sweep"})])
+        result = Result.model_validate(saved | {"name": "sweep", "use": "sweep"})
+        return Run(recipe="sweep", results=[result])
 
 
 def _check_format(path: Path, given: int) -> None:
@@ -90,8 +102,6 @@ def _with_outputs(run: Run, folder: Path, names: list[str], runner: Runner) -> R
             result = runner.read([InputFile(name, path, name, named=True)], "any")
         except (RejoinderError, FileNotFoundError):
             continue
-        if Evidence(run).screens:  # a manifest does not tell whether this file came before or after it
-            result = runner.run(Screen(), Feed.of(result))
         run.results.append(Result(name=name, use="output", kept=result.kept, entry=result.entry))
         break
     return run

@@ -11,7 +11,7 @@ from rejoinder.report.measures import is_number
 
 MOST_COLUMNS, CELL_WIDTH = 60, 300
 ROOM, CELL_MARKUP = 2_000_000, 30  # bytes: for all tables together, and around a cell
-SHARE = re.compile(r"(?i)(^|[ _])(share|rate)s?($|[ _])")
+SHARE = re.compile(r"(?i)(^|[ _])(share|rate|yield)s?($|[ _])")
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
+from rejoinder.records import Row
 from rejoinder.report.evidence import Evidence
-from rejoinder.report.examples import clip
-from rejoinder.report.parts import Chart, Example, Section, Series, Speech
+from rejoinder.report.examples import WITHHELD, clip, passes
+from rejoinder.report.measures import is_number
+from rejoinder.report.parts import PALETTE, Chart, Example, Section, Series, Speech
 
 MOST_CURVES, MOST_REPLIES, LENGTH = 60, 600, 600
 
@@ -19,7 +20,7 @@ def curves(evidence: Evidence) -> Iterator[Section]:
         series = []
         for run in runs:
             variant, alone = run.get("variant", run["name"]), len(runs) == 1
-            tone = variants.index(variant)
+            tone = PALETTE[variants.index(variant) % len(PALETTE)]
             series.append(Series("validation" if alone else variant, _points(run, "val"), tone))
             series.append(Series("training" if alone else variant, _points(run, "train"), tone, "dashed"))
         if series:
@@ -29,19 +30,24 @@ def curves(evidence: Evidence) -> Iterator[Section]:
 
 
 def samples(evidence: Evidence) -> Iterator[Section]:
-    replies: dict[str, dict[Any, list[Speech]]] = defaultdict(lambda: defaultdict(list))
     given = [one for result in evidence.results("sample", "sweep") for one in result.facts.get("samples", [])]
-    for one in given[:MOST_REPLIES]:
-        speech = Speech(clip(one["name"], 80), [(clip(one["reply"], LENGTH), "")], "assistant")
-        replies[clip(one["prompt"], 200)][one["seed"]].append(speech)
-    examples = {
-        prompt: [Example(prompt, f"seed {seed}", speeches, abreast=True) for seed, speeches in seeds.items()]
-        for prompt, seeds in replies.items()
-    }
+    replies: dict[tuple[str, int], list[Row]] = defaultdict(list)
+    for one in given:
+        replies[clip(one["prompt"], 200), one["seed"]].append(one)
+    # With many models there is room for fewer seeds, and then prompts. No model is left out.
+    room = MOST_REPLIES // max(map(len, replies.values()), default=1) or 1
+    examples = defaultdict(list)
+    for prompt, seed in sorted(replies, key=lambda key: key[1])[:room]:
+        speeches = [
+            Speech(clip(one["name"], 80), [(clip(one["reply"], LENGTH), "")], "assistant")
+            for one in replies[prompt, seed]
+        ]
+        shown = Example(prompt, f"seed {seed}", speeches, abreast=True)
+        examples[prompt].append(shown if passes(*replies[prompt, seed]) else WITHHELD)
     if examples:
         lead = "Each model's reply to the same prompt. One reply is noise: read several."
         yield Section("Samples", lead, examples=examples, steps=("sample",))
 
 
-def _points(run: dict[str, Any], loss: str) -> list[tuple[float, float]]:
-    return [(point["step"], round(point[loss], 4)) for point in run["points"] if point.get(loss) is not None]
+def _points(run: Row, loss: str) -> list[tuple[float, float]]:
+    return [(point["step"], round(point[loss], 4)) for point in run["points"] if is_number(point.get(loss))]

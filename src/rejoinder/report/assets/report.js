@@ -1,19 +1,24 @@
 // Ties charts to their examples, and lets tables be sorted and searched.
 
-function drawCharts() {
-  for (const figure of document.querySelectorAll("figure")) {
-    const menu = figure.closest("section").querySelector("select");
-    const pick = (label) => {
-      const option = [...(menu?.options ?? [])].find(({ text }) => text === label || text.startsWith(`${label} · `));
-      if (option) (option.selected = true), showGroup(menu);
-    };
-    drawChart(figure.querySelector("canvas"), JSON.parse(figure.querySelector("script").textContent), pick);
-  }
+function showGroup(menu) {
+  const section = menu.closest("section");
+  section.querySelectorAll(".group").forEach((group, n) => (group.hidden = n !== menu.selectedIndex));
+  for (const bar of section.querySelectorAll(".picks [value]")) bar.ariaPressed = Number(bar.value) === menu.selectedIndex;
 }
 
-function showGroup(menu) {
-  menu.closest(".examples").querySelectorAll(".group").forEach((group, n) => (group.hidden = n !== menu.selectedIndex));
+function pick(bar) {
+  const menu = bar.closest("section").querySelector("select");
+  menu.selectedIndex = bar.value;
+  showGroup(menu);
 }
+
+/** A plot stretches with the window. Its text is squeezed by as much, and so keeps its shape. */
+const stretching = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    const svg = target.querySelector("svg");
+    svg.style.setProperty("--squeeze", svg.viewBox.baseVal.width / svg.clientWidth);
+  }
+});
 
 function sortBy(heading) {
   const body = heading.closest("table").tBodies[0];
@@ -35,5 +40,5 @@ function narrow(search) {
 for (const menu of document.querySelectorAll(".examples select")) (menu.onchange = () => showGroup(menu)), showGroup(menu);
 for (const button of document.querySelectorAll("th button")) button.onclick = () => sortBy(button.parentNode);
 for (const search of document.querySelectorAll(".table input")) search.oninput = () => narrow(search);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);
-drawCharts();
+for (const bar of document.querySelectorAll(".picks [value]")) bar.onclick = () => pick(bar);
+for (const plot of document.querySelectorAll(".plot")) stretching.observe(plot);
