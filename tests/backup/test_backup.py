@@ -61,6 +61,7 @@ def test_nothing_is_written_into_an_empty_mount_point(cli, project, monkeypatch,
     shutil.rmtree("../disk/b")
     for destination in ("../disk/b", "../disk/other"):
         cli("backup", destination, status=3)
+        cli("backup", destination, "--new", status=3)
     assert not os.listdir("../disk")
 
 
@@ -74,6 +75,55 @@ def test_restore_overwrites_nothing_and_a_lost_file_stays_in_the_backup(cli, pro
     cli("backup", "../disk/b", "--restore", status=5)
     assert Path("lost.toml").read_text() == "[[step]] # lost"
     assert Path("recipe.toml").read_text() == "[[step]] # edited"
+
+
+def test_a_restored_or_moved_project_goes_on_keeping_its_folders(cli, project, monkeypatch, tmp_path):
+    Path("notes").mkdir()
+    Path("notes/ideas.txt").write_text("ghosts")
+    cli("backup", "../disk/b", "--include", "notes")
+    (tmp_path / "again").mkdir()
+    monkeypatch.chdir(tmp_path / "again")
+    cli("backup", "../disk/b", "--restore")
+    monkeypatch.chdir((tmp_path / "again").rename(tmp_path / "moved"))
+    Path("notes/later.txt").write_text("more ghosts")
+    assert "notes/later.txt: never" in cli("backup", "../disk/b", "--verify", status=5).stderr
+
+
+def test_own_steps_linked_folders_and_odd_names_are_kept_in_a_folder_above(cli, project):
+    Path("recipe.toml").write_text('[[step]]\nuse = "own.py:Trim"\n')
+    Path("own.py").write_text("# a step")
+    Path("notes").mkdir()
+    Path("../disk", os.fsdecode(b"caf\xe9.txt")).write_text("linked")
+    Path("notes/linked").symlink_to("../../disk")
+    Path("notes/circle").symlink_to(".")
+    cli("backup", "..", "--include", "notes")
+    cli("backup", "..", "--restore", "--to", "../back")
+    assert sorted(os.listdir("../back")) == [".rejoinder", "notes", "own.py", "recipe.toml"]
+    assert os.listdir(b"../back/notes/linked") == [b"caf\xe9.txt"]
+
+
+def test_a_damaged_database_holds_up_nothing_and_never_replaces_its_copy(cli, project):
+    cli("backup", "../disk/b")
+    project.close()
+    journal = Path(".rejoinder/journal.sqlite")
+    journal.write_bytes(journal.read_bytes()[:100] + b"rot" * 3000)
+    Path("second.toml").write_text("[[step]]")
+    said = cli("backup", "../disk/b", status=5).stderr
+    assert "Copied: 1 file." in said and "journal.sqlite: was not copied: it is damaged" in said
+    journal.unlink()
+    Path(f"{journal}-wal").write_bytes(b"stale")
+    assert "first move away" in cli("backup", "../disk/b", "--restore", status=5).stderr
+    Path(f"{journal}-wal").unlink()
+    cli("backup", "../disk/b", "--restore")
+    assert sqlite3.connect(journal).execute("SELECT * FROM calls").fetchall() == [("paid",)]
+
+
+@pytest.mark.parametrize(("text", "message"), [('{"format": 2, "files": 7}', "newer"), ("{", "damaged")])
+def test_a_newer_or_damaged_list_is_refused(cli, project, text, message):
+    cli("backup", "../disk/b")
+    for path in (*Path("../disk/b/snapshots").iterdir(), Path(".rejoinder/backups.json")):
+        path.write_text(text)
+        assert f"{path.name} " in (said := cli("backup", "../disk/b", status=1).stderr) and message in said
 
 
 def test_another_projects_backup_is_not_added_to(cli, project):

@@ -1,23 +1,25 @@
 """Back up, verify and restore."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
 
-from rejoinder.backup.project import Project
-from rejoinder.backup.vault import Snapshot, Vault, content_of
+from rejoinder.backup.project import Project, sidecars
+from rejoinder.backup.vault import Copy, Snapshot, Vault, content_of
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.writer import atomic
 
+UNREADABLE = (RejoinderError, OSError, sqlite3.Error)  # one such file must not hold up the others
+
 
 class DiskAbsent(RejoinderError):
-    def __init__(self, destination: Path) -> None:
+    def __init__(self, destination: Path, advice: str = "") -> None:
         super().__init__(
-            f"The backup at {destination} is not there. Is its disk plugged in and mounted? "
-            "Nothing was written. To start a backup there afresh, add --new."
+            f"The backup at {destination} is not there. Is its disk plugged in and mounted? {advice}".strip()
         )
 
 
@@ -32,37 +34,46 @@ class Outcome:
 
 def back_up(destination: Path, state: Path, include: Iterable[Path] = (), new: bool = False) -> Outcome:
     project, vault = Project(state), Vault(destination := destination.resolve())
-    known = destination in project.memory.destinations
-    if not new and (project.unplugged(destination) or (known and not vault.exists())):
-        raise DiskAbsent(destination)
-    if not known and vault.latest():
-        raise RejoinderError(
-            f"{destination} holds another project's backup. Give another folder, or --restore it."
-        )
-    if not destination.parent.is_dir():
-        raise RejoinderError(f"{destination.parent} does not exist. Is the disk mounted?")
-    included = list(dict.fromkeys([*project.included(destination), *(path.resolve() for path in include)]))
-    if not (files := project.files(included, destination)):
+    _check_destination(project, vault, destination, new)
+    included = project.included(destination, include)
+    if not (files := project.files(included, vault)):
         raise RejoinderError(
             f"Found no grades, journal or recipe in {project.folder}. Name a folder with --include."
         )
     vault.snapshots.mkdir(parents=True, exist_ok=True)
     project.remember(destination, included)
-    with FileLock(destination / ".lock"):
-        snapshot, outcome = vault.latest() or Snapshot(), Outcome()  # files that have gone stay listed
+    with FileLock(vault.lock):
+        last, outcome = vault.latest() or Snapshot(), Outcome()
+        copies = dict(last.files)  # files that have gone stay listed
         for name, path in files.items():
-            copy = snapshot.files.get(name)
-            if copy is None or copy.content != content_of(path) or vault.fault(copy):
-                snapshot.files[name] = vault.store(path)
-                outcome.done.append(name)
-        if outcome.done:
+            try:
+                if name not in copies or not _is_same(path, copies[name]) or vault.fault(copies[name]):
+                    copies[name] = vault.store(path)
+                    outcome.done.append(name)
+            except UNREADABLE as error:
+                outcome.behind[name] = f"was not copied: {error}"
+        snapshot = Snapshot(files=copies, included=[project.name(path) for path in included])
+        if snapshot != last:
             vault.commit(snapshot)
     return outcome
 
 
+def _check_destination(project: Project, vault: Vault, destination: Path, new: bool) -> None:
+    if project.unplugged(destination):
+        raise DiskAbsent(destination, "Nothing was written.")
+    if project.knows(destination) and not vault.exists() and not new:
+        raise DiskAbsent(destination, "Nothing was written. To start a backup there afresh, add --new.")
+    if not project.knows(destination) and vault.latest():
+        raise RejoinderError(
+            f"{destination} holds another project's backup. Give another folder, or --restore it."
+        )
+    if not destination.parent.is_dir():
+        raise RejoinderError(f"{destination.parent} does not exist. Is the disk mounted?")
+
+
 def verify(destination: Path, state: Path, include: Iterable[Path] = ()) -> Outcome:
     project, vault = Project(state), Vault(destination := destination.resolve())
-    if not vault.exists() and (destination in project.memory.destinations or not destination.is_dir()):
+    if not vault.exists() and (project.knows(destination) or not destination.is_dir()):
         raise DiskAbsent(destination)
     snapshot, outcome = vault.latest() or Snapshot(), Outcome()
     if vault.exists() and not snapshot.files:
@@ -72,11 +83,10 @@ def verify(destination: Path, state: Path, include: Iterable[Path] = ()) -> Outc
             outcome.damaged[name] = fault
         else:
             outcome.done.append(name)
-    included = [*project.included(destination), *(path.resolve() for path in include)]
-    for name, path in project.files(included, destination).items():
+    for name, path in project.files(project.included(destination, include), vault).items():
         if name not in snapshot.files:
             outcome.behind[name] = "never backed up"
-        elif snapshot.files[name].content != content_of(path):
+        elif not _is_same(path, snapshot.files[name]):
             outcome.behind[name] = "its latest changes were never backed up"
     return outcome
 
@@ -90,16 +100,23 @@ def restore(destination: Path, state: Path, folder: Path | None = None) -> Outco
     for name, copy in snapshot.files.items():
         path = project.place(name, folder)
         if path.exists():
-            if content_of(path) != copy.content:
-                outcome.behind[name] = (
-                    "differs from the backup, and was left as it is; --to FOLDER gives both"
-                )
+            if not _is_same(path, copy):
+                outcome.behind[name] = "differs from the backup, and was left as it is; --to gives both"
+        elif leftovers := sidecars(path):  # SQLite would play them into the restored file
+            outcome.behind[name] = f"was not restored; first move away {', '.join(map(str, leftovers))}"
         elif fault := vault.fault(copy):
             outcome.damaged[name] = fault
         else:
             with (vault.objects / copy.sha256).open("rb") as stored, atomic(path) as file:
                 shutil.copyfileobj(stored, file)
             outcome.done.append(name)
-    if folder is None:
-        project.remember(destination, project.included(destination))
+    if folder is None and not project.knows(destination):
+        project.remember(destination, [project.place(name, None) for name in snapshot.included])
     return outcome
+
+
+def _is_same(path: Path, copy: Copy) -> bool:
+    try:
+        return content_of(path) == copy.content
+    except UNREADABLE:
+        return False

@@ -4,13 +4,15 @@ Nothing in it is ever deleted, so backing up a damaged file cannot cost the good
 """
 
 import hashlib
+import json
 import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.sources import file_digest
@@ -18,39 +20,41 @@ from rejoinder.formats.writer import atomic, sync
 
 FORMAT = 1
 ATTEMPTS = 5
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class Copy(BaseModel):
-    sha256: str  # of the stored file
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")  # of the stored file
     content: str  # see `content_of`
 
 
 class Snapshot(BaseModel):
     format: int = FORMAT
     files: dict[str, Copy] = {}
+    included: list[str] = []  # the names of the folders that the user added
 
 
 class Vault:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.objects, self.snapshots = folder, folder / "objects", folder / "snapshots"
+        self.objects, self.snapshots, self.lock = folder / "objects", folder / "snapshots", folder / ".lock"
 
     def exists(self) -> bool:
         return self.snapshots.is_dir() or self.objects.is_dir()
 
+    def holds(self, path: Path) -> bool:
+        return path.parent in (self.objects, self.snapshots) or path == self.lock
+
     def latest(self) -> Snapshot | None:
-        if (path := max(self.snapshots.glob("[0-9]*.json"), default=None)) is None:
-            return None
-        try:
-            snapshot = Snapshot.model_validate_json(path.read_bytes())
-        except ValidationError:
-            raise RejoinderError(f"{path} is damaged. Move it away to use the backup before it.") from None
-        if snapshot.format > FORMAT:
-            raise RejoinderError(f"{path} was written by a newer Rejoinder. Upgrade to read it.")
-        return snapshot
+        path = self._newest()
+        return load(Snapshot, path, "Move it away to use the backup before it.") if path else None
 
     def commit(self, snapshot: Snapshot) -> None:
-        with atomic(self.snapshots / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.json") as file:
-            file.write(snapshot.model_dump_json(indent=1).encode())
+        """Lists are numbered, so the newest is last even if the clock was wrong."""
+        number = int(newest.name[:6]) + 1 if (newest := self._newest()) else 1
+        save(snapshot, self.snapshots / f"{number:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.json")
+
+    def _newest(self) -> Path | None:
+        return max(self.snapshots.glob("[0-9]" * 6 + "-*.json"), default=None)
 
     def fault(self, copy: Copy) -> str | None:
         stored = self.objects / copy.sha256
@@ -73,6 +77,21 @@ class Vault:
             partial.unlink(missing_ok=True)
 
 
+def load(kind: type[Stored], path: Path, advice: str) -> Stored:
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format"] > FORMAT:
+            raise RejoinderError(f"{path} was written by a newer Rejoinder. Upgrade to read it.")
+        return kind.model_validate(saved)
+    except (ValueError, LookupError, TypeError):
+        raise RejoinderError(f"{path} is damaged. {advice}") from None
+
+
+def save(stored: BaseModel, path: Path) -> None:
+    with atomic(path) as file:  # `json` escapes the names of files that are not valid Unicode
+        file.write(json.dumps(stored.model_dump(), indent=1).encode())
+
+
 def content_of(path: Path) -> str:
     """A digest that a file shares with its copy. A database's bytes differ in a copy, but not its rows."""
     if not _is_database(path):
@@ -84,7 +103,7 @@ def content_of(path: Path) -> str:
             for statement in database.iterdump():
                 digest.update(statement.encode(errors="replace"))
     except sqlite3.DatabaseError as error:
-        raise RejoinderError(f"{path} is damaged ({error}). Move it away, then restore it.") from None
+        raise RejoinderError(f"it is damaged ({error}); move it away, then restore it") from None
     return digest.hexdigest()
 
 
@@ -105,4 +124,4 @@ def _copy_at_rest(path: Path, target: Path) -> None:
         after = path.stat()
         if (before.st_mtime_ns, before.st_size) == (after.st_mtime_ns, after.st_size):
             return
-    raise RejoinderError(f"{path} keeps changing while it is copied. Try again when it is at rest.")
+    raise RejoinderError("it keeps changing; try again when it is at rest")

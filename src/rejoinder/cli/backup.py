@@ -54,7 +54,7 @@ def backup(
     except actions.DiskAbsent as error:
         say(str(error))
         context.exit(ABSENT)
-    say(f"{verb}: {len(outcome.done):,} files.")
+    say(f"{verb}: {len(outcome.done):,} file{'s' * (len(outcome.done) != 1)}.")
     for name, fault in outcome.damaged.items():
         say(f"{name}: {fault} in the backup")
     for name, how in outcome.behind.items():

@@ -26,7 +26,7 @@ def with_ledger(path: Path, read: Result, runner: Runner) -> list[Result]:
     ledger = path.with_name(f"{ROW_SUFFIX.sub('', path.name)}.dropped.jsonl")
     if not ledger.is_file() or not next(_drops(ledger), None):
         return [read]
-    items = chain((line for _, line in read.rows().lines()), _drops(ledger))
+    items: Iterator[bytes | Drop] = chain((line for _, line in read.rows().lines()), _drops(ledger))
     key = digest("ledger", read.digests, file_digest(ledger))
     step = runner.cache.fetch(key, lambda entry, _: record(items, ("rows",), entry))
     step.name = step.use = "ledger"
