@@ -34,6 +34,7 @@ OPENING = ["“Is the boat in?” said Ida.", "“It is at the quay,” said Mr.
         "“The tide is out!” came from Captain Rudd.",
         "Captain Rudd, seeing that Ida was tired, said, “The tide is out.”",
         "Ida turned to the door, and Captain Rudd called out:\n\n“The tide is out.”",
+        "Captain Rudd broke in. “The tide is out.”",
         "Captain Rudd came in from the yard. “The tide is out,” he said.",
     ],
 )
@@ -80,6 +81,11 @@ def test_a_nickname_belongs_to_whoever_answers_to_it():
     talk = ["“Are you ready, Pip?” said Tom.", "“Nearly,” said Philippa."] * 3
     later = ["CHAPTER II", "“Where is the lamp, Pip?” said Tom.", "“On the shelf.”"]
     assert speakers(*talk, *later)[-1] == "Philippa"
+
+
+def test_a_misprint_of_a_common_name_is_the_same_person():
+    talk = ["“Is it far?” said Ida.", "“A mile,” said Mr. Brandreth."] * 20
+    assert speakers(*talk, "“Uphill?” said Ida.", "“All the way,” said Mr. Braudreth.")[-1] == "Mr. Brandreth"
 
 
 def test_gender_is_read_from_the_pronouns_that_follow_a_name():

@@ -1,5 +1,6 @@
 """Books to conversations."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -51,13 +52,11 @@ class Extract(BookStep):
 
     def run(self, rows: Rows, work: Work) -> Iterator[Item | Batch]:
         books: list[Row] = []
-        heard = False
         for batch in work.map_pieces(self._apply_to_piece, rows):
             books += (book for note in batch.notes if isinstance(note, Table) for book in note.rows)
-            heard = heard or any(book["conversations"] for book in books[-len(batch.notes) :])
             yield batch
         yield from _quiet_books(books)
-        if self.assistant and not heard:
+        if self.assistant and not any(book["conversations"] for book in books):
             yield Finding(
                 f'No conversation has "{self.assistant}" as the assistant.',
                 "Give a name as the book spells it. `rejoinder quotes` lists every speaker.",
@@ -126,8 +125,13 @@ def _message(book: Book, turn: Turn, role: str) -> Row:
 def _passage(book: Book, turns: list[Turn]) -> str:
     start = max(turns[0].speech.start - MARGIN, 0)
     end = min(turns[-1].speech.end + MARGIN, start + LONGEST_PASSAGE)
+    start, end = start and _word_end(book.text, start), _word_end(book.text, end)
     spans = ((max(p.start, start), min(p.end, end)) for p in _paragraphs_between(book, start, end))
     return "\n\n".join(filter(None, (book.clean(*span) for span in spans)))
+
+
+def _word_end(text: str, at: int) -> int:
+    return at + len(re.split(r"\s", text[at : at + 30], maxsplit=1)[0])
 
 
 def _paragraphs_between(book: Book, start: int, end: int) -> list[Paragraph]:

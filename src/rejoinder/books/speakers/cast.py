@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from rejoinder.books.speakers.lexicon import RIVAL_TITLES, SPELT_OUT
+from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RIVAL_TITLES, SPELT_OUT
 from rejoinder.books.speakers.names import NARRATOR, Name
 from rejoinder.books.speakers.namesakes import MOST_NAMES, group_by_spelling
 from rejoinder.books.speakers.speech import Person
@@ -13,6 +13,7 @@ Cast = dict[Name, Person]
 
 def build_cast(usage: Usage) -> Cast:
     groups = group_by_spelling(usage)
+    _join_misprints(usage, groups)
     _join_callings(usage, groups)
     _join_by_turns(usage, groups)
     _join_narrator_names(usage, groups)
@@ -35,13 +36,35 @@ def _join(group: Group, into: Group) -> None:
         group.clear()
 
 
+def _join_misprints(usage: Usage, groups: list[Group]) -> None:
+    """A very rare name that is one letter away from a common one was misprinted or misread."""
+    common: dict[tuple[str, str], Group] = {}
+    for group in sorted(groups, key=lambda group: -total(usage.count, group)):
+        size = total(usage.count, group)
+        shapes = [
+            (name.title, shape) for name in group if name.kind == "name" for shape in _less_a_letter(name)
+        ]
+        other = next((common[shape] for shape in shapes if shape in common), None)
+        if other and 20 * size <= total(usage.count, other) and not between(usage.apart, group, other):
+            _join(group, into=other)
+        elif size >= 20:
+            common.update((shape, group) for shape in shapes if shape not in common)
+
+
+def _less_a_letter(name: Name) -> list[str]:
+    spelling = " ".join(name.words)
+    if len(spelling) < 6 or spelling in GIVEN_NAMES:  # Julia is not Julian
+        return []
+    return [spelling, *(spelling[:at] + spelling[at + 1 :] for at in range(len(spelling) - 1))]
+
+
 def _join_callings(usage: Usage, groups: list[Group]) -> None:
     """In a book with one count, he is "the count"."""
     with_title = defaultdict[str, list[Group]](list)
     for group in groups:
         for title in {name.title for name in group if usage.count[name] >= 3}:
             with_title[title].append(group)
-    for group in groups:
+    for group in filter(None, groups):
         name = group[0]
         if name.kind == "description" and len(name.words) == 2 and not name.is_vague:
             title = name.words[1].title()

@@ -141,14 +141,15 @@ class Cues:
             self._credit(self.hears, self.index + 1, actor, odds.ACTS_BELOW)
 
     def _credit(self, row: Array, gap: int, actor: Mention, factor: float) -> None:
+        """A pronoun counts for less than a name, and a guess at its antecedent for less again."""
         name = actor.name
-        if name.kind == "pronoun" or name.is_vague:
-            row *= np.maximum(self.fits[name.stated_gender], 1 / factor)
-            self._favour(row, NARRATOR, 1 / factor)
-            if antecedent := self._antecedent(gap, actor):
-                self._favour(row, antecedent.name, factor**0.7)  # less, since it is a guess
-        else:
+        if name.kind != "pronoun" and not name.is_vague:
             self._favour(row, name, factor)
+            return
+        row *= np.maximum(self.fits[name.stated_gender], factor**-0.7)
+        self._favour(row, NARRATOR, factor**-0.7)
+        if antecedent := self._antecedent(gap, actor):
+            self._favour(row, antecedent.name, factor**0.5)
 
     def _antecedent(self, gap: int, mention: Mention) -> Mention | None:
         """The last person of the right gender who acts, or failing that is named, in the narration before."""

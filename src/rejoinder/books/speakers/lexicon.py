@@ -64,6 +64,7 @@ REPLYING = _words(
 )
 THINKING = _words("thought reflected")
 RESUMING = _words("added adds continued continues resumed pursued proceeded concluded went")
+SPEAKING_UP = _words("began continued resumed went spoke interposed interrupted joined broke proceeded")
 SPEECH_VERBS = (
     REPLYING
     | RESUMING

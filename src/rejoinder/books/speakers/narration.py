@@ -33,12 +33,15 @@ DISTINCTION = re.compile(
     r"\s+(?:in|with)\s+the\s+(?!same|\w+st\b)[a-z-]+\s+(?!tone|voice|manner)[a-z]+(?=[,.;:])"
 )
 # "his cousin Anna", "the voice of poor Tom"
-BEFORE_NAME = re.compile(rf"(?:{_DETERMINER}(?:(?:\w+\s+)?voice\s+of\s+|(?!voice)[A-Za-z]+\s+)?)?{_EPITHETS}")
+BEFORE_NAME = re.compile(
+    rf"(?:{_DETERMINER}(?:(?:\w+\s+)?voice\s+of\s+(?:the\s+)?|(?!voice)[A-Za-z]+\s+)?)?{_EPITHETS}"
+)
 
 ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I|His|Her|My)\b|{DESCRIPTION.pattern})")
 _OPENERS = r"(?i:and|but|when|as|while|then|till|until|before|so|now|here|last|presently|suddenly)"
 CLAUSE_START = re.compile(rf"(?:[^\w\s]|\n\s*\n|\b{_OPENERS})\s*(?:(?i:the)\s+(?:[A-Z]\w+\s+)?)?{_EPITHETS}$")
-PREDICATE = re.compile(rf"\s+(?:{any_of(SPEECH_VERBS)}|{PAST_VERB}|(?:had|was|could|would|did)\b)|,\s+who\b")
+_FINITE_VERB = rf"(?:{any_of(SPEECH_VERBS)}|{PAST_VERB}|(?:had|was|could|would|did)\b)"
+PREDICATE = re.compile(rf"\s+(?:(?:thus|then|now|\w+ly)\s+)?{_FINITE_VERB}|,\s+(?:who|[a-z]+ing)\b")
 PREPOSITION = re.compile(r"\b(?:to|at|of|on|by|for|with|from|upon|towards?)\s+(?:the\s+)?$")
 
 

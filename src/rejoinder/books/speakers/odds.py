@@ -51,14 +51,14 @@ UNKNOWN_GENDER = 0.15
 NARRATOR_AS_OTHER = 0.003  # on the narrator, after "he said"
 ANTECEDENT = 6.0  # the last person named who fits a tag's pronoun or description
 ANTECEDENT_IN_PARAGRAPH = 40.0
-ACTS_IN_PARAGRAPH = 8.0
-ACTS_ABOVE = 3.0
+ACTS_IN_PARAGRAPH = 20.0
+ACTS_ABOVE = 4.0
 SPEAKS_OWN_NAME = 0.05
 
 # The odds on a person's being the one addressed.
 ADDRESSED = 25.0
 NAMED_BESIDE_TAG = 4.0  # "said Anna, turning to Tom"
-ACTS_BELOW = 4.0
+ACTS_BELOW = 6.0
 HEARS_OWN_NAME = 0.15
 WRONG_FORM_OF_ADDRESS = 0.1  # "sir", to a woman
 

@@ -3,14 +3,12 @@
 import re
 from typing import NamedTuple
 
-from rejoinder.books.speakers.lexicon import SAYING, SPEECH_VERBS, any_of
+from rejoinder.books.speakers.lexicon import SAYING, SPEAKING_UP, SPEECH_VERBS, any_of
 from rejoinder.books.speakers.names import Mention
 from rejoinder.books.speakers.narration import POSSESSIVE, PRONOUNS, REACH, Narration, skip
 
 _VERB = any_of(SPEECH_VERBS)
-_ADVERB = (
-    r"(?:\w+ly|had|has|was|would|could|then|now|again|only|also|at\s+(?:last|length|once)|soon|still|just)\s+"
-)
+_ADVERB = r"(?:\w+ly|had|has|was|would|could|then|now|again|only|also|at\s+(?:last|length|once)|soon|still|just|thus)\s+"
 
 PUNCTUATION = re.compile(r"[\s,;:—–()_-]*")
 VERB = re.compile(rf"\b(?:{_VERB}|{any_of(SAYING)})")
@@ -23,14 +21,19 @@ VERB_NEXT = re.compile(rf"(?:,[^,.]{{1,60}},)?\s+(?:{_ADVERB}){{0,3}}(?:({_VERB}
 # "began to climb", "put the cup down"
 OTHER_SENSE = re.compile(r"(?:began|put|went|broke|thought|spoke|offered)\s+(?!in\b|on\b|out\b|\w+ly\b)\w")
 # "was Anna's answer", "was the view of Tom", "came from Tom"
-NO_VERB = re.compile(r"(?:(?:was|came)\s+(?:the\s+\w+\s+of\s+|\w+ed\s+by\s+|from\s+|all\s+)?|from\s+)(\S+)")
-# "Anna's quick reply"
-OWNS = re.compile(r"['’]s?\s+(?:\w+\s+)?")
+NO_VERB = re.compile(
+    r"(?:(?:was|were|came)\s+(?:the\s+\w+\s+of\s+|\w+ed\s+by\s+|from\s+|all\s+)?|from\s+)(\S+)"
+)
+# between a name and its verb: "Anna's quick reply", "heard Anna say"
+OWNS = re.compile(r"['’]s?\s+(?:\w+\s+)?|\s+(?:was\s+heard\s+(?:to\s+)?)?(?=say|whisper\b)")
 CONJUNCTION = re.compile(r"(?:and|but|while|for|so|when|which)\b")
 SUBORDINATOR = re.compile(
     r"\b(?i:that|which|if|as|whom|what|how|where|because|though|than|after|before|until|till)\s+(?:the\s+)?$"
 )
-UNFINISHED = re.compile(r"(?:[,:;—–-]|\b[a-z]+)\s*$")
+# The end of a sentence that leads into a speech. It has a full stop only in "Anna began again."
+LEADS_IN = re.compile(
+    rf"(?:[,:;—–-]|\b[a-z]+|\b{any_of(SPEAKING_UP)}(?:\s+(?:in|on|again|\w+ly))?\.[—-]*)\s*$"
+)
 
 
 class Tag(NamedTuple):
@@ -67,7 +70,7 @@ def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Tag
 
 def tag_before(narration: Narration, start: int, end: int) -> Tag | None:
     """The tag that ends some narration and leads into a speech: "Anna turned, and said:"."""
-    if not UNFINISHED.search(narration.text, max(start, end - 16), end):
+    if not LEADS_IN.search(narration.text, max(start, end - 24), end):
         return None
     *_, (start, end) = narration.sentences(max(start, end - REACH), end)
     if verbs := list(VERB.finditer(narration.text, max(start, end - 150), end)):
