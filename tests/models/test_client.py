@@ -113,6 +113,16 @@ def test_a_stuck_row_limits_how_far_ahead_rows_are_read():
     assert read("out.jsonl")[0]["reply"] == str(window)
 
 
+def test_a_job_that_returns_nothing_is_accounted_for():
+    class Forgetful(Echo):
+        def job(self, row):
+            yield from super().job(row)
+
+    with serve(said) as server:
+        done = rejoinder.run(Forgetful(**server.settings), write("in.jsonl", [{"content": "Hi"}]), workers=1)
+    assert done.results[-1].dropped == {"no_output": 1}
+
+
 def test_equal_rows_share_one_call():
     with serve(said) as server:
         ask(server, texts=["same"] * 5)

@@ -100,7 +100,7 @@ class Scheduler(Generic[T]):
                 if task.stored and not task.redo and self.retry(end.value):
                     task.job, task.replies, task.redo, reply = self.job(task.row), [], task.stored, None
                     continue
-                task.result = end.value
+                task.result = Drop(task.row["id"], "no_output") if end.value is None else end.value
                 return
             key = key_of(request, self.scope)
             if key == task.redo or not (reply := self.journal.get(key)):
