@@ -77,6 +77,11 @@ def test_the_names_of_one_person_are_merged_and_a_family_is_kept_apart():
     assert len({names[0], names[1], names[3]}) == 3
 
 
+def test_two_bearers_of_one_title_are_two_people():
+    tags = ["Green Duchess", "Grey Duchess"] * 2
+    assert speakers(*(f"“The grey is green,” said the {tag}." for tag in tags)) == tags
+
+
 def test_a_nickname_belongs_to_whoever_answers_to_it():
     talk = ["“Are you ready, Pip?” said Tom.", "“Nearly,” said Philippa."] * 3
     later = ["CHAPTER II", "“Where is the lamp, Pip?” said Tom.", "“On the shelf.”"]

@@ -99,7 +99,7 @@ def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set
     known, acts = set[str](), Counter[str]()
     for start, run in runs:
         words = run.replace(".", " ").split()
-        if words[-1] in known:
+        if known.issuperset(words):
             continue
         titled = [index for index, word in enumerate(words[:-1]) if word in TITLES]
         rare = words[-1].lower() not in common
@@ -131,7 +131,8 @@ def _parse(run: str, known: set[str], common: set[str]) -> tuple[int, Name] | No
         return word in known or word in TITLES or word.islower() or is_rare
 
     tokens = list(takewhile(lambda token: belongs(token[0]), reversed(list(TOKEN.finditer(run)))))[::-1]
-    first = next((index for index, token in enumerate(tokens) if token[0] in TITLES), 0)
+    # Words before a title are no part of the name, unless the title comes last: the Red Queen.
+    first = next((index for index, token in enumerate(tokens[:-1]) if token[0] in TITLES), 0)
     name = _named([token[0] for token in tokens[first:]], known)
     return name and (tokens[first].start(), name)
 

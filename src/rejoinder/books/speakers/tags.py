@@ -8,7 +8,10 @@ from rejoinder.books.speakers.names import Mention
 from rejoinder.books.speakers.narration import POSSESSIVE, PRONOUNS, REACH, Narration, skip
 
 _VERB = any_of(SPEECH_VERBS)
-_ADVERB = r"(?:\w+ly|had|has|was|would|could|then|now|again|only|also|at\s+(?:last|length|once)|soon|still|just|thus)\s+"
+_ADVERB = (
+    r"(?:\w+ly|had|has|was|would|could"
+    r"|then|now|again|only|also|soon|still|just|thus|at\s+(?:last|length|once))\s+"
+)
 
 PUNCTUATION = re.compile(r"[\s,;:—–()_-]*")
 VERB = re.compile(rf"\b(?:{_VERB}|{any_of(SAYING)})")
