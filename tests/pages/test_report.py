@@ -113,6 +113,11 @@ def test_a_match_in_another_set_is_compared_with_that_row_and_not_its_namesake(c
     assert differences() == [("brass", "iron")]
 
 
+def test_loops_that_were_only_found_need_attention(cli):
+    cli("run", "deloop", write("chats.jsonl", [chat("Hello?", LOOP, "Go on.", LOOP)]), "-o", "out")
+    assert titles("out/report.html")[0] == "Needs attention"
+
+
 def test_a_batterys_result_with_or_without_the_cache(cli):
     Path("one.toml").write_text(
         '[[episode]]\nname = "inn"\nsystem = "Talk."\nturns = ["Hello?", "Go on.", "And?"]\n'

@@ -13,6 +13,7 @@ from rejoinder.text.repetition.detector import KINDS, find_loops
 EACH, LENGTH = 4, 600
 SCANNED = 10_000_000  # characters of a plain dataset in which the report looks for loops itself
 WORRYING = 0.05  # of assistant turns
+ADVICE = "Loops in the data teach a model to loop. `rejoinder run deloop` with a --model rewrites them."
 SITE_FIELDS = {"kind", "text", "spans", "earlier_text", "earlier_spans"}
 
 
@@ -20,9 +21,11 @@ def loops(evidence: Evidence) -> Iterator[Section]:
     paths = [result.rows().path for result in evidence.results("loops")]
     sample = evidence.sample(*paths) if paths else evidence.plain
     if sites := [row for row in sample.rows if row.keys() >= SITE_FIELDS]:
-        yield _by_kind(
-            sites, sample.scale, f"{sample.total:,} looping turns were taken as sites.{sample.caveat}"
-        )
+        found = f"{sample.total:,} looping turns were taken as sites"
+        section = _by_kind(sites, sample.scale, f"{found}.{sample.caveat}")
+        if not evidence.results("rewrite"):
+            section.findings.append(Finding(f"{found}, and none has been rewritten.", ADVICE))
+        yield section
     else:
         yield from _scanned(evidence.plain)
 
@@ -48,10 +51,7 @@ def _scanned(sample: Sample) -> Iterator[Section]:
             sites, 1, f"{rate}: {len(sites):,} of {replies:,}, in {len(chats):,} conversations."
         )
         if len(sites) / replies >= WORRYING:
-            advice = (
-                "A model trained on them learns to loop too. `rejoinder run deloop` finds and rewrites them."
-            )
-            section.findings.append(Finding(f"{rate}.", advice))
+            section.findings.append(Finding(f"{rate}.", ADVICE))
         yield section
 
 

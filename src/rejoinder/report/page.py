@@ -43,6 +43,8 @@ SECTIONS = (
 )
 # Tables that belong elsewhere than with their step's others.
 HOMES = {"Reply length in words": "Lengths", "Label coverage": "Intent coverage", "Topic shares": "Topics"}
+# Tables that come before their step's others.
+CHIEF = ("Sweep", "Verdict", "Replies")
 # Tables that start shut, since a chart says the same.
 CHARTED = ("Counts", "Label coverage", "Topic shares", "Ratings", "Episodes")
 
@@ -98,7 +100,7 @@ def _with_code(text: str) -> Markup:
 def _house_tables(result: Result, sections: list[Section]) -> None:
     """Put each of a step's tables in the section about it, or else in a new one."""
     tables = [Table(title, rows) for title, rows in result.tables.items() if rows]
-    tables.sort(key=lambda table: table.title.lower() not in (result.use, "verdict"))  # the chief one first
+    tables.sort(key=lambda table: table.title not in CHIEF)
     own = Section(result.label)
     usual = next((s for s in sections if result.use in s.steps or result.label in s.steps), own)
     for table in tables:

@@ -71,8 +71,3 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     steps: tuple[str, ...] = ()  # those whose tables belong here
     findings: list[Finding] = field(default_factory=list)  # what the rows show that no step has said
-
-    def group_of(self, label: str) -> int | None:
-        """Which group of examples a bar picks."""
-        groups = enumerate(self.examples)
-        return next((n for n, name in groups if name == label or name.startswith(f"{label} · ")), None)

@@ -1,14 +1,21 @@
 // Ties charts to their examples, and lets tables be sorted and searched.
 
+/** A group of examples has the name of its bar, and maybe a detail after it. */
+const belongs = ({ text }, bar) => text === bar.textContent || text.startsWith(`${bar.textContent} · `);
+const barsOf = (menu) => menu.closest("section").querySelectorAll(".picks button");
+
 function showGroup(menu) {
-  const section = menu.closest("section");
-  section.querySelectorAll(".group").forEach((group, n) => (group.hidden = n !== menu.selectedIndex));
-  for (const bar of section.querySelectorAll(".picks [value]")) bar.ariaPressed = Number(bar.value) === menu.selectedIndex;
+  menu.closest(".examples").querySelectorAll(".group").forEach((group, n) => (group.hidden = n !== menu.selectedIndex));
+  for (const bar of barsOf(menu)) bar.ariaPressed = belongs(menu.selectedOptions[0], bar);
 }
 
-function pick(bar) {
-  const menu = bar.closest("section").querySelector("select");
-  menu.selectedIndex = bar.value;
+function connect(menu) {
+  menu.onchange = () => showGroup(menu);
+  for (const bar of barsOf(menu)) {
+    const option = [...menu.options].find((option) => belongs(option, bar));
+    bar.classList.toggle("live", Boolean(option));
+    if (option) bar.onclick = () => ((option.selected = true), showGroup(menu));
+  }
   showGroup(menu);
 }
 
@@ -37,8 +44,7 @@ function narrow(search) {
   }
 }
 
-for (const menu of document.querySelectorAll(".examples select")) (menu.onchange = () => showGroup(menu)), showGroup(menu);
+for (const menu of document.querySelectorAll(".examples select")) connect(menu);
 for (const button of document.querySelectorAll("th button")) button.onclick = () => sortBy(button.parentNode);
 for (const search of document.querySelectorAll(".table input")) search.oninput = () => narrow(search);
-for (const bar of document.querySelectorAll(".picks [value]")) bar.onclick = () => pick(bar);
 for (const plot of document.querySelectorAll(".plot")) stretching.observe(plot);
