@@ -66,6 +66,12 @@ def test_a_rejected_draft_is_retried_with_the_reason(looping, fresh, bad, gate, 
     assert [line["accepted"] for line in tables["Acceptance by attempt"]] == [0, 1, 1]
 
 
+def test_a_short_draft_may_not_echo_the_user():
+    row = chat(*["Go on.", "I do not know."] * 2, "I love all of those bands.", "I do not know.")
+    done, sent = rewrite([row], "I love all of those bands.", "Which one played here last?")
+    assert "user's words back" in sent[1][-1]["content"] and next(iter(done.rows()))["attempts"] == 2
+
+
 def test_each_gate_can_be_opened(looping):
     row = looping()
     draft = f"Marta: *sighs* {row['messages'][2]['content'] * 3}"
@@ -167,6 +173,7 @@ def test_chats_and_drafts_are_screened(looping, fresh, monkeypatch):
         "**Old Marta:** Sit down.",
         "{{char}}: Sit down.",
         "marta: sit down",
+        "Sit down. Your final draft was a bit too long.",
         "Certainly, here is the next turn:\n\nSit down.",
         "Sit down.\n\nLet me know if you want any changes!",
         "Sit down.\nUser: I sit.",

@@ -8,7 +8,7 @@ from rejoinder.loops.finding import FindsSites
 from rejoinder.loops.site import Site
 from rejoinder.loops.style import has_beats, out_of_character
 from rejoinder.text.repetition.detector import KINDS, History
-from rejoinder.text.repetition.passage import Span, count_words, letters_per_word, shared_spans
+from rejoinder.text.repetition.passage import Span, count_words, covered, letters_per_word, shared_spans
 
 QUOTED = 120  # characters of a repeated stretch that the model is shown
 
@@ -23,7 +23,7 @@ class Gates(FindsSites):
     max_overlap: float = Field(0.35, gt=0)
     """A draft's Jaccard similarity with every earlier assistant turn must be below this."""
     detect: bool = True
-    """Reject a draft in which the default rule finds a loop."""
+    """Reject a draft in which the default rule finds a loop, or that is mostly the user's words."""
     beats: Literal["match", "always", "never", "any"] = "match"
     """Whether a draft must have *asterisk actions*. "match": if and only if its conversation uses them."""
 
@@ -64,6 +64,9 @@ class Gates(FindsSites):
         history = History(site.history, ignore=self.ignored)
         if self.detect and (hit := history.check(draft)):
             return f'It {KINDS[hit.kind]}: "{_longest(draft, hit.spans)}". Say something else.'
+        echoes = shared_spans(draft, site.answers)[0]  # the detector lets a short turn echo the user
+        if self.detect and covered(echoes) > len(draft) / 2:
+            return f'It {KINDS["parrot"]}: "{_longest(draft, echoes)}". Say something of your own.'
         similarity, turn = history.overlap(draft)
         if similarity >= self.max_overlap:
             earlier = site.history[turn]["content"]

@@ -33,6 +33,11 @@ class Site:
         return "\n".join(message["content"] for message in self.history if message["role"] == "system")
 
     @cached_property
+    def answers(self) -> str:
+        """What the user said last."""
+        return next((m["content"] for m in reversed(self.history) if m["role"] == "user"), "")
+
+    @cached_property
     def uses_beats(self) -> bool:
         said = [m["content"] for m in [*self.history, self.replaced] if m["role"] == "assistant"]
         return sum(map(has_beats, said)) >= USES_BEATS * len(said)
