@@ -174,3 +174,19 @@ def test_choices_nest():
     assert {" ".join(text.split()) for text in wordings("[a [very]] good (day|night)")} == {
         f"{start}good {end}" for start in ("", "a ", "a very ") for end in ("day", "night")
     }
+
+
+@pytest.mark.parametrize(
+    ("said", "intents"),
+    [
+        ("What a fine evening it is, though, after the rain!", ["small_talk"]),
+        ("I am cold, and tired, and perfectly miserable.", ["feeling_bad"]),
+        ("Well, Tom! How do you get on?", ["how_are_you"]),
+        ("Sit down. I am delighted to see you.", ["greeting"]),
+        ("Sit down. Good morning.", []),
+        ("How do you get on with him?", []),
+    ],
+)
+def test_plain_cases_are_found_late_in_a_conversation(said, intents):
+    (row,) = Tag().apply(chat("Yes.", "No.", said, "Quite so."))
+    assert row["intents"] == intents

@@ -1,6 +1,7 @@
 """The TOML file of intents, topics and dialect words. `lexicon.toml` is the built-in one."""
 
 import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +22,7 @@ def wordings(pattern: str) -> list[str]:
     parts = iter(re.split(r"([][()|])", pattern))
 
     def options(closer: str) -> list[str]:
-        found, current = [], [""]
+        found, current = list[str](), [""]
         for part in parts:
             if part in (")", "]"):
                 break
@@ -59,6 +60,7 @@ class Intent(_Section):
     phrases: Patterns = []
     unless: Patterns = []
     opening: bool = False  # it counts only at the start of a conversation
+    anywhere: Patterns = []  # further phrases, which count wherever they stand
 
 
 class Topic(_Section):
@@ -96,6 +98,12 @@ def read_lexicon(path: Path | None = None) -> Lexicon:
     return _validated(_extended(saved, own), path)
 
 
+def check_labels(labels: Iterable[str], known: Collection[str]) -> None:
+    for label in labels:
+        if label not in known:
+            raise RejoinderError(f'No intent or topic is named "{label}". {choices(label, known)}')
+
+
 def _extended(base: Any, more: Any) -> Any:
     if isinstance(base, dict):
         return base | {key: _extended(base.get(key), value) for key, value in more.items()}
@@ -117,7 +125,8 @@ def _explained(error: ValidationError) -> str:
     keys = [part for part in fault["loc"] if isinstance(part, str) and part != "[key]"]
     place = ".".join(keys)
     if fault["type"] == "extra_forbidden":
-        section = {"intents": Intent, "topics": Topic}.get(keys[0], Lexicon)
+        sections: dict[str, type[_Section]] = {"intents": Intent, "topics": Topic}
+        section = sections.get(keys[0], Lexicon)
         return f'no key "{place}". {choices(keys[-1], section.model_fields)}'
     if fault["type"] == "string_pattern_mismatch":
         return f'{place}: write a label in snake_case, such as "bad_news".'

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rejoinder.formats.lexicon import Lexicon, wordings
 from rejoinder.tagging.speech import Speech, split, straighten
@@ -15,33 +16,38 @@ DASH = re.compile("[—–]|--+")  # it ends a clause as a comma does, but what 
 TOKEN = re.compile(r"[^\W_]+(?:'\w+)*|,")
 
 
+class _Sense(NamedTuple):
+    label: str
+    opening: bool  # it counts only at the start of a conversation
+
+
 @dataclass
 class _Node:
     """A place in the tree of phrases, reached by their first few words."""
 
     next: dict[str, "_Node"] = field(default_factory=dict)
-    ends: dict[str, bool] = field(default_factory=dict)  # labels that end here, and whether each may run on
+    ends: dict[_Sense, bool] = field(default_factory=dict)  # what ends here, and whether it may run on
 
 
 class IntentFinder:
     def __init__(self, lexicon: Lexicon, common: dict[str, int]) -> None:
-        self._intents, self._common = lexicon.intents, common
+        self._common = common
         self._padding = {",", *(straighten(word).lower() for word in lexicon.padding)}
         self._root = _Node()
         self._keys: set[str] = set()  # the rarest word of each phrase; most turns hold none of them
         self._unless: dict[str, list[str]] = {}
         for label, intent in lexicon.intents.items():
             self._unless[label] = [_spaced(text) for pattern in intent.unless for text in wordings(pattern)]
-            for pattern in intent.phrases:
-                for text in wordings(pattern):
-                    self._add(label, text)
+            for patterns, opening in ((intent.phrases, intent.opening), (intent.anywhere, False)):
+                for text in (text for pattern in patterns for text in wordings(pattern)):
+                    self._add(_Sense(label, opening), text)
 
-    def _add(self, label: str, text: str) -> None:
+    def _add(self, sense: _Sense, text: str) -> None:
         words = [token for token in TOKEN.findall(straighten(text).lower()) if token != ","]
         node = self._root
         for word in words:
             node = node.next.get(word) or node.next.setdefault(word, _Node())
-        node.ends[label] = node.ends.get(label, False) or text.rstrip().endswith(("...", "…"))
+        node.ends[sense] = node.ends.get(sense, False) or text.rstrip().endswith(("...", "…"))
         self._keys.add(max(words, key=lambda word: self._common.get(word, len(self._common)), default=""))
 
     def find(self, speech: Speech, turn: int) -> dict[str, str]:
@@ -53,38 +59,38 @@ class IntentFinder:
         for sentence in SENTENCE_END.split(DASH.sub(",", speech.text)):
             tokens = TOKEN.findall(sentence)
             promising = not self._keys.isdisjoint(map(str.lower, tokens))
-            for label, start, end in self._phrases(tokens) if promising else ():
+            for (label, must_open), start, end in self._phrases(tokens) if promising else ():
                 after = left - end + tokens[:end].count(",")
-                in_place = opening if self._intents[label].opening else after <= MAX_WORDS_AFTER
+                in_place = opening if must_open else after <= MAX_WORDS_AFTER
                 if in_place and not self._excluded(label, speech):
                     found.setdefault(label, " ".join(tokens[start:end]).replace(" ,", ","))
             left -= len(tokens) - tokens.count(",")
             opening = opening and all(self._is_padding(tokens, at) for at in range(len(tokens)))
         return found
 
-    def _phrases(self, tokens: list[str]) -> Iterator[tuple[str, int, int]]:
+    def _phrases(self, tokens: list[str]) -> Iterator[tuple[_Sense, int, int]]:
         """The phrases that open a sentence, with nothing but padding before and between them."""
         start = 0
         while start < len(tokens):
-            labels, end = self._longest(tokens, start)
-            if not labels and not self._is_padding(tokens, start):
+            senses, end = self._longest(tokens, start)
+            if not senses and not self._is_padding(tokens, start):
                 return
-            for label in labels:
-                yield label, start, end
+            for sense in senses:
+                yield sense, start, end
             start = end
 
-    def _longest(self, tokens: list[str], start: int) -> tuple[list[str], int]:
-        node, best = self._root, (list[str](), start + 1)
+    def _longest(self, tokens: list[str], start: int) -> tuple[list[_Sense], int]:
+        node, best = self._root, (list[_Sense](), start + 1)
         for end in range(start + 1, len(tokens) + 1):
             if (following := node.next.get(tokens[end - 1].lower())) is None:
                 if tokens[end - 1] == "," and node is not self._root and not best[0]:
                     continue
                 break
             node = following
-            if labels := [
-                name for name, runs_on in node.ends.items() if runs_on or self._closes(tokens, end)
+            if senses := [
+                sense for sense, runs_on in node.ends.items() if runs_on or self._closes(tokens, end)
             ]:
-                best = labels, end
+                best = senses, end
         return best
 
     def _closes(self, tokens: list[str], end: int) -> bool:
