@@ -13,6 +13,7 @@ from rejoinder.recipes.catalogue import STEPS, class_name
 
 _MODULES = {
     "run": "recipes.running",
+    "sweep": "recipes.sweep",
     "RejoinderError": "errors",
     **dict.fromkeys(["Step", "RowStep"], "engine.step"),
     **dict.fromkeys(["Source", "Pretrained"], "engine.settings"),

@@ -81,6 +81,12 @@ def turns(row: Row) -> list[Message]:
     return [message for message in row["messages"] if message["role"] in ("user", "assistant")]
 
 
+def has_fixed_roles(row: Row) -> bool:
+    """Whether the assistant is someone in particular, so that the roles must not be swapped."""
+    marked = (m["role"] not in ("user", "assistant") or "train" in m for m in row["messages"])
+    return bool(row.get("fixed_roles")) or row.get("lane") == REPAIR_LANE or any(marked)
+
+
 def trained(row: Row) -> list[bool]:
     """Whether each message is learnt from: as its flag says, and otherwise if the assistant says it.
 

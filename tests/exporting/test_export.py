@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,7 @@ def test_llama_factory_gets_alternating_rows_and_masks_history_only_when_it_must
 
 
 def test_a_layout_that_cannot_mark_turns_says_so(cli, blend):
+    assert "will learn the loops too" in cli("export", blend, "--for", "text", "-o", "out").stderr
     assert "will learn the loops too" in cli("export", blend, "--for", "sharegpt", "-o", "out").stderr
     assert read("out/train.jsonl")[0]["conversations"][-1] == {"from": "gpt", "value": "repaired"}
 
@@ -102,6 +104,21 @@ def test_trimming_takes_the_oldest_turns_and_keeps_the_card(cli):
     assert yaml.safe_load(Path("out/sft.yaml").read_text())["max_length"] <= 800
 
 
+@pytest.mark.parametrize(("trainer", "rows"), [("axolotl", 1 + 8), ("sharegpt", 2)])
+def test_a_limit_never_makes_a_turn_count_twice(cli, trainer, rows):
+    write("in.jsonl", [chat("a", "b", "c", "d"), {"messages": long_repair()["messages"]}])
+    cli("export", "in.jsonl", "--for", trainer, "--base", MODEL, "--max-tokens", 800, "-o", "out")
+    assert len(read("out/train.jsonl")) == rows
+
+
+def test_the_config_follows_a_model_that_has_moved(cli, blend, monkeypatch):
+    monkeypatch.setattr("rejoinder.exporting.export.count_tokens", lambda _, text: len(text))
+    for folder in (Path("here"), Path("there")):
+        folder.mkdir()
+        cli("export", blend, "--for", "trl", "--base", folder, "-o", "out")
+        assert yaml.safe_load(Path("out/sft.yaml").read_text())["model_name_or_path"] == str(folder.resolve())
+
+
 @pytest.mark.parametrize("form", ["jsonl", "parquet"])
 def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatch, form, tmp_path):
     trl = pytest.importorskip("trl", reason="the train extra is not installed")
@@ -111,6 +128,7 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
     write(blend, [*read(blend), long_repair()])  # far past TRL's default length
     cli("export", blend, "--for", "trl", "--val", blend, "--pairs", "--format", form, "-o", "out")
     monkeypatch.chdir("out")
+    write("old/train.jsonl", [{"prompt": [CARD], "completion": [LOOP]}])  # no business of the config's
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "hf")
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
     shape = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
@@ -120,9 +138,9 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
     def load(config, kind):
         """As `trl sft --config` and `trl dpo --config` do."""
         parser = trl.TrlParser((trl.ScriptArguments, kind, trl.ModelConfig, trl.DatasetMixtureConfig))
-        script, args, _, mix = parser.parse_args_and_config(
-            ["--config", config, "--use_cpu", "--bf16", "false"]
-        )
+        command = Path(config).read_text().splitlines()[0].replace("$PWD", str(Path.cwd()))
+        flags = shlex.split(command[command.index("--config") :])
+        script, args, _, mix = parser.parse_args_and_config([*flags, "--use_cpu", "--bf16", "false"])
         return (
             script,
             args,

@@ -67,3 +67,21 @@ def test_the_review_pool_is_trained_on_only_once_it_is_kept(cli):
 def test_books_in_which_nobody_speaks_are_a_failure(cli):
     shown = cli("run", "books", BOOKS / "on-hedges.txt", "-o", "out", status=1).stderr
     assert "no conversation to select from" in shown
+
+
+def test_a_misspelt_label_is_named_before_any_work(cli):
+    for flags in (
+        ["--take-all", "gothik"],
+        ["--select.quota", "war=1,gothik=2"],
+        ["--mine", "--mine.labels", "gothik"],
+    ):
+        assert 'Did you mean "gothic"' in cli("run", "books", BOOKS, "-o", "out", *flags, status=1).stderr
+    assert not Path(".rejoinder/cache").exists()
+
+
+def test_a_single_book_leaves_no_narrative_and_why_tells_its_story(cli):
+    book = BOOKS / "the-tide-clock.txt"
+    assert "narrative.jsonl (empty)" in cli("run", "books", book, "-o", "out", "--narrative").stderr
+    told = cli("why", book).stdout
+    assert "rows from it in train" in told and "train.jsonl" in told
+    assert "written" in cli("why", read("out/train.jsonl")[0]["id"]).stdout

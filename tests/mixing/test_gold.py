@@ -104,3 +104,22 @@ def test_the_same_words_graded_in_a_validation_book_bring_in_nothing_of_that_boo
     row = passage("a", 0)
     grade(twin := row | {"id": "v:0", "source": "v"})
     assert [gold["source"] for gold in select([row], val=[twin]).rows()] == ["a", "a"]
+
+
+def test_gold_is_screened_as_edited_and_wherever_it_comes_from():
+    key = "sk-" + "Qx7r" * 5 + "T3BlbkFJ" + "m2Zp" * 5
+    pool = [passage("a", 0), passage("b", 0)]
+    grade(pool[0], edited=passage("a", 0, text=key))
+    grade(passage("a", 50, text=key))
+    result = select(pool)
+    assert ids(result) == ["b:0"] and result.dropped == {"screened": 2}
+    Path("cleared.txt").write_text("a:50")
+    assert ids(select(pool, false_alarms="cleared.txt", gold_weight=1)) == ["b:0", "a:50"]
+
+
+def test_a_chosen_assistant_is_never_turned_into_the_user():
+    match = {"label": "thanks", "kind": "intent", "turn": 1, "role": "assistant"}
+    row = passage("a", 0, 4) | {"intents": ["thanks"], "matches": [match]}
+    for fixed in (False, True):
+        (chosen,) = select([row | {"fixed_roles": fixed}], intent_quota=1).rows()
+        assert ("turned_round" not in chosen) == fixed

@@ -17,15 +17,16 @@ state_option = click.option(
 )
 RUN_OPTIONS = [
     click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: every core]"),
-    click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster."),
     state_option,
+    click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster."),
     click.option("-q", "--quiet", is_flag=True, help="Print only what needs attention."),
 ]
 
 
 def run_options(command: Any) -> Any:
     """Where and how steps run. None of these changes a result."""
-    for option in reversed(RUN_OPTIONS):
+    # On a function, click lists options from the outermost decorator inwards.
+    for option in RUN_OPTIONS if isinstance(command, click.Command) else reversed(RUN_OPTIONS):
         command = option(command)
     return command
 

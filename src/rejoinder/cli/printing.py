@@ -40,12 +40,18 @@ def format_table(rows: list[Row]) -> str:
 def print_counts(result: Result) -> None:
     if "dry_run" in result.facts:
         return
-    several = len(result.kept) > 1
-    kept = ", ".join(f"{count:,} {name if several else 'out'}" for name, count in result.kept.items())
     reasons = ", ".join(f"{reason} {count:,}" for reason, count in result.dropped.items())
-    parts = [f"{result.taken:>9,} in  →  {kept}"] if result.taken or any(result.kept.values()) else ["done"]
+    parts = [f"{result.taken:>9,} in  →  {_given(result)}" if result.taken else f"{'':>17}{_given(result)}"]
     parts += [f"dropped: {reasons}"] * bool(reasons) + ["(cached)"] * result.reused
     say(f"{result.label:<20} {'   '.join(parts)}")
+
+
+def _given(result: Result) -> str:
+    files = sum(path.is_file() for path in result.folder.rglob("*"))
+    if files and not any(result.kept.values()):
+        return "1 file" if files == 1 else f"{files:,} files"
+    several = len(result.kept) > 1
+    return ", ".join(f"{count:,} {name if several else 'out'}" for name, count in result.kept.items())
 
 
 def print_tables(run: Run) -> None:
@@ -65,6 +71,14 @@ def print_findings(findings: Iterable[Finding]) -> None:
         say(f"\n{'Failed' if finding.fails else 'Attention'}: {finding.problem}\n  {finding.advice}")
 
 
+def _written(run: Run) -> Iterable[str]:
+    """What stands in the output folder itself."""
+    return dict.fromkeys(
+        name.partition("/")[0] + " (empty)" * ("/" not in name and path.is_file() and not path.stat().st_size)
+        for name, path in run.outputs.items()
+    )
+
+
 def run_and_print(what: Any, inputs: Iterable[str], output: str, quiet: bool, **how: Any) -> None:
     from rejoinder.recipes.running import run
 
@@ -75,7 +89,6 @@ def run_and_print(what: Any, inputs: Iterable[str], output: str, quiet: bool, **
         print_tables(done)
     print_findings(done.findings)
     if done.outputs and not quiet:
-        names = dict.fromkeys(name.partition("/")[0] for name in done.outputs)
-        say(f"\nWrote {public(output)}: {', '.join(names)}")
+        say(f"\nWrote {public(output)}: {', '.join(_written(done))}")
     if not done.ok:
         click.get_current_context().exit(1)

@@ -1,35 +1,81 @@
 """Commands for recipes: run one, start one, or see them at work."""
 
+import json
 import shutil
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from rejoinder.cli.options import run_options, typed
+from rejoinder.errors import RejoinderError
 
 SAMPLE = Path(__file__).parent.parent / "sample"
 # Each recipe in the demo, its part of the sample, and the folder that it writes within the output.
 DEMOS = [("books", "books", ""), ("stories", "stories.jsonl", "stories"), ("deloop", "chats.jsonl", "loops")]
+YES_OR_NO = ("true", "false", "yes", "no", "on", "off", "1", "0")
 
 
-def split_arguments(arguments: tuple[str, ...]) -> tuple[list[str], dict[str, Any]]:
-    """The inputs, and the flags that only the recipe can know: --option VALUE or --step.setting VALUE."""
-    inputs, options, rest = [], {}, list(arguments)
+def split_arguments(
+    arguments: tuple[str, ...], switches: Collection[str] = ()
+) -> tuple[list[str], dict[str, Any]]:
+    """The inputs, and the flags that only the recipe can know: --option VALUE or --step.setting VALUE.
+
+    `switches` are the options that need no value, so that an input may follow one.
+    """
+    inputs, options, rest = list[str](), dict[str, Any](), list(arguments)
     while rest:
-        argument = rest.pop(0)
-        if not argument.startswith("--"):
+        if not (argument := rest.pop(0)).startswith("--"):
             inputs.append(argument)
             continue
         flag, equals, value = argument[2:].partition("=")
-        if not equals:
-            value = rest.pop(0) if rest and not rest[0].startswith("--") else "true"
         step, dot, name = flag.rpartition(".")
-        options[step + dot + name.replace("-", "_")] = typed(value)
+        key = step + dot + name.replace("-", "_")
+        if key.startswith("no_") and key[3:] in switches and not equals:
+            key, value = key[3:], "false"
+        elif not equals:
+            follows = rest and (rest[0].lower() in YES_OR_NO if key in switches else rest[0][:2] != "--")
+            value = rest.pop(0) if follows else "true"
+        if options.setdefault(key, _value(value)) != _value(value):
+            raise click.UsageError(f"--{flag} is given twice. Give it once, with commas between any values.")
     return inputs, options
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+def _value(text: str) -> Any:
+    """A number that would be written otherwise stays text, since 3.10 may be a model's name."""
+    value = typed(text)
+    return text if isinstance(value, float) and str(value) != text else value
+
+
+class RecipeCommand(click.Command):
+    """Its help lists the options of the recipe that is named."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from rejoinder.recipes.parsing import BUILT_IN, declared_options
+
+        named = (word for word in ctx.meta.get("arguments", ()) if word in BUILT_IN or word.endswith(".toml"))
+        recipe = next(named, None)
+        with suppress(RejoinderError):  # help is still wanted for a recipe that is broken
+            if recipe and (options := declared_options(recipe)):
+                with formatter.section(f"Options of {recipe}"):
+                    formatter.write_dl([_help_line(name, *about) for name, about in options.items()])
+
+
+def _help_line(name: str, default: Any, comment: str) -> tuple[str, str]:
+    flag = "--" + name.replace("_", "-")
+    if isinstance(default, bool):
+        return f"{flag} / --no-{flag[2:]}" if default else flag, comment + "  [default: on]" * default
+    shown = default if isinstance(default, str) else json.dumps(default, default=str)
+    return f"{flag} VALUE", comment + (f"  [default: {shown}]" if shown else "")
+
+
+@click.command(cls=RecipeCommand, context_settings={"ignore_unknown_options": True})
 @click.argument("recipe")
 @click.argument("arguments", nargs=-1, metavar="[INPUT]... [--OPTION VALUE]...")
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write.")
@@ -38,15 +84,16 @@ def run(recipe: str, arguments: tuple[str, ...], output: str, **how: Any) -> Non
     """Run a recipe: books, stories, deloop or a TOML file.
 
     Give a recipe's own options as flags, and any step's setting as --STEP.SETTING.
-    `rejoinder init books -o -` shows a recipe with its options.
+    `rejoinder run books --help` lists that recipe's options.
 
     \b
       rejoinder run books novels/ -o out
-      rejoinder run books novels/ -o out --select.fill-to 5000
+      rejoinder run books novels/ -o out --fill-to 5000 --select.min-reply-words 12
     """
     from rejoinder.cli.printing import run_and_print
+    from rejoinder.recipes.parsing import switches
 
-    inputs, options = split_arguments(arguments)
+    inputs, options = split_arguments(arguments, switches(recipe))
     run_and_print(recipe, inputs, output, options=options, **how)
 
 

@@ -45,19 +45,26 @@ def package_digest() -> str:
 
 
 def code_digest(step: type) -> str:
-    """For a user's own step, this adds its file and the modules that were imported from beside it."""
-    methods = (m for base in step.__mro__ for m in vars(base).values() if inspect.isfunction(m))
-    own = {
-        Path(m.__code__.co_filename).resolve() for m in methods if m.__name__ in ("run", "apply", "stages")
-    }
-    own = {file for file in own if PACKAGE not in file.parents}
+    """For a user's own step, this adds its file and the modules beside it."""
+    own = _own_files(step)
     if not all(file.is_file() for file in own):
         return uuid.uuid4().hex  # typed at a prompt, so there is no telling whether it changed
-    if own:
-        loaded = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        folders = {file.parent for file in own}
-        beside = (Path(file) for file in loaded if file and "site-packages" not in file)
-        own |= {
-            file for file in beside if not folders.isdisjoint(file.parents) and PACKAGE not in file.parents
-        }
-    return digest(package_digest(), sorted(map(content_digest, own)))
+    return digest(package_digest(), sorted(map(content_digest, own | _modules_beside(own))))
+
+
+def _own_files(step: type) -> set[Path]:
+    """The files, outside Rejoinder and pydantic, in which a step's methods were written."""
+    bases = (base for base in step.__mro__ if not base.__module__.startswith(("rejoinder.", "pydantic.")))
+    members = (member for base in bases for member in vars(base).values())
+    methods = (getattr(member, "__func__", getattr(member, "func", member)) for member in members)
+    files = {Path(m.__code__.co_filename).resolve() for m in methods if inspect.isfunction(m)}
+    return {file for file in files if "pydantic" not in file.parts}
+
+
+def _modules_beside(files: set[Path]) -> set[Path]:
+    """Those in the same folders, which a method may import late, and those imported from below them."""
+    folders = {file.parent for file in files}
+    loaded = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    paths = (Path(file) for file in loaded if file and "site-packages" not in file) if folders else ()
+    below = {path for path in paths if not folders.isdisjoint(path.parents) and PACKAGE not in path.parents}
+    return below | {path for folder in folders for path in folder.glob("*.py")}

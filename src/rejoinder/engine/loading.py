@@ -12,7 +12,7 @@ from rejoinder.engine.batch import MAIN, Batch, Item
 from rejoinder.engine.work import PIECE, Work
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows, encode
-from rejoinder.formats.reader import Skipped
+from rejoinder.formats.reader import BROKEN_LINK, EMPTY, Skipped
 from rejoinder.formats.sources import InputFile
 from rejoinder.formats.stretches import Stretch, stretches
 from rejoinder.records import Drop, Fact, Finding, Kind, Row, Table
@@ -81,8 +81,19 @@ def load(files: list[InputFile], digests: list[str], kind: Kind, work: Work) -> 
         seen = "; ".join(f"{file.name} is {file.why}" for file in skipped[:SHOWN]) or "it holds no files"
         raise RejoinderError(f"The input holds no data: {seen}. Name a file to have it read regardless.")
     yield Fact("inputs", inputs)
+    yield from _about_skipped(skipped)
+    yield from _about_repeats(uses)
+
+
+def _about_skipped(skipped: list[Skipped]) -> Iterator[Table | Finding]:
     if skipped:
         yield Table("Skipped files", [{"file": file.name, "why": file.why} for file in skipped])
+    if missed := [f"{file.name} is {file.why}" for file in skipped if file.why in (EMPTY, BROKEN_LINK)]:
+        more = f", and {len(missed) - SHOWN} more hold nothing" if len(missed) > SHOWN else ""
+        yield Finding(f"{', '.join(missed[:SHOWN])}{more}.", "If a download or an export failed, repeat it.")
+
+
+def _about_repeats(uses: dict[str, int]) -> Iterator[Finding]:
     if repeats := sum(uses.values()) - len(uses):
         example = next(name for name, count in uses.items() if count > 1)
         yield Finding(

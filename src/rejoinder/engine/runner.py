@@ -18,6 +18,7 @@ from rejoinder.engine.work import Work
 from rejoinder.engine.workers import Pool, Workers
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.reader import why_skipped
 from rejoinder.formats.sources import InputFile, file_digest
 from rejoinder.records import Kind, kind_of
 
@@ -59,7 +60,7 @@ class Runner:
         self._close()
 
     def read(self, files: list[InputFile], kind: Kind) -> Result:
-        digests = [file_digest(file.path) for file in files]
+        digests = [why_skipped(file, kind) or file_digest(file.path) for file in files]
 
         def make(entry: Path, scratch: Path) -> Result:
             result = record(load(files, digests, kind, self._work("read", entry, scratch)), ("rows",), entry)
@@ -96,7 +97,7 @@ class Runner:
 
         settings = map_pointers(step.values(), _identity)
         also = [content_digest(path) for path in step.reads(self.state)]
-        key = digest(step.use(), code_digest(type(step)), settings, also, feed.digest)
+        key = digest(step.use(), code_digest(type(step)), settings, also, step.cites(), feed.digest)
         return self.cache.fetch(key, make, step.cached).model_copy(update={"use": step.use()})
 
     def _work(self, name: str, entry: Path, scratch: Path) -> Work:

@@ -1,6 +1,6 @@
 """A step: frozen, validated settings and one method."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -70,6 +70,13 @@ class Step(Settings):
     def reads(self, state: Path) -> list[Path]:
         """Files beyond its settings on which its result depends, such as the grades. They may be absent."""
         return []
+
+    def cites(self) -> list[str]:
+        """Places that its result names. Other files are known by content alone, and may move freely."""
+        return []
+
+    def check(self, earlier: Sequence["Step"]) -> None:
+        """Raise, before any step has run, if the settings cannot work after these steps."""
 
     def run(self, rows: Rows, work: Work) -> Iterable[Item | Batch]:
         raise NotImplementedError

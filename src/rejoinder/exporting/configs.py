@@ -63,11 +63,15 @@ def _trl(plan: Plan) -> dict[str, str]:
         "report_to": "none",
     }
     sft = shared | {"learning_rate": plan.learning_rate}
-    if "val" in plan.files:  # a list of datasets has no place for it, so the loader finds both files by name
+    command = "trl sft --config sft.yaml"
+    if "val" in plan.files:
+        # A list of datasets has no place for it. The loader takes every file below the folder whose name
+        # fits, but given the folder's own path it takes only the two that the dataset card lists.
+        command += ' --dataset_name "$PWD"'
         sft |= {"dataset_name": plan.loader, "dataset_test_split": "validation", "eval_strategy": "epoch"}
     else:
         sft["datasets"] = [{"path": plan.loader, "data_files": plan.files["train"]}]
-    files = {"sft.yaml": plan.config("trl sft --config sft.yaml", sft)}
+    files = {"sft.yaml": plan.config(command, sft)}
     if "pairs" in plan.files:
         pairs = [{"path": plan.loader, "data_files": plan.files["pairs"]}]
         dpo = shared | {"learning_rate": PAIRS_LEARNING_RATE, "datasets": pairs}

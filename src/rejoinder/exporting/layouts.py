@@ -14,6 +14,7 @@ class Layout:
     row: Callable[[Dialogue], Row]
     pair: Callable[[Dialogue, Turn], Row]  # a dialogue that ends in the chosen turn, and the rejected one
     strict: bool = True  # whether roles must alternate, starting with the user
+    marks_turns: bool = True  # whether a trainer can be told which turns to learn
 
 
 def _messages(turns: Dialogue) -> list[Row]:
@@ -70,5 +71,5 @@ LAYOUTS = {
     "axolotl": Layout(_axolotl_row, _plain_pair),
     "llama-factory": Layout(_plain_row, _plain_pair),
     "openai": Layout(_openai_row, _openai_pair, strict=False),
-    "sharegpt": Layout(_sharegpt_row, _sharegpt_pair, strict=False),
+    "sharegpt": Layout(_sharegpt_row, _sharegpt_pair, strict=False, marks_turns=False),
 }

@@ -60,6 +60,8 @@ def read_card(path: Path) -> Card:
         if not data["name"]:
             raise KeyError("name")
         return Card(**{field.name: str(data.get(field.name) or "") for field in fields(Card)})
+    except json.JSONDecodeError as error:
+        raise RejoinderError(f"{path} is not valid JSON: {error}. Mend it, or export it again.") from None
     except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
         raise RejoinderError(
             f"{path} is not a character card with a name. Export the card again, as JSON or PNG: "

@@ -12,6 +12,7 @@ from rejoinder.text.reasoning import strip_reasoning
 
 LIST_FIELDS = ("messages", "conversations", "conversation", "chat", "dialogue", "turns", "prompt", "input")
 CHAT_FIELDS = (*LIST_FIELDS, "instruction")
+REPLY_FIELDS = ("completion", "chosen")
 # What was asked and what was answered, in rows that hold one exchange.
 EXCHANGE_FIELDS = (
     ("instruction", ("output", "response")),
@@ -21,7 +22,7 @@ EXCHANGE_FIELDS = (
 )
 ROLES = {
     **dict.fromkeys(["user", "human", "prompter"], "user"),
-    **dict.fromkeys(["assistant", "gpt", "bot", "model", "ai", "chatgpt", "char"], "assistant"),
+    **dict.fromkeys(["assistant", "gpt", "bot", "model", "ai", "chatgpt", "char", "character"], "assistant"),
     **dict.fromkeys(["system", "developer"], "system"),
     **dict.fromkeys(["tool", "function", "observation", "function_response", "ipython"], "tool"),
     **dict.fromkeys(["function_call", "tool_call"], "tool"),  # JSON for a machine, not a reply to learn
@@ -47,9 +48,9 @@ def as_conversation(saved: Row) -> Row | None:
     found = _listed(row) or _webui(row) or _exchange(row)
     if found is None:
         return None
-    if field := find_field(row, ("system", "system_prompt")):
+    messages = _messages(found)
+    if messages[0]["role"] != "system" and (field := find_field(row, ("system", "system_prompt"))):
         system = row.pop(field)
-    messages = [_message(message) for message in found]
     if "bot_name" in row:
         for message in messages:
             message["content"] = fill_names(message["content"], str(row["bot_name"]))
@@ -65,33 +66,46 @@ def is_message(value: Any) -> bool:
     )
 
 
-def single_chat(values: Iterable[Any]) -> Row:
-    """A row from a file of messages, such as SillyTavern's. Its header and hidden turns are not chat."""
-    messages = []
-    for value in filter(is_message, values):
-        if "mes" not in value:
-            messages.append(value)
-        elif not value.get("is_system"):
-            extra = value.get("extra")
-            narrator = isinstance(extra, dict) and extra.get("type") == "narrator"
-            role = "system" if narrator else "user" if value.get("is_user") else "assistant"
-            messages.append({"role": role, "content": value["mes"], "name": value.get("name")})
-    return {"messages": messages}
+def role_of(message: Row) -> str | None:
+    return ROLES.get(_speaker(message).lower())
+
+
+def _speaker(message: Row) -> str:
+    if "is_human" in message:
+        return "user" if message["is_human"] else "assistant"
+    return str(message.get("role") or message.get("from") or message.get("speaker") or "").strip()
 
 
 def _listed(row: Row) -> list[Any] | None:
     """OpenAI, ShareGPT, PIPPA and TRL: a list of messages, and perhaps the reply apart."""
-    for name in LIST_FIELDS:
-        field = find_field(row, [name])
-        listed = _unpack(row[field]) if field else None
-        if field and isinstance(listed, list) and listed and isinstance(listed[0], dict):
+    history, reply = _take_list(row, LIST_FIELDS), _take_list(row, REPLY_FIELDS)
+    if reply and role_of(reply[0]) in ("user", "system") and history[:1] in ([], reply[:1]):
+        return reply  # it repeats the history
+    if reply and not history and (asked := find_field(row, ("prompt", "instruction", "question"))):
+        history = [{"role": "user", "content": row.pop(asked)}]
+    unanswered = history and not reply and isinstance(history[-1], dict) and role_of(history[-1]) == "user"
+    if unanswered and (answered := find_field(row, (*REPLY_FIELDS, "response", "output"))) and row[answered]:
+        reply = [{"role": "assistant", "content": row.pop(answered)}]
+    return [*history, *reply] or None
+
+
+def _take_list(row: Row, names: Iterable[str]) -> list[Any]:
+    """Take out the first of these fields that holds messages."""
+    for field in filter(None, (find_field(row, [name]) for name in names)):
+        listed = [row[field]] if _is_one_message(row[field]) else _unpack(row[field])
+        if isinstance(listed, list) and listed and isinstance(listed[0], dict) and not _is_part(listed[0]):
             del row[field]
-            reply = find_field(row, ("completion", "chosen"))
-            if reply and isinstance(row[reply], dict | list):
-                last = row.pop(reply)
-                return [*listed, *(last if isinstance(last, list) else [last])]
             return listed
-    return None
+    return []
+
+
+def _is_one_message(value: Any) -> bool:
+    return is_message(value) and role_of(value) is not None
+
+
+def _is_part(value: Row) -> bool:
+    """A piece of one message's content, as in {"type": "text", "text": ...}."""
+    return value.get("type") == "text" and not _speaker(value)
 
 
 def _unpack(listed: Any) -> Any:
@@ -146,19 +160,34 @@ def _pippa_card(row: Row) -> str:
     return Card(name=str(row["bot_name"]), description=about, mes_example=examples).system_message()
 
 
-def _message(saved: Any) -> Row:
-    if not isinstance(saved, dict):
+def _messages(found: list[Any]) -> list[Row]:
+    """One who goes by name is whichever of user and assistant the other is not. Two could be either."""
+    if not all(isinstance(saved, dict) for saved in found):
         raise Unreadable("a message is not an object")
-    if "is_human" in saved:
-        speaker = "user" if saved["is_human"] else "assistant"
-    else:
-        speaker = str(saved.get("role") or saved.get("from") or saved.get("speaker") or "")
-    if (role := ROLES.get(speaker.strip().lower())) is None:
-        raise Unreadable(f'a message is from "{speaker[:40]}", which is not user, assistant, system or tool')
-    field = next((key for key in ("content", "value", "text", "message") if key in saved), None)
+    roles = [role_of(saved) for saved in found]
+    names = sorted({_speaker(saved) for saved, role in zip(found, roles, strict=True) if role is None})
+    free = {"user", "assistant"}.difference(roles)
+    if not names:
+        return [_message(saved, str(role)) for saved, role in zip(found, roles, strict=True)]
+    if not names[0]:
+        raise Unreadable("a message has no `role` or `from` to say whose it is")
+    if len(names) > 1 or len(free) != 1:
+        raise Unreadable(
+            f'there is no telling whether "{names[0][:40]}" is the user or the assistant; '
+            "say which in `role`, and put the name in `name`"
+        )
+    (other,) = free
+    return [
+        _message(saved, role) if role else _message({"name": names[0]} | saved, other)
+        for saved, role in zip(found, roles, strict=True)
+    ]
+
+
+def _message(saved: Row, role: str) -> Row:
+    field = next((key for key in ("content", "value", "text", "message", "parts") if key in saved), None)
     if field is None and "tool_calls" not in saved:
         raise Unreadable(f"a message has no content, only {', '.join(saved)}")
-    text = _text(saved.get(field))
+    text = _text(saved[field]) if field else ""
     message: Row = {"role": role, "content": strip_reasoning(text) if role == "assistant" else text}
     if saved.get("weight") == 0:
         message["train"] = False

@@ -13,6 +13,7 @@ Values = Iterator[tuple[int, Any]]  # a line number, and the value there or a Br
 DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 LINE_OF_ARRAYS = re.compile(r"\[.*\][ \t\r]*\n\s*\[")
 INDENTED_OBJECT = re.compile(r"\{(?:.*[,\[{:])?[ \t\r]*\n\s*[^{\s]|\{\s*\n|\{.*\[[ \t\r]*\n")
+SECOND_LINE = re.compile(r".*+\s*+(\{.*+)\s*+(?:\{|\Z)")
 BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 NOT_UNICODE = Broken("the text is not UTF-8; save the file as UTF-8")
 
@@ -23,7 +24,18 @@ def read_json(stream: io.BufferedReader) -> Values:
     start = head.decode(encoding, "ignore").lstrip()
     text = io.TextIOWrapper(stream, encoding, "surrogateescape")
     is_array = start.startswith("[") and not LINE_OF_ARRAYS.match(start)
-    return _spread(text, is_array) if is_array or INDENTED_OBJECT.match(start) else read_lines(text)
+    if (is_array or INDENTED_OBJECT.match(start)) and not _goes_on_in_lines(start):
+        return _spread(text, is_array)
+    return read_lines(text)
+
+
+def _goes_on_in_lines(start: str) -> bool:
+    """A broken first line may look like the opening of a long value, but no comma follows the second."""
+    second = SECOND_LINE.match(start)
+    try:
+        return second is not None and isinstance(DECODER.decode(second[1]), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 def read_lines(text: TextIO) -> Values:

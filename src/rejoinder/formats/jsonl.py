@@ -13,13 +13,18 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 _dumps = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
+def whole(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate, which no tokenizer or Parquet file accepts."""
+    return SURROGATE.sub("\ufffd", text)
+
+
 def encode(row: Row) -> bytes:
-    """One line. A lone surrogate, which no tokenizer or Parquet file accepts, becomes U+FFFD."""
+    """One line."""
     line = _dumps(row) + "\n"
     try:
         return line.encode()
     except UnicodeEncodeError:
-        return SURROGATE.sub("\ufffd", line).encode()
+        return whole(line).encode()
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Plain text and Markdown."""
 
+import re
 from pathlib import Path
 from typing import IO
 
@@ -7,6 +8,9 @@ import charset_normalizer
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.limits import MAX_ROW, MB, TooLarge, Unreadable
+
+FRONT_MATTER = re.compile(r"---[ \t\r]*\n((?:\w[\w -]*:.*\n(?:[ \t#].*\n|- .*\n|\r?\n)*+)++)---\s*\n")
+TITLE = re.compile(r"^title:(.*)", re.IGNORECASE | re.MULTILINE)
 
 
 def detect(raw: bytes) -> charset_normalizer.CharsetMatch:
@@ -27,10 +31,18 @@ def read_prose(stream: IO[bytes]) -> str:
     return str(detect(read_whole(stream)))
 
 
+def front_matter(markdown: str) -> tuple[str, str]:
+    """The title in a file's front matter, if it has one, and the text after that."""
+    if not (found := FRONT_MATTER.match(markdown)):
+        return "", markdown
+    title = TITLE.search(found[1])
+    return title[1].strip().strip("\"'") if title else "", markdown[found.end() :]
+
+
 def read_text(path: Path) -> str:
     """A small file that the user typed, such as a recipe or a prompt, with its lines ending in LF."""
     try:
         with path.open("rb") as stream:
-            return read_prose(stream).replace("\r\n", "\n")
+            return re.sub("\r\n?", "\n", read_prose(stream))
     except (Unreadable, TooLarge) as error:
         raise RejoinderError(f"Cannot read {path}: {error}.") from None

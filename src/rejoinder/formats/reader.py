@@ -7,19 +7,17 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import PurePosixPath
-from typing import Any
+from typing import IO
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats import ocr
 from rejoinder.formats.cards import is_card
-from rejoinder.formats.chats import is_message, single_chat
-from rejoinder.formats.documents import find_field
 from rejoinder.formats.epub import read_epub
+from rejoinder.formats.gathering import gathered
 from rejoinder.formats.json_values import Values, read_json
-from rejoinder.formats.limits import MB, Broken, TooLarge, Unreadable
-from rejoinder.formats.prose import read_prose, read_whole
+from rejoinder.formats.limits import MB, TooLarge, Unreadable
+from rejoinder.formats.prose import front_matter, read_prose, read_whole
 from rejoinder.formats.shaping import WHOLE_FILE, Place, to_row, unreadable
 from rejoinder.formats.sources import InputFile
 from rejoinder.formats.tables import read_csv, read_parquet
@@ -34,11 +32,12 @@ FORMATS = {
     **{".parquet": "parquet", ".epub": "epub", ".zip": "zip", ".xml": "xml"},
 }
 NOT_DATA = re.compile(
-    r"(?i)(.*/)?(__MACOSX/.*|[.~].*|(readme|licen[cs]e|copying|index|manifest|changelog|dataset_infos?)"
-    r"(\.\w+)+|([^/]*\.)?dropped\.jsonl)"
+    r"(?i)(.*/)?(__MACOSX/.*|[.~].*|(readme|licen[cs]e|copying|index|manifest|changelog|dataset_infos?"
+    r"|metadata|catalog(ue)?)(\.\w+)+|([^/]*\.)?dropped\.jsonl)"
 )
-JSON_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*(\{[\s\0]*"|\[[\s\0]*[\[{])')
-WRAPPERS = ("data", "rows", "items", "records", "stories", "chats")
+# An object, perhaps in arrays, or a numbered page. The zeros are UTF-16's.
+JSON_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*+([\[\s\0]*\{[\s\0]*"|\[[\s\0]*\[[\s\0\d]+,)')
+EMPTY, BROKEN_LINK = "empty", "a broken link"  # skipped, though the user may well miss them
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,20 @@ class Skipped:
 Item = Row | Drop | Skipped
 
 
+def why_skipped(file: InputFile, kind: Kind) -> str | None:
+    """A file that the user named is read, whatever it seems to be."""
+    if file.named:
+        return None
+    if why := "an earlier output" if file.is_output else _why_skip(file.name, kind):
+        return why
+    if not file.path.is_file():
+        return BROKEN_LINK
+    return None if file.path.stat().st_size else EMPTY
+
+
 def read_file(file: InputFile, kind: Kind) -> Iterator[Item]:
     """Raises RejoinderError if nothing in the file is readable, or if it is past a limit."""
-    if not file.named and (why := _why_skip(file.name, kind)):
+    if why := why_skipped(file, kind):
         yield Skipped(file.name, why)
         return
     stream: io.BufferedReader = io.BufferedReader(io.FileIO(file.path), MB)
@@ -89,7 +99,7 @@ def _read(
         if format_of(name) == "xml" and not ocr.is_alto(stream.peek()) and not named:
             yield Skipped(name, "XML, but not ALTO")
             return
-        for number, (line, value) in enumerate(_values(name, stream, allowance), 1):
+        for number, (line, value) in enumerate(_values(name, stream, kind, allowance), 1):
             if is_card(value) and not named and not rows:
                 yield Skipped(name, "a character card; attach it with --card")
                 return
@@ -110,9 +120,13 @@ def _read(
         )
 
 
+def _seekable(stream: io.BufferedReader) -> IO[bytes]:
+    return stream if stream.seekable() else io.BytesIO(read_whole(stream))
+
+
 def _open_zip(stream: io.BufferedReader) -> zipfile.ZipFile:
     try:
-        return zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(read_whole(stream)))
+        return zipfile.ZipFile(_seekable(stream))
     except zipfile.BadZipFile:
         raise Unreadable("it is not a whole zip archive") from None
 
@@ -129,6 +143,8 @@ def _read_zip(name: str, archive: zipfile.ZipFile, kind: Kind, allowance: Allowa
         inner = f"{name}/{member}"
         if why := "an archive in an archive" if format_of(member) == "zip" else _why_skip(inner, kind):
             yield Skipped(inner, why)
+        elif not archive.getinfo(member).file_size:
+            yield Skipped(inner, EMPTY)
         else:
             yield from _read(inner, open_member(archive, member, allowance), kind, allowance, named=False)
 
@@ -163,18 +179,18 @@ def _title(name: str) -> str:
     return re.sub(r"(?i)(\.(txt|text|md|markdown|jsonl?|xml|zip|gz|zstd?))+$", "", PurePosixPath(name).name)
 
 
-def _values(name: str, stream: io.BufferedReader, allowance: Allowance) -> Values:
+def _values(name: str, stream: io.BufferedReader, kind: Kind, allowance: Allowance) -> Values:
     form = format_of(name)
     if form in (None, "text") and JSON_START.match(stream.peek()):
         form = "json"
     if not stream.peek():
         return
     if form == "json":
-        yield from _gathered(read_json(stream), _title(name))
+        yield from gathered(read_json(stream), _title(name))
     elif form == "csv":
-        yield from read_csv(stream)
+        yield from gathered(read_csv(stream), _title(name))
     elif form == "parquet":
-        yield from read_parquet(stream if stream.seekable() else io.BytesIO(read_whole(stream)))
+        yield from gathered(read_parquet(_seekable(stream)), _title(name))
     elif form == "epub":
         archive = _open_zip(stream)
         yield WHOLE_FILE, read_epub(lambda member: read_whole(open_member(archive, member, allowance)))
@@ -183,41 +199,7 @@ def _values(name: str, stream: io.BufferedReader, allowance: Allowance) -> Value
             raise Unreadable("it is XML, but not ALTO")
         yield WHOLE_FILE, ocr.volume(_title(name), [ocr.alto_text(read_whole(stream))])
     elif (content := read_prose(stream)).strip():
-        yield WHOLE_FILE, {"title": _title(name), "content": content, "format": form or "text"}
-
-
-def _gathered(values: Values, title: str) -> Values:
-    """Most JSON files hold a row in each value. Some hold one row in all, or all rows in one."""
-    first = list(islice(values, 3))
-    values = chain(first, values)
-    if any(_is_lone_message(value) for _, value in first):
-        messages = []
-        for line, value in values:
-            if isinstance(value, Broken):
-                yield line, value
-            messages.append(value)
-        yield WHOLE_FILE, single_chat(messages)
-    elif any(_is_page(value) for _, value in first):
-        yield from ocr.read_pages(values, title)
-    elif len(first) == 1 and (wrapped := _wrapped(first[0][1])):
-        yield from enumerate(wrapped, 1)
-    else:
-        yield from values
-
-
-def _is_lone_message(value: Any) -> bool:
-    return is_message(value) and "id" not in value and "title" not in value
-
-
-def _is_page(value: Any) -> bool:
-    return ocr.is_numbered_page(value) or ocr.is_page_record(value)
-
-
-def is_row(value: Any) -> bool:
-    """Whether a value near the top of a file is a row in itself, not a part of one."""
-    return isinstance(value, dict) and not (_is_lone_message(value) or _is_page(value) or is_card(value))
-
-
-def _wrapped(value: Any) -> list[Any] | None:
-    rows = value.get(find_field(value, WRAPPERS)) if isinstance(value, dict) else None
-    return rows if isinstance(rows, list) and rows and isinstance(rows[0], dict) else None
+        title, body = front_matter(content) if form == "markdown" else ("", content)
+        # A story is trained on as it stands. A book stays whole, since its speeches cite places in the file.
+        content = body if kind == "raw" else content
+        yield WHOLE_FILE, {"title": title or _title(name), "content": content, "format": form or "text"}

@@ -5,6 +5,7 @@ from typing import Any
 
 from rejoinder.formats.chats import as_conversation, is_message
 from rejoinder.formats.documents import as_document, find_field
+from rejoinder.formats.jsonl import whole
 from rejoinder.formats.limits import Broken, Unreadable
 from rejoinder.records import Drop, Kind, Row
 
@@ -36,7 +37,7 @@ def to_row(place: Place, value: Any, kind: Kind) -> Row | Drop:
     own_id = row.pop(find_field(row, ["id"]) or "id", None)
     source = row.pop("source", None)
     return {
-        "id": place.id if own_id in (None, "") else str(own_id),
+        "id": place.id if own_id in (None, "") else whole(str(own_id)),
         "source": source if source and isinstance(source, str) else place.file,
         **row,
     }
@@ -57,4 +58,4 @@ def _shaped(value: Row, kind: Kind) -> Row:
 
 
 def unreadable(place: Place, why: str) -> Drop:
-    return Drop(place.id, "unreadable", {"file": place.file, "line": place.line, "why": why})
+    return Drop(place.id, "unreadable", {"file": place.file, "line": place.line, "why": whole(why)})

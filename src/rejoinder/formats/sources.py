@@ -2,19 +2,22 @@
 
 import glob
 import hashlib
+import json
 import os
 import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from rejoinder.errors import RejoinderError
+from rejoinder.formats.jsonl import whole
 from rejoinder.formats.remote import open_remote, public, remote_errors
 
+MANIFEST = "manifest.json"
 VERSION_FIELDS = ("ETag", "etag", "blob_id")  # what a store changes whenever the content changes
 
 
@@ -24,37 +27,58 @@ class InputFile:
     path: Path  # on this machine
     origin: str  # the path or URL at which the user keeps it
     named: bool = False  # given by name, so it is read whatever it is called
+    is_output: bool = False  # of an earlier run, met on the way through a folder
 
 
-def find_files(specs: Sequence[str], downloads: Path, exclude: Path | None = None) -> list[InputFile]:
-    """Every file once, in a stable order. `exclude` is a folder of outputs that may lie among them."""
-    found: dict[str, InputFile] = {}
+def find_files(specs: Sequence[str], downloads: Path, exclude: Collection[Path] = ()) -> list[InputFile]:
+    """Every file once, in a stable order. `exclude` holds our own folders, which may lie among them."""
+    found: dict[tuple[str, Path], InputFile] = {}
     for spec in specs:
-        if spec == "-":
-            files = [InputFile("stdin", _store(sys.stdin.buffer, downloads), spec, named=True)]
-        else:
-            files = list(_remote(spec, downloads) if "://" in spec else _local(spec, exclude))
-        if not files:
+        if not (files := list(_find(spec, downloads, exclude))):
             raise RejoinderError(
                 f"Found no file at {public(spec)}. Check the spelling and the current folder."
             )
         for file in files:
-            found.setdefault(file.origin, file)
-    return _tell_apart(list(found.values()))
+            found.setdefault((file.origin, Path(os.path.abspath(file.path))), file)
+    return _tell_apart([replace(file, name=whole(file.name)) for file in found.values()])
 
 
-def _local(spec: str, exclude: Path | None) -> Iterator[InputFile]:
+def _find(spec: str, downloads: Path, exclude: Collection[Path]) -> Iterator[InputFile]:
     given = Path(spec).expanduser()
-    for path in [given] if given.exists() else map(Path, sorted(glob.glob(str(given), recursive=True))):
-        if not path.is_dir():
-            yield InputFile(path.name, path.absolute(), os.path.abspath(path), named=path == given)
-            continue
-        for folder, folders, names in os.walk(path, onerror=_raise, followlinks=True):
-            here = Path(folder)
-            shunned = {exclude, here.resolve(), *here.resolve().parents}  # outputs, and links in a circle
-            folders[:] = sorted(f for f in folders if f[0] != "." and (here / f).resolve() not in shunned)
-            for file in (here / name for name in sorted(names)):
-                yield InputFile(file.relative_to(path).as_posix(), file.absolute(), os.path.abspath(file))
+    if spec == "-":
+        yield InputFile("stdin", _store(sys.stdin.buffer, downloads), spec, named=True)
+    elif "://" in spec:
+        yield from _remote(spec, downloads)
+    elif given.is_fifo():  # it can be read only once
+        with given.open("rb") as pipe:
+            yield InputFile("pipe", _store(pipe, downloads), spec, named=True)
+    else:
+        for path in [given] if given.exists() else map(Path, sorted(glob.glob(str(given), recursive=True))):
+            if path.is_dir():
+                yield from _in_folder(path, exclude)
+            else:
+                yield InputFile(path.name, path.absolute(), os.path.abspath(path), named=path == given)
+
+
+def _in_folder(root: Path, exclude: Collection[Path]) -> Iterator[InputFile]:
+    outputs: set[Path] = set()
+    for folder, folders, names in os.walk(root, onerror=_raise, followlinks=True):
+        here = Path(folder)
+        shunned = {*exclude, here.resolve(), *here.resolve().parents}  # links may go in a circle
+        folders[:] = sorted(f for f in folders if f[0] != "." and (here / f).resolve() not in shunned)
+        if here != root and MANIFEST in names:
+            outputs |= _outputs_in(here)
+        for file in (here / name for name in sorted(names)):
+            name = file.relative_to(root).as_posix()
+            yield InputFile(name, file.absolute(), os.path.abspath(file), is_output=file in outputs)
+
+
+def _outputs_in(folder: Path) -> set[Path]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        return {folder / name for name in manifest["outputs"] if manifest["rejoinder"]}
+    except (ValueError, LookupError, TypeError):  # another program's
+        return set()
 
 
 def _raise(error: OSError) -> None:
@@ -93,7 +117,7 @@ def _tell_apart(files: list[InputFile]) -> list[InputFile]:
     while True:
         uses = Counter(file.name for file in files)
         longer = [
-            replace(file, name="/".join(Path(file.origin).parts[-file.name.count("/") - 2 :]))
+            replace(file, name=whole("/".join(Path(file.origin).parts[-file.name.count("/") - 2 :])))
             if uses[file.name] > 1
             else file
             for file in files

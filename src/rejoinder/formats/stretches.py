@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from rejoinder.formats.gathering import is_row
 from rejoinder.formats.json_values import read_lines
 from rejoinder.formats.limits import MAX_ROW, MB
-from rejoinder.formats.reader import NOT_DATA, Item, format_of, is_row, read_file
+from rejoinder.formats.reader import Item, format_of, read_file, why_skipped
 from rejoinder.formats.shaping import Place, to_row
 from rejoinder.formats.sources import InputFile
 from rejoinder.records import Kind
@@ -36,7 +37,7 @@ class Stretch:
 
 
 def stretches(file: InputFile, kind: Kind) -> list[Stretch]:
-    if file.path.stat().st_size < 2 * SIZE or format_of(file.name) != "json" or NOT_DATA.fullmatch(file.name):
+    if why_skipped(file, kind) or format_of(file.name) != "json" or file.path.stat().st_size < 2 * SIZE:
         return [Stretch(file)]
     found: list[Stretch] = []
     with file.path.open("rb", MB) as stream:

@@ -12,7 +12,9 @@ from rejoinder.formats.json_values import NOT_UNICODE, Values, is_unicode
 from rejoinder.formats.limits import MAX_ROW, Broken, Unreadable
 from rejoinder.formats.prose import detect
 
-KNOWN_COLUMNS = {"id", *CONTENT_FIELDS, *CHAT_FIELDS}
+TEXT_COLUMNS = {*CONTENT_FIELDS, *CHAT_FIELDS, "question"}
+KNOWN_COLUMNS = {"id", *TEXT_COLUMNS}
+SAMPLE_LINES = 200
 TITLE_LINES = 10  # a spreadsheet may have a title above its header
 
 
@@ -21,10 +23,10 @@ def read_csv(stream: io.BufferedReader) -> Values:
     match = detect(head[: head.rfind(b"\n") // 2 * 2] if len(head) > 1 << 16 else head)
     encoding = "utf-8-sig" if match.encoding in ("ascii", "utf_8") else match.encoding
     lines = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
-    top = list(islice(lines, TITLE_LINES))
-    skipped, delimiter = _find_header(top)
+    top = list(islice(lines, SAMPLE_LINES))
+    skipped, delimiter = _find_header(top[:TITLE_LINES])
     csv.field_size_limit(MAX_ROW)
-    reader = csv.reader(chain(top[skipped:], lines), delimiter=delimiter, strict=delimiter != "\t")
+    reader = csv.reader(chain(top[skipped:], lines), **_dialect(top[skipped:], delimiter))
     header: list[str] = []
     while True:
         number = skipped + reader.line_num + 1
@@ -56,6 +58,18 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
     return max(((n, d) for n in range(len(lines)) for d in ",;\t|"), key=fit, default=(0, ","))
 
 
+def _dialect(lines: list[str], delimiter: str) -> dict[str, Any]:
+    """Spreadsheets quote a TSV's cells. Scripts do not, and then the quotation marks are the story's."""
+    spaced = f"{delimiter} " in "".join(lines[:1])
+    dialect: dict[str, Any] = {"delimiter": delimiter, "strict": True, "skipinitialspace": spaced}
+    try:
+        list(csv.reader(lines if delimiter == "\t" else [], **dialect))
+    except csv.Error as error:
+        if "end of data" not in str(error) or len(lines) < SAMPLE_LINES - TITLE_LINES:
+            dialect["quoting"] = csv.QUOTE_NONE
+    return dialect
+
+
 def _columns(cells: list[str]) -> list[str]:
     names = [cell.strip() for cell in cells]
     while not names[-1]:
@@ -68,9 +82,15 @@ def _columns(cells: list[str]) -> list[str]:
 def _row(header: list[str], cells: list[str], delimiter: str) -> dict[str, str] | Broken:
     if any(cells[len(header) :]):
         return Broken(f"more cells than columns; put quotes around text that holds {delimiter!r}")
+    if len(cells) < len(header) and _has_text(header) and not _has_text(header[: len(cells)]):
+        return Broken("too few cells; put quotes around text that holds a line break")
     if not all(map(is_unicode, cells)):
         return NOT_UNICODE
     return {name: cell for name, cell in zip(header, chain(cells, [""] * len(header)), strict=False) if name}
+
+
+def _has_text(columns: list[str]) -> bool:
+    return any(name.lower() in TEXT_COLUMNS for name in columns)
 
 
 def read_parquet(stream: IO[bytes]) -> Values:

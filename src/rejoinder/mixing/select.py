@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from rejoinder.mixing.draw import GOLD, Draw, best_first
 from rejoinder.mixing.graded import Graded, in_place_of
 from rejoinder.mixing.quotas import Quotas
 from rejoinder.records import Drop, Finding, Row
+from rejoinder.screening.screen import Screen
 
 Standing = Candidate | Grade | str  # of a row in the pool: open to choice, gold, or why it stays out
 
@@ -61,13 +62,21 @@ class Select(Step, Quotas):
     reply_median: int | None = Field(None, ge=1)
     """The median reply length to aim at, in words. The fill ends early sooner than miss it."""
     turn_round: bool = True
-    """Let a quota swap a conversation's roles. One with a system message is never turned."""
+    """Let a quota swap a conversation's roles. One with a system message or a chosen assistant keeps them."""
     gold_weight: int = Field(2, ge=1)
     """How many times each gold conversation appears."""
     val: Source | None = None
     """The validation rows. With them, gold from outside the pool can be let in without a leak."""
     hold: Source | None = None
     """Rows that await review. Whatever shares a turn with one stays out until it is graded."""
+    false_alarms: Path | None = None
+    """A file of ids of screened rows that you have found harmless. Gold is screened here, as edited."""
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        """Rows that were tagged elsewhere, or by a step of the user's own, may carry any label."""
+        taggers = [step for step in earlier if "intents" in step.adds]
+        if taggers and all(type(step).__module__.startswith("rejoinder.") for step in earlier):
+            self._check_labels([], [step.values().get("lexicon") for step in taggers])
 
     def reads(self, state: Path) -> list[Path]:
         return [store_path(state)]
@@ -77,6 +86,7 @@ class Select(Step, Quotas):
         standings = [graded.meet(row) or self._candidate(row) for row in rows]
         kept, unplaced = graded.gold(self.val.rows() if self.val else None)
         gold = {grade.key: _gold_row(grade) for grade in kept}
+        yield from self._screen(gold, standings)
         if not standings and not gold:
             yield NOTHING
             return
@@ -95,6 +105,18 @@ class Select(Step, Quotas):
                 f"{unplaced:,} gold conversations from outside the pool were left out.",
                 "They may be validation data. Give the validation rows with --val, and the rest are let in.",
             )
+
+    def _screen(self, gold: dict[str, Row], standings: list[Standing]) -> Iterator[Drop | Finding]:
+        """Take out the gold that fails the screen. No earlier step saw its edits, or gold from outside."""
+        screen = Screen(false_alarms=self.false_alarms)
+        in_pool = {standing.key for standing in standings if isinstance(standing, Grade)}
+        for key, row in list(gold.items()):
+            if finding := screen.objection(row):
+                del gold[key]
+                yield finding
+                if key not in in_pool:
+                    yield Drop(row["id"], "screened")
+        standings[:] = ["screened" if isinstance(s, Grade) and s.key not in gold else s for s in standings]
 
     def _candidate(self, row: Row) -> Candidate:
         check_tags(row)

@@ -11,6 +11,7 @@ from rejoinder.engine.settings import Names
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.lexicon import check_labels
 from rejoinder.grades.grade import Grade
 from rejoinder.grades.store import current_grades, store_path
 from rejoinder.mixing.candidates import Candidate
@@ -42,6 +43,7 @@ class SetAside(Step, Quotas):
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         pool = [Candidate.of(row, may_turn=True) for row in rows]
         kinds = self._kinds(pool)
+        check_labels(self.labels, kinds)
         quotas = self._quotas(dict.fromkeys(self.labels or kinds, self.review_quota))
         draw = Draw()
         draw.meet_quotas(best_first(pool), quotas)

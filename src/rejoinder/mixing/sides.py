@@ -1,6 +1,6 @@
 """Which labels a conversation teaches. That depends on which of its two speakers the model plays."""
 
-from rejoinder.records import Row
+from rejoinder.records import Row, has_fixed_roles
 
 OTHER = {"user": "assistant", "assistant": "user"}
 
@@ -24,11 +24,8 @@ def taught(row: Row) -> frozenset[str]:
 
 
 def turned_round(row: Row) -> Row | None:
-    """The conversation with its roles swapped, from its new user's first turn.
-
-    None for one whose assistant is fixed, by a system message, a tool's answer or `train` flags.
-    """
-    if any(message["role"] not in OTHER or "train" in message for message in row["messages"]):
+    """The conversation with its roles swapped, from its new user's first turn, if it can be."""
+    if has_fixed_roles(row):
         return None
     swapped = [message | {"role": OTHER[message["role"]]} for message in row["messages"]]
     cut = next((n for n, message in enumerate(swapped) if message["role"] == "user"), len(swapped))

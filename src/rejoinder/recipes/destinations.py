@@ -9,10 +9,11 @@ from typing import Protocol
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.sources import MANIFEST
 from rejoinder.formats.writer import ROW_SUFFIX
 from rejoinder.recipes.execution import Execution
 from rejoinder.recipes.manifest import manifest
-from rejoinder.recipes.publishing import MANIFEST, STDOUT, Content, earlier_outputs, protect, publish
+from rejoinder.recipes.publishing import STDOUT, Content, earlier_outputs, protect, publish, spare
 
 READ_ONLY_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".epub", ".zip", ".xlsx")
 
@@ -59,6 +60,7 @@ class FolderDestination:
 
     def write(self) -> None:
         run, outputs = self.execution.run, dict(self._contents())
+        spare(Path(self.folder), outputs)
         run.outputs = {name: c.path if isinstance(c, Rows) else c for name, c in outputs.items()}
         with _ledger(self.execution) as ledger:
             files: dict[str, Content] = {**outputs, "dropped.jsonl": ledger}

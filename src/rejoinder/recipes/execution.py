@@ -40,11 +40,12 @@ class Execution:
                 else f'"{recipe.name}" needs input. Give a file, a folder or a URL.'
             )
         downloads = runner.cache.folder / "downloads"
+        ours = [folder.resolve() for folder in (output, runner.state) if folder]
         self._files: dict[tuple[str, ...], list[InputFile]] = {
             specs: find_files(
-                [s for spec in specs for s in (inputs if spec == INPUT else [spec])], downloads, output
+                [s for spec in specs for s in (inputs if spec == INPUT else [spec])], downloads, ours
             )
-            for specs in dict.fromkeys(wanted)
+            for specs in dict.fromkeys(filter(None, wanted))
         }
         self.origins = [file.origin for files in self._files.values() for file in files]
         self.origins += [str(pointer) for pointer in pointers if not isinstance(pointer, Source)]
@@ -62,6 +63,8 @@ class Execution:
                 if "dry_run" in result.facts:
                     return self.run
                 given = [Feed.of(result)]
+        for finding in self.recipe.findings:
+            self.run.results[-1].note(finding)
         return self.run
 
     def content(self, target: str) -> Rows | Path:
@@ -88,7 +91,7 @@ class Execution:
         if specs := tuple(i for i in inputs if not reference(i)):
             result = self.runner.read(self._files[specs], kind)
             if all(result.entry != earlier.entry for earlier in self.run.results):
-                self._add(result, name=name)
+                self._add(result, name=name if len(self._files) > 1 else result.use)
             feeds.append(Feed.of(result))
         return feeds
 

@@ -1,8 +1,11 @@
 """Mining joins steps from three folders that do not import each other, so it stands above them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from pydantic import Field
+
+from rejoinder.books.book import DAMAGED
 from rejoinder.books.extract import Extract
 from rejoinder.engine.batch import Item
 from rejoinder.engine.step import Step
@@ -34,6 +37,11 @@ class Mine(SetAside, Windows):
 
     lexicon: Path | None = None
     """A TOML file of intents and topics that extends or replaces the built-in ones."""
+    max_damage: float = Field(DAMAGED, ge=0, le=1)
+    """A turn with more OCR damage than this is not clean."""
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        self._check_labels(self.labels, [])
 
     def stages(self) -> list[Step]:
         wanted = (*self.labels, *self.quota, *self.take_all) if self.labels else ()

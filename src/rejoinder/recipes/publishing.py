@@ -13,11 +13,10 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import MB
 from rejoinder.formats.remote import open_remote, public, remote_errors
-from rejoinder.formats.sources import file_digest
+from rejoinder.formats.sources import MANIFEST, file_digest
 from rejoinder.formats.writer import sync, write_rows
 
 Content = Rows | Path | bytes
-MANIFEST = "manifest.json"
 STDOUT = "-"
 
 
@@ -40,6 +39,20 @@ def protect(targets: Iterable[str], origins: Iterable[str]) -> None:
             )
 
 
+def spare(folder: Path, files: Mapping[str, Rows | Path]) -> None:
+    """Refuse to write over a file such as README.md in a folder that no run has written."""
+    if (folder / MANIFEST).exists():
+        return
+    for name, content in files.items():
+        path = folder / name
+        if isinstance(content, Rows) or path.suffix in (".jsonl", ".parquet") or not path.is_file():
+            continue
+        if file_digest(path) != file_digest(content):
+            raise RejoinderError(
+                f"{path} is not Rejoinder's, and would be replaced. Give another folder with -o."
+            )
+
+
 def publish(files: Mapping[str, Content], stale: Iterable[Path] = ()) -> None:
     """Write everything aside, then rename in order. The last file's presence means that all are whole."""
     with ExitStack() as cleanup:
@@ -47,6 +60,7 @@ def publish(files: Mapping[str, Content], stale: Iterable[Path] = ()) -> None:
         for target, content in files.items():
             if target == STDOUT:
                 _write(content, target, sys.stdout.buffer)
+                sys.stdout.buffer.flush()  # a closed pipe shows here, not as Python exits
             elif "://" in target:
                 with remote_errors(target):
                     store, key = open_remote(target)

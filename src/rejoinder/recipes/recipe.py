@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rejoinder.engine.step import Step
+from rejoinder.records import Finding
 
 INPUT = "@input"  # what the user gives on the command line
 NAME = re.compile(r"[\w-]+")
@@ -38,6 +39,7 @@ class Recipe:
     name: str
     nodes: tuple[Node, ...]
     outputs: dict[str, str] = field(default_factory=dict)  # a file's name, and a reference to its content
+    findings: tuple[Finding, ...] = ()  # about how it was asked for
 
     @classmethod
     def of(cls, steps: Sequence[Step]) -> "Recipe":

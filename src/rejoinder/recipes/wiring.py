@@ -40,6 +40,7 @@ def check(recipe: Recipe) -> dict[str, Kind]:
         with blame(f'{recipe.name}, step "{node.name}"' if len(recipe.nodes) > 1 else node.name):
             for pointer in [*node.inputs, *node.step.pointers()]:
                 _check_pointer(pointer, earlier, wants_rows=type(pointer) in (str, Source))
+            node.step.check([before.step for before in earlier.values()])
             given = [
                 shapes[ref.step]
                 if (ref := reference(i))

@@ -1,12 +1,13 @@
 """Measure conversations, so that a later step can choose among them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from pydantic import Field
 
-from rejoinder.engine.step import RowStep, Settings
+from rejoinder.engine.step import RowStep, Settings, Step
+from rejoinder.formats.lexicon import read_lexicon
 from rejoinder.records import Row
 from rejoinder.tagging.tagger import Tagger, shared_tagger
 
@@ -35,6 +36,10 @@ class Tag(RowStep, Tagging):
 
     takes = "conversations"
     adds = TAGS
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        if self.lexicon and self.lexicon.is_file():
+            read_lexicon(self.lexicon)
 
     def apply(self, row: Row) -> Iterator[Row]:
         yield row | self._tagger.tags(row)

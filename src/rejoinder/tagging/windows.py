@@ -5,14 +5,9 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from rejoinder.engine.batch import Batch, Item
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
-from rejoinder.engine.work import Work
-from rejoinder.errors import RejoinderError, choices
-from rejoinder.formats.jsonl import Rows
-from rejoinder.formats.lexicon import read_lexicon
-from rejoinder.records import Drop, Row
+from rejoinder.records import Drop, Row, has_fixed_roles
 from rejoinder.tagging.tag import TAGS, Tagging
 
 ROLES = ("user", "assistant")
@@ -36,15 +31,8 @@ class Windows(RowStep, Tagging):
     """The intents and topics to look for.  [default: all]"""
     context: int = Field(2, ge=0)
     """The turns to keep on each side of a hit, while they are clean. An intent always keeps its answer."""
-    max_damage: float = Field(0.05, ge=0, le=1)
+    max_damage: float = Field(0, ge=0, le=1)
     """A turn with more OCR damage than this is not clean."""
-
-    def run(self, rows: Rows, work: Work) -> Iterator[Item | Batch]:
-        known = read_lexicon(self.lexicon).kinds
-        for label in self.labels:
-            if label not in known:
-                raise RejoinderError(f'No intent or topic is named "{label}". {choices(label, known)}')
-        yield from super().run(rows, work)
 
     def apply(self, row: Row) -> Iterator[Row | Drop]:
         hits = [m for m in self._tagger.matches(row) if not self.labels or m["label"] in self.labels]
@@ -102,8 +90,7 @@ def _cut(row: Row, window: Window) -> tuple[Row, list[Row]]:
     messages = row["messages"]
     system = [message for message in messages[:1] if message["role"] == "system"]
     asker = min((hit["turn"] for hit in window.hits if hit["kind"] == "intent"), default=window.start)
-    is_fixed = any(message["role"] not in ROLES or "train" in message for message in messages)
-    swap = messages[asker]["role"] == "assistant" and not is_fixed
+    swap = messages[asker]["role"] == "assistant" and not has_fixed_roles(row)
     role = dict(zip(ROLES, reversed(ROLES) if swap else ROLES, strict=True))
     kept = [message | {"role": role[message["role"]]} for message in messages[window.start : window.end]]
     shift = len(system) - window.start

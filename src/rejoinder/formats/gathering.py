@@ -1,0 +1,97 @@
+"""Most files hold a row in each value. Some hold many rows in one value, or one row in many."""
+
+from collections import defaultdict
+from itertools import chain, islice
+from typing import Any
+
+from rejoinder.formats import ocr
+from rejoinder.formats.cards import is_card
+from rejoinder.formats.chats import CHAT_FIELDS, is_message, role_of
+from rejoinder.formats.documents import CONTENT_FIELDS, find_field
+from rejoinder.formats.json_values import Values
+from rejoinder.formats.shaping import WHOLE_FILE
+from rejoinder.records import Row
+
+WRAPPERS = ("data", "rows", "items", "records", "stories", "chats")
+CHAT_IDS = ("conversation_id", "chat_id", "session_id", "thread_id", "dialogue_id")
+TAVERN_HEADER = {"user_name", "character_name", "create_date"}
+
+
+def gathered(values: Values, title: str) -> Values:
+    """A value for each row."""
+    first = list(islice(values, 3))
+    values = chain(first, values)
+    if any(_is_page(value) for _, value in first):
+        return ocr.read_pages(values, title)
+    if len(first) == 1 and (wrapped := _wrapped(first[0][1])):
+        values = enumerate(wrapped, 1)
+    return _with_chats(_unlisted(values))
+
+
+def is_row(value: Any) -> bool:
+    """Whether a value is a row in itself, not a part of one."""
+    return isinstance(value, dict) and not (_is_lone_message(value) or _is_page(value) or is_card(value))
+
+
+def _is_page(value: Any) -> bool:
+    return ocr.is_numbered_page(value) or ocr.is_page_record(value)
+
+
+def _wrapped(value: Any) -> list[Any] | None:
+    """The rows in an object that does no more than hold them."""
+    if not isinstance(value, dict) or find_field(value, (*CHAT_FIELDS, *CONTENT_FIELDS)):
+        return None
+    rows = value.get(find_field(value, WRAPPERS))
+    return rows if isinstance(rows, list) and rows and isinstance(rows[0], dict) else None
+
+
+def _unlisted(values: Values) -> Values:
+    """Arrays that were joined into one file each stand on a line."""
+    for line, value in values:
+        holds_rows = isinstance(value, list) and value and is_row(value[0]) and not is_message(value[0])
+        yield from ((line, row) for row in (value if holds_rows else [value]))
+
+
+def _with_chats(values: Values) -> Values:
+    """Messages that stand alone become chats: one for each chat id, or after each SillyTavern header."""
+    chats = defaultdict[tuple[int, str], list[tuple[int, Row]]](list)
+    headers = 0
+    for line, value in values:
+        if _is_lone_message(value):
+            chats[headers, _chat_id(value)].append((line, value))
+        elif _is_header(value):
+            headers += 1
+        else:
+            yield line, value
+    for (_, name), saved in chats.items():
+        messages = [_from_tavern(value) if "mes" in value else value for _, value in saved]
+        line = saved[0][0] if len(chats) > 1 else WHOLE_FILE
+        yield line, {"id": name, "messages": list(filter(None, messages))}
+
+
+def _is_lone_message(value: Any) -> bool:
+    """A story may have a `role` too, but then it has an id or a title, and no chat has that role."""
+    if not is_message(value):
+        return False
+    return "mes" in value or role_of(value) is not None or not find_field(value, ("id", "title"))
+
+
+def _chat_id(message: Row) -> str:
+    field = find_field(message, CHAT_IDS)
+    return "" if field is None or message[field] is None else str(message[field])
+
+
+def _is_header(value: Any) -> bool:
+    if not isinstance(value, dict) or not value:
+        return False
+    return value.keys() <= TAVERN_HEADER or ("chat_metadata" in value and not find_field(value, CHAT_FIELDS))
+
+
+def _from_tavern(saved: Row) -> Row | None:
+    """SillyTavern's `is_system` marks a turn that was hidden from the model."""
+    if saved.get("is_system"):
+        return None
+    extra = saved.get("extra")
+    narrator = isinstance(extra, dict) and extra.get("type") == "narrator"
+    role = "system" if narrator else "user" if saved.get("is_user") else "assistant"
+    return {"role": role, "content": saved["mes"], "name": saved.get("name")}

@@ -1,0 +1,130 @@
+"""Files that could be taken for something else."""
+
+import json
+import os
+import threading
+from pathlib import Path
+
+import pytest
+from helpers import chat, read, write
+
+import rejoinder
+
+ROW = chat("Hello.", "Good day.")
+ASKED, ANSWERED = ROW["messages"]
+LINE = json.dumps(ROW) + "\n"
+
+
+class Same(rejoinder.RowStep):
+    def apply(self, row):
+        yield row
+
+
+def load(*inputs, **how):
+    return rejoinder.run(Same(), inputs, workers=1, **how)
+
+
+def chats(*inputs):
+    return [row["messages"] for row in load(*inputs).rows()]
+
+
+@pytest.mark.parametrize("first", ['{"messages": [', "{", "[INFO] export started", "```json"])
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_broken_first_line_costs_only_itself(first, rows):
+    Path("in.jsonl").write_text(f"{first}\n{LINE * rows}")
+    result = load("in.jsonl").results[0]
+    assert result.kept == {"rows": rows} and [drop["line"] for drop in result.ledger] == [1]
+
+
+TAVERN = [
+    {"user_name": "Al", "chat_metadata": {}},
+    {"is_user": True, "mes": "Hello.", "title": ""},
+    {"is_user": False, "mes": "Good day.", "title": ""},
+]
+TWO_CHATS = {
+    "joined logs": TAVERN * 2,
+    "joined arrays": [[ROW], [ROW]],
+    "a log and a row": [*TAVERN, ROW],
+    "a message a row": [m | {"id": n, "chat_id": n % 2} for n, m in enumerate([ASKED] * 2 + [ANSWERED] * 2)],
+    "a reply as text": [{"prompt": [ASKED], "completion": "Good day."}] * 2,
+    "whole chats as chosen": [
+        {"prompt": "Hello.", "chosen": ROW["messages"]},
+        {"prompt": "Hello.", "chosen": ROW["messages"], **ROW},
+    ],
+    "a prompt as text": [{"prompt": "Hello.", "chosen": [ANSWERED]}] * 2,
+}
+
+
+@pytest.mark.parametrize("name", TWO_CHATS)
+def test_chats_are_neither_merged_nor_lost(name):
+    assert chats(write("in.jsonl", TWO_CHATS[name])) == [ROW["messages"]] * 2
+
+
+def test_a_table_of_messages_is_a_chat():
+    Path("in.csv").write_text("id,role,content\n1,user,Hello.\n2,assistant,Good day.\n")
+    assert chats("in.csv") == [ROW["messages"]]
+
+
+def test_one_row_with_a_list_of_its_own_is_not_a_wrapper():
+    assert chats(write("in.jsonl", [ROW | {"items": [{"name": "lamp"}]}])) == [ROW["messages"]]
+
+
+def test_a_named_speaker_is_read_only_where_the_role_is_certain():
+    def spoken(*speakers):
+        return {"conversations": [{"from": speaker, "value": "Hm."} for speaker in speakers]}
+
+    run = load(write("in.jsonl", [spoken("human", "Wren"), spoken("Al", "Wren")]))
+    (row,), (drop,) = run.rows(), run.results[0].ledger
+    assert row["messages"][1] == {"role": "assistant", "content": "Hm.", "name": "Wren"}
+    assert drop["line"] == 2 and "`role`" in drop["why"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "content"),
+    [
+        ("in.tsv", 'id\ttext\n1\t"Go," she said.\n', '"Go," she said.'),
+        ("in.tsv", 'id\ttext\n1\t"""Go,"" she said."\n', '"Go," she said.'),
+        ("in.csv", 'id, text\n1, "Go, she said."\n', "Go, she said."),
+        ("in.csv", "```\nid,text\n1,Go.\n```\n", "Go."),
+        ("in.txt", "[[1]] Go.", "[[1]] Go."),
+    ],
+)
+def test_marks_in_a_story_are_kept(name, text, content):
+    Path(name).write_text(text)
+    assert [row["content"] for row in load(name).rows()] == [content]
+
+
+def test_front_matter_is_not_part_of_a_story():
+    Path("a.md").write_text(
+        '---\r\ntitle: "The Ferry"\r\ntags:\r\n- sea\r\n---\r\n\r\nOnce.\n\n---\n\nTwice.'
+    )
+    (row,) = rejoinder.run(rejoinder.Prune(), "a.md").rows()
+    assert (row["title"], row["content"]) == ("The Ferry", "Once.\n\n---\n\nTwice.")
+
+
+def test_an_empty_file_or_broken_link_in_a_folder_is_named_and_passed_over():
+    write("in/a.jsonl", [ROW])
+    Path("in/b.jsonl").touch()
+    Path("in/c.jsonl").symlink_to("gone")
+    (finding,) = load("in").findings
+    assert finding.problem == "b.jsonl is empty, c.jsonl is a broken link."
+
+
+def test_earlier_outputs_and_the_state_are_not_read_again():
+    write("in/a.jsonl", [ROW])
+    for output in ("in/first", "in/second"):
+        run = rejoinder.run([Same()], "in", output, state="in/state")
+        assert len(read(f"{output}/train.jsonl")) == 1
+    assert {"file": "first/train.jsonl", "why": "an earlier output"} in run.results[0].tables["Skipped files"]
+    assert len(chats("in/first")) == 1
+
+
+def test_a_pipe_is_read_once():
+    os.mkfifo("pipe")
+    threading.Thread(target=Path("pipe").write_text, args=[LINE], daemon=True).start()
+    assert chats("pipe") == [ROW["messages"]]
+
+
+def test_a_lone_surrogate_in_an_id_or_a_fault_harms_nothing():
+    rows = [ROW | {"id": "\ud83d"}] * 2 + [{"\ud83d": 1}]
+    assert [row["id"] for row in load(write("in.jsonl", rows)).rows()] == ["\ufffd", "\ufffd#2"]
