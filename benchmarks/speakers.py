@@ -146,7 +146,7 @@ def exchange_figures(counts: Counter[str]) -> dict[str, float]:
 
 def calibration(judged: list[Judged]) -> list[dict]:
     rows = []
-    for low, high in pairwise((0, 0.5, 0.7, 0.9, 0.99, 1)):
+    for low, high in pairwise((0, 0.4, 0.6, 0.8, 0.9, 1)):
         band = [one for one in judged if low < one.row["confidence"] <= high]
         right = fmean(one.right for one in band)
         rows.append({"confidence": f"{low} to {high}", "share": len(band) / len(judged), "right": right})

@@ -63,6 +63,11 @@ def test_whoever_acts_in_the_paragraph_speaks():
     assert speakers(*OPENING, "Mr. Hale took down his coat. “I shall go and see it.”")[-1] == "Mr. Hale"
 
 
+def test_a_story_in_the_present_tense_with_beats_for_tags():
+    story = ["Kael crosses his arms. “Is it far?”", "“A mile,” Mira says.", "Kael frowns. “Good.”"]
+    assert speakers(*story) == ["Kael", "Mira", "Kael"]
+
+
 def test_a_tag_may_hand_the_word_to_someone_else():
     assert speakers(*OPENING, "“Come,” called Ida, while Mr. Hale said: “Wait for me.”")[2:] == [
         "Ida",

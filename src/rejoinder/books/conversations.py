@@ -9,8 +9,7 @@ from itertools import pairwise, zip_longest
 from rejoinder.books.book import Book, Part
 from rejoinder.books.speakers.speech import Speech
 
-SURE_REPLY = 0.8  # the least chance of being a reply that keeps a speech in a conversation
-SURE_MERGE = 0.9  # more, since a wrong merge puts words in someone's mouth and a cut loses no exchange
+SURE_LINK = 0.9  # the least chance of being a reply, or the same voice, that keeps a speech in a conversation
 SURE_PAIR = 0.85  # the least chance that nobody else has come into a conversation
 SENTENCE_END = re.compile(r"[.!?]\W*$")
 LETTER = re.compile(r"[^\W_]")
@@ -50,12 +49,10 @@ def two_party(turns: list[Turn]) -> Iterator[list[Turn]]:
 def _talks(speeches: Iterable[Speech], max_gap: int) -> Iterator[list[list[Speech]]]:
     talk: list[list[Speech]] = []
     for speech in speeches:
-        resumes = bool(talk) and talk[-1][-1].speaker is speech.speaker
-        is_sure = speech.follows >= (SURE_MERGE if resumes else SURE_REPLY)
-        if talk and not (is_sure and speech.start - talk[-1][-1].end <= max_gap):
+        if talk and (speech.follows < SURE_LINK or speech.start - talk[-1][-1].end > max_gap):
             yield talk
             talk = []
-        if talk and resumes:
+        if talk and talk[-1][-1].speaker is speech.speaker:
             talk[-1].append(speech)
         else:
             talk.append([speech])

@@ -21,14 +21,15 @@ SILENCE = re.compile(r"(?:no|not)\s+(?:answer|reply|speak)|said\s+nothing|(?:was
 def weigh(scene: Scene) -> Evidence:
     fits = {gender: _fit(scene, gender) for gender in ("F", "M", None)}
     speaks, hears = np.ones_like(scene.present), np.ones_like(scene.present)
-    moves = []
+    moves, at_once = [], []
     for index in range(len(scene.utterances)):
         cues = Cues(scene, index, fits, speaks[index], hears[index])
         cues.weigh_words()
         cues.weigh_tag()
         cues.weigh_action()
         moves.append(cues.moves())
-    return Evidence(moves, scene.present, speaks, hears)
+        at_once.append(cues.between == "next_paragraph")
+    return Evidence(moves, at_once, scene.present, speaks, hears)
 
 
 def _fit(scene: Scene, gender: str | None) -> Array:
@@ -51,10 +52,10 @@ class Cues:
         )
         self.opens = scene.book.paragraphs[utterance.quotations[0].paragraph].start
         self.closes = scene.book.paragraphs[utterance.quotations[-1].paragraph].end
+        self.between = self._between()
 
     def moves(self) -> Moves:
-        between = self._between()
-        moves, factor = odds.MOVES[between][self.utterance.tag is not None], prod(self._going_on(between))
+        moves, factor = odds.MOVES[self.between][self.utterance.tag is not None], prod(self._going_on())
         return (
             moves
             if factor == 1
@@ -74,16 +75,20 @@ class Cues:
             return "after_action"
         return "next_paragraph"
 
-    def _going_on(self, between: str) -> Iterator[float]:
+    def _going_on(self) -> Iterator[float]:
         """The odds that the last speaker has more to say."""
         text, tag, (start, end) = self.scene.book.text, self.utterance.tag, self.scene.gaps[self.index]
         if tag and tag.verb in REPLYING:
             yield odds.REPLYING_VERB
         elif tag and tag.verb in RESUMING:
             yield odds.RESUMING_VERB
-        if tag and tag.subject.name.kind == "pronoun" and between in ("same_paragraph", "next_paragraph"):
+        if (
+            tag
+            and tag.subject.name.kind == "pronoun"
+            and self.between in ("same_paragraph", "next_paragraph")
+        ):
             yield odds.PRONOUN_TAG
-        if between == "next_paragraph" and end - start > 8:
+        if self.between == "next_paragraph" and end - start > 8:
             yield odds.AFTER_CLOSING_TAG
         if ANSWER.match(text, self.utterance.quotations[0].inner[0]):
             yield odds.OPENS_AS_ANSWER

@@ -27,7 +27,7 @@ _PARTICLE = rf"(?:(?:de|des|du|van|von|da|di|la|le){_SPACE})?"
 CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-Þ]{_REST}){{0,5}}")
 TOKEN = re.compile(r"[^\s.]+")
 SAID_BEFORE = re.compile(rf"[,?!'\"’”—-]\s+{any_of(SPEECH_VERBS - {'told', 'called', 'put'})}\s+(?:the\s+)?$")
-ACTS_AFTER = re.compile(rf"\s+(?:({any_of(SPEECH_VERBS)})|{PAST_VERB})")
+ACTS_AFTER = re.compile(rf"\s+(?:({any_of(SPEECH_VERBS)})|{PAST_VERB}|[a-z]{{3,}}s\b)")
 CALLED_AFTER = re.compile(r"[?!]|[.,]['\"’”]")
 
 

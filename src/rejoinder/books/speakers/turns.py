@@ -32,6 +32,7 @@ class Evidence:
     """Each array has a row for each speech and a column for each person."""
 
     moves: list[Moves]  # from the speech before
+    at_once: list[bool]  # whether it opens the paragraph after the speech before
     present: Array  # the chance that a newcomer is this person
     speaks: Array  # the odds that the speech's own cues give
     hears: Array
@@ -50,17 +51,36 @@ def decide(evidence: Evidence) -> Iterator[Verdict]:
     before, totals = _forward(evidence, fit)
     after = _backward(evidence, fit, totals)
     resumes, answers, steady = _links(evidence, before[:-1], (after * fit)[1:] / totals[1:, None, None])
-    speaker, sure = 0, [0.0, 0.0]
-    links = [(0, 0, 0), *zip(resumes.tolist(), answers.tolist(), steady.tolist(), strict=True)]
-    for chances, (resume, answer, same_pair) in zip(
-        (before * after).sum(axis=2).tolist(), links, strict=True
-    ):
-        leaning, previous = chances.copy(), speaker
-        leaning[previous] *= 1.01 if resume > answer else 0.99  # between equals, turn-taking decides
-        speaker = leaning.index(max(leaning))
-        sure.append(min(chances[speaker], 1))
-        same_pair = max(same_pair, min(sure[-3:]))  # whoever is addressed, known speakers need no turn-taking
-        yield Verdict(speaker, sure[-1], resume if speaker == previous else answer, same_pair)
+    chances = (before * after).sum(axis=2)
+    speakers = _best_speakers(chances, resumes.tolist())
+    sure = np.minimum(chances[np.arange(len(speakers)), speakers], 1).tolist()
+    yield Verdict(speakers[0], sure[0], 0, 0)
+    # With nothing between two speeches, a new voice is answering, whoever it may seem to address.
+    answers = np.where(evidence.at_once[1:], 1 - resumes, answers)
+    for index in range(1, len(speakers)):
+        follows = (resumes if speakers[index] == speakers[index - 1] else answers)[index - 1]
+        known = min(
+            sure[max(index - 2, 0) : index + 1]
+        )  # known speakers need no turn-taking to vouch for them
+        yield Verdict(speakers[index], sure[index], float(follows), max(float(steady[index - 1]), known))
+
+
+def _best_speakers(chances: Array, resumes: list[float]) -> list[int]:
+    """The sequence that expects to get most right: each speaker, and whether each is the one before.
+
+    Taking each speech's likeliest speaker alone would give both sides of a doubtful exchange to one person.
+    """
+    people = np.arange(chances.shape[1])
+    same = people[:, None] == people
+    best, choices = chances[0], []
+    for chance, resume in zip(chances[1:], resumes, strict=True):
+        options = np.where(same, resume, 1 - resume) + best
+        choices.append(options.argmax(axis=1))
+        best = options[people, choices[-1]] + chance
+    speakers = [int(best.argmax())]
+    for choice in reversed(choices):
+        speakers.append(int(choice[speakers[-1]]))
+    return speakers[::-1]
 
 
 def _forward(evidence: Evidence, fit: Array) -> tuple[Array, Array]:
