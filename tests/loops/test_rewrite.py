@@ -173,6 +173,7 @@ def test_chats_and_drafts_are_screened(looping, fresh, monkeypatch):
         "**Old Marta:** Sit down.",
         "{{char}}: Sit down.",
         "marta: sit down",
+        "Thank you for the feedback! Sit down.",
         "Sit down. Your final draft was a bit too long.",
         "Certainly, here is the next turn:\n\nSit down.",
         "Sit down.\n\nLet me know if you want any changes!",

@@ -39,6 +39,7 @@ ABOUT_THE_TASK = re.compile(
     rf"|\b(?:this|my|the|your) (?:new |last |next |previous )?{PIECE} "
     r"(?:advances|avoids|keeps|maintains|is about \d)"
     r"|\b(?:advance|advances|advancing) the scene\b|\b(?:your|my) (?:\w+ )?draft\b"
+    r"|\b(?:previous|last|future) responses?\b|\bmy responses\b|\bfor (?:the|your) feedback\b"
     r"|\blet me know if you(?:'d like| would like| want) (?:me to (?:rewrite|revise|continue)|any changes)"
     r"|^\W{0,3}(?:sure|okay|certainly|of course|understood)\b.{0,40}\bi(?:'ll| will) (?:re)?write\b.{0,80}:"
     r"|書き直し(?:た|まし)",
