@@ -102,6 +102,7 @@ def test_one_character_may_be_the_assistant():
     assert talks(said(COMPANY), assistant="ida") == [COMPANY[1:3], COMPANY[3:]]
     assert talks(said(COMPANY), assistant="mrs hale") == [COMPANY[:3]]
     assert reasons(said(COMPANY), assistant="mrs hale") == ["other_speakers"]
+    assert items(said(COMPANY), assistant="ida")[0]["fixed_roles"]
 
 
 def test_an_assistant_who_is_in_no_book_is_reported():

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise, zip_longest
+from itertools import groupby, zip_longest
 
 from rejoinder.books.book import Book, Part
 from rejoinder.books.speakers.speech import Speech
@@ -27,21 +27,20 @@ def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[l
     """Stretches of unbroken talk, among any number of people."""
     for talk in _talks(speeches, max_gap):
         turns = (Turn(speech, _wording(book, speech)) for speech in map(_merged, talk))
-        yield [turn for turn in turns if turn.content]
+        yield from (
+            list(run) for has_words, run in groupby(turns, lambda turn: bool(turn.content)) if has_words
+        )
 
 
 def two_party(turns: list[Turn]) -> Iterator[list[Turn]]:
     """Break talk wherever a third person may have come in. The turn at the break opens the next one too."""
     start, same_pair = 0, 1.0
-    for index, (before, turn) in enumerate(pairwise(turns), 1):
-        if turn.speech.speaker is before.speech.speaker:  # a turn with no words came between
+    for index in range(2, len(turns)):
+        speech = turns[index].speech
+        same_pair *= speech.steady if speech.speaker is turns[index - 2].speech.speaker else 0
+        if same_pair < SURE_PAIR:
             yield turns[start:index]
-            start, same_pair = index, 1.0
-        elif index - start >= 2:
-            same_pair *= turn.speech.steady * (turn.speech.speaker is turns[index - 2].speech.speaker)
-            if same_pair < SURE_PAIR:
-                yield turns[start:index]
-                start, same_pair = index - 1, 1.0
+            start, same_pair = index - 1, 1.0
     if turns:
         yield turns[start:]
 

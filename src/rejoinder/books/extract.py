@@ -99,8 +99,12 @@ class Extract(BookStep):
             return Drop(opening, "unanswered")
         messages = [_message(book, turn, ("user", "assistant")[n % 2]) for n, turn in enumerate(turns)]
         tags = {key: value for key, value in row.items() if key not in ("title", "content")}
-        passage = {"passage": _passage(book, turns)} if self.passage else {}
-        return tags | {"id": _id(row, turns[0]), "form": book.form, "messages": messages} | passage
+        conversation = tags | {"id": _id(row, turns[0]), "form": book.form, "messages": messages}
+        if self.assistant:
+            conversation["fixed_roles"] = True  # so that no later step swaps them
+        if self.passage:
+            conversation["passage"] = _passage(book, turns)
+        return conversation
 
 
 def _id(row: Row, turn: Turn) -> str:

@@ -47,20 +47,15 @@ class Cues:
         self.scene, self.index, self.fits, self.speaks, self.hears = scene, index, fits, speaks, hears
         self.utterance = utterance = scene.utterances[index]
         self.previous = scene.utterances[max(index - 1, 0)]
-        self.is_unanswered = bool(
-            SILENCE.search(scene.book.text, max(scene.gaps[index][0], utterance.start - 150), utterance.start)
-        )
+        start, end = scene.gaps[index]
+        self.is_unanswered = bool(SILENCE.search(scene.book.text, max(start, end - 150), end))
         self.opens = scene.book.paragraphs[utterance.quotations[0].paragraph].start
         self.closes = scene.book.paragraphs[utterance.quotations[-1].paragraph].end
         self.between = self._between()
 
     def moves(self) -> Moves:
         moves, factor = odds.MOVES[self.between][self.utterance.tag is not None], prod(self._going_on())
-        return (
-            moves
-            if factor == 1
-            else Moves(moves.reply, moves.resume * factor, moves.turn * factor, *moves[3:])
-        )
+        return Moves(moves.reply, moves.resume * factor, moves.turn * factor, *moves[3:])
 
     def _between(self) -> str:
         start, end = self.scene.gaps[self.index]
@@ -82,11 +77,8 @@ class Cues:
             yield odds.REPLYING_VERB
         elif tag and tag.verb in RESUMING:
             yield odds.RESUMING_VERB
-        if (
-            tag
-            and tag.subject.name.kind == "pronoun"
-            and self.between in ("same_paragraph", "next_paragraph")
-        ):
+        is_close = self.between in ("same_paragraph", "next_paragraph")
+        if tag and tag.subject.name.kind == "pronoun" and is_close:
             yield odds.PRONOUN_TAG
         if self.between == "next_paragraph" and end - start > 8:
             yield odds.AFTER_CLOSING_TAG
@@ -112,26 +104,27 @@ class Cues:
         name = tag.subject.name
         if name.kind in ("name", "narrator"):
             leading = odds.NAMED_BEFORE if tag.verb else odds.NAMED_WITHOUT_VERB
-            self._favour(
-                self.speaks, name, leading if tag.start < self.utterance.start else odds.NAMED_IN_TAG
-            )
+            is_after = tag.start >= self.utterance.start
+            self._favour(self.speaks, name, odds.NAMED_IN_TAG if is_after else leading)
         else:
-            self.speaks *= self.fits[name.stated_gender]
-            self._favour(self.speaks, NARRATOR, odds.NARRATOR_AS_OTHER)
-            if name.kind == "pronoun" or name.is_vague:
-                self._favour(self.speaks, name, odds.VAGUE_IN_TAG)
-                if antecedent := self._antecedent(self.index, tag.subject):
-                    is_near = antecedent.start >= self.opens and antecedent in self.scene.actors[self.index]
-                    self._favour(
-                        self.speaks,
-                        antecedent.name,
-                        odds.ANTECEDENT_IN_PARAGRAPH if is_near else odds.ANTECEDENT,
-                    )
-            else:
-                self._favour(self.speaks, name, odds.CALLING_IN_TAG)
+            self._weigh_unnamed(tag.subject)
         for mention in self.scene.narration.mentions.between(tag.subject.end, tag.end)[:1]:
             self._favour(self.hears, mention.name, odds.NAMED_BESIDE_TAG)
             self._favour(self.speaks, mention.name, odds.SPEAKS_OWN_NAME)
+
+    def _weigh_unnamed(self, subject: Mention) -> None:
+        """A tag's subject such as "she", "the girl" or "the waiter"."""
+        name = subject.name
+        self.speaks *= self.fits[name.stated_gender]
+        self._favour(self.speaks, NARRATOR, odds.NARRATOR_AS_OTHER)
+        if name.kind == "description" and not name.is_vague:
+            self._favour(self.speaks, name, odds.CALLING_IN_TAG)
+            return
+        self._favour(self.speaks, name, odds.VAGUE_IN_TAG)
+        if antecedent := self._antecedent(self.index, subject):
+            is_near = antecedent.start >= self.opens and antecedent in self.scene.actors[self.index]
+            factor = odds.ANTECEDENT_IN_PARAGRAPH if is_near else odds.ANTECEDENT
+            self._favour(self.speaks, antecedent.name, factor)
 
     def weigh_action(self) -> None:
         """Whoever acts in a speech's paragraph is likely to make it, and whoever reacts below to hear it."""

@@ -59,9 +59,8 @@ def decide(evidence: Evidence) -> Iterator[Verdict]:
     answers = np.where(evidence.at_once[1:], 1 - resumes, answers)
     for index in range(1, len(speakers)):
         follows = (resumes if speakers[index] == speakers[index - 1] else answers)[index - 1]
-        known = min(
-            sure[max(index - 2, 0) : index + 1]
-        )  # known speakers need no turn-taking to vouch for them
+        # Speakers who are known need no turn-taking to vouch for them.
+        known = min(sure[max(index - 2, 0) : index + 1])
         yield Verdict(speakers[index], sure[index], float(follows), max(float(steady[index - 1]), known))
 
 
@@ -120,12 +119,10 @@ def _links(evidence: Evidence, before: Array, after: Array) -> tuple[Array, Arra
     resumed = move.resume * np.einsum("tab,tab->t", before, after)
     replied = move.reply * np.einsum("tab,tba->t", before, after)
     resumes = resumed + move.turn * (spoke * speaks).sum(axis=1)
-    answers = (
-        replied + move.pass_on * (heard * speaks).sum(axis=1) + move.cut_in * (spoke * hears).sum(axis=1)
-    )
-    pair = move.turn * np.einsum(
-        "tab,tab,tb->t", before, after, present
-    )  # a "newcomer" may be one of the two
+    answers = replied + move.pass_on * (heard * speaks).sum(axis=1)
+    answers += move.cut_in * (spoke * hears).sum(axis=1)
+    # The "someone else" of a move may turn out to be one of the two.
+    pair = move.turn * np.einsum("tab,tab,tb->t", before, after, present)
     pair += move.pass_on * np.einsum("tab,tba,ta->t", before, after, present)
     pair += move.cut_in * np.einsum("tab,tba,tb->t", before, after, present)
     return resumes, answers, replied + resumed + pair
