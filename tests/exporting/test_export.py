@@ -163,3 +163,9 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
     (pair,) = trainer.train_dataset
     assert tokenizer.decode(pair["chosen_ids"]).startswith("repaired")
     assert tokenizer.decode(pair["rejected_ids"]).startswith("looping")
+
+
+def test_a_trl_export_read_back_still_spares_the_loop(cli, blend):
+    cli("export", blend, "--for", "trl", "-o", "out")
+    cli("export", "out/train.jsonl", "--for", "openai", "-o", "again")
+    assert [m["content"] for row in read("again/train.jsonl") for m in LEARNT["openai"](row)] == WANTED

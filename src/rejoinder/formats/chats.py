@@ -86,7 +86,13 @@ def _listed(row: Row) -> list[Any] | None:
     unanswered = history and not reply and isinstance(history[-1], dict) and role_of(history[-1]) == "user"
     if unanswered and (answered := find_field(row, (*REPLY_FIELDS, "response", "output"))) and row[answered]:
         reply = [{"role": "assistant", "content": row.pop(answered)}]
-    return [*history, *reply] or None
+    return [*(map(_as_context, history) if reply else history), *reply] or None
+
+
+def _as_context(message: Any) -> Any:
+    """Where the reply stands apart, it alone is to be learnt: the history may hold the loop that it mends."""
+    is_reply = isinstance(message, dict) and role_of(message) == "assistant"
+    return {"train": False} | message if is_reply else message
 
 
 def _take_list(row: Row, names: Iterable[str]) -> list[Any]:
