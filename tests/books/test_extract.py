@@ -137,7 +137,7 @@ def test_beats_are_actions_and_never_tags():
 PLAY = [
     "ACT I",
     *(f"{name.upper()}. {words}" for name, words in COMPANY[:2] * 2),
-    "QUILL. [Taking off her hat.] Wait.",
+    "QUILL. (Taking off her hat). Wait.",
 ]
 
 
@@ -148,7 +148,7 @@ def test_a_play_follows_the_same_rules():
         (HALE, "F", "A mile."),
         ("Quill", "F", "Wait."),
     ]
-    assert talks(PLAY, beats=True)[-1][-1] == ("Quill", "*Taking off her hat.* Wait.")
+    assert talks(PLAY, beats=True)[-1][-1] == ("Quill", "*Taking off her hat* Wait.")
 
 
 def test_a_chorus_is_not_a_person():

@@ -12,6 +12,7 @@ from rejoinder.books.speakers.speech import Speech
 SURE_LINK = 0.9  # the least chance of being a reply, or the same voice, that keeps a speech in a conversation
 SURE_PAIR = 0.85  # the least chance that nobody else has come into a conversation
 SENTENCE_END = re.compile(r"[.!?]\W*$")
+STRAY_STOP = re.compile(r"^[.,;:] (?![.])")  # left over from after a direction's bracket
 LETTER = re.compile(r"[^\W_]")
 
 
@@ -67,7 +68,8 @@ def _merged(speeches: list[Speech]) -> Speech:
 
 def _wording(book: Book, speech: Speech) -> str:
     """The speech as its speaker would write it, or nothing if it has no words."""
-    texts = {part: text for part in speech.parts if LETTER.search(text := book.clean(part.start, part.end))}
+    cleaned = ((part, STRAY_STOP.sub("", book.clean(part.start, part.end))) for part in speech.parts)
+    texts = {part: text for part, text in cleaned if LETTER.search(text)}
     spoken = [part for part in texts if _spoken(part)]
     for part, following in zip_longest(spoken, spoken[1:]):
         if not following or _ends_sentence(book, part, following):

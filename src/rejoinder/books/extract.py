@@ -19,7 +19,7 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.records import Drop, Finding, Row, Table
 
 BOOKS = "Books"
-THIN = 0.02  # novels yield 0.1 to 0.5; below this, the marks were misread or the book is not dialogue
+THIN = 0.02  # novels yield 0.1 to 0.6; below this, the marks were misread or the book is not dialogue
 CHIEF = 4  # names shown for each book
 NAMED = 12  # books named in a finding
 MARGIN, LONGEST_PASSAGE = 400, 6000  # characters

@@ -1,4 +1,4 @@
-"""How much each cue counts. These are set by hand, not fitted."""
+"""How much each cue counts. These are round numbers, chosen by reading errors and not fitted."""
 
 from rejoinder.books.speakers.turns import Moves
 
