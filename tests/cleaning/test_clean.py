@@ -163,3 +163,18 @@ def test_what_has_no_break_is_dropped(cli):
         "limit", "in.jsonl", "-o", "out.jsonl", "--tokenizer", GPT2, "--max-tokens", 50, "--too-long", "split"
     )
     assert reasons() == {"s:part2": "too_long"}
+
+
+def test_a_title_does_not_become_a_part_of_its_own(writer):
+    write("in.jsonl", [{"content": "The Weir\n\n" + "\n".join(writer.text(20) for _ in range(40))}])
+    parts = rejoinder.run(Limit(tokenizer=GPT2, max_tokens=1000, too_long="split"), "in.jsonl").rows()
+    assert min(len(part["content"]) for part in parts) > 500
+
+
+def test_renumbered_ids_are_unique():
+    write("in.jsonl", [{"key": key, "text": "One."} for key in ("a", "a#2", "a")])
+    assert [row["id"] for row in rejoinder.run(Prune(id_field="key"), "in.jsonl").rows()] == [
+        "a",
+        "a#2",
+        "a#3",
+    ]

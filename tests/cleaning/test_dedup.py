@@ -123,3 +123,9 @@ def test_hashes_are_equal_just_where_runs_are(data, size):
     runs = [data[at : at + size] for at in range(len(data) - size + 1)]
     hashes = gram_hashes(data, size).tolist()
     assert len(set(zip(runs, hashes, strict=True))) == len(set(runs)) == len(set(hashes))
+
+
+def test_a_long_row_is_not_compared_with_itself(writer, monkeypatch):
+    monkeypatch.setattr("rejoinder.cleaning.all_pairs.process", None)
+    write("in.jsonl", [{"content": writer.text(200)}])
+    assert len(list(rejoinder.run(Dedup(), "in.jsonl", workers=1).rows())) == 1

@@ -74,14 +74,21 @@ def test_volumes_stay_together(writer, names):
     assert always_together(rows, "source", names)
 
 
+def test_volumes_stay_together_when_they_are_most_of_the_rows(writer):
+    first, second = book(writer, "weir vol 1.txt", 20), book(writer, "weir vol 2.txt", 2)
+    assert sources(split(first + second + book(writer, "mill.txt"))[1]) == {"mill.txt"}
+    _, following, _ = split(second + book(writer, "mill.txt", 1), like=write("val.jsonl", first))
+    assert following == second
+
+
 def test_numbered_files_are_not_volumes(writer):
     _, val, result = split([row for n in range(10) for row in book(writer, f"book{n}.txt")], share=0.1)
     assert len(val) == 10 and not result.findings
 
 
 def test_parts_and_rewrites_stay_with_their_original(writer):
-    family = {"log:1", "repremover:log:1:3", "repremover:log:1:5", "log:1:part2"}
-    rows = [chat(writer.text(20), id=name) for name in [*sorted(family), *(f"log:{n}" for n in range(2, 12))]]
+    family = {"log:1", "repremover:log:1:3", "repremover:log:1:5", "log:1:part2", "repremover:log:1:3:use2"}
+    rows = [chat(writer.text(20), id=name) for name in [*sorted(family), *(f"log:{n}" for n in range(2, 14))]]
     assert always_together(rows, "id", family, by="id")
 
 
@@ -118,7 +125,7 @@ def test_a_single_source_is_split_by_stretches(writer):
 
 def test_one_row_is_trained_on(writer):
     train, val, result = split(book(writer, "only.txt", 1))
-    assert (len(train), val) == (1, []) and "holds 0 of 1" in result.findings[-1].problem
+    assert (len(train), val) == (1, []) and "holds 0 of 1" in result.findings[0].problem
 
 
 def test_documents_follow_an_earlier_split_with_their_editions(writer):

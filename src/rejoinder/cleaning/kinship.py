@@ -137,7 +137,7 @@ class Kin:
         """A first volume often has no number, so a bare title joins the numbered ones."""
         bare = np.flatnonzero(np.isin(survey.titles, survey.volumes.hashes))
         marks = [survey.volumes, Marks(survey.titles[bare], bare)]
-        self.join_holders(Marks.join(marks, np.zeros(2, np.int64)), len(self.groups) / 2)
+        self.join_holders(Marks.join(marks, np.zeros(2, np.int64)))
 
     def join_holders(self, marks: Marks, most_rows: float = np.inf) -> None:
         """Join the groups that hold the same mark, so long as no family grows beyond `most_rows`."""

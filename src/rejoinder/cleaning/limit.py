@@ -29,6 +29,7 @@ LESSER_BREAKS = (  # paragraph, line, sentence
     re.compile(r"[.!?…][\"'”’»]? |[。！？]」?"),
 )
 LEEWAY = 0.25  # a scene break may lie this share of a part's length from the even cut
+SLIVER = 0.02  # of a part's length: a break that cuts off less, such as the one under a title, is no use
 
 
 class Limit(RowStep):
@@ -92,7 +93,8 @@ class Limit(RowStep):
 def _best_cut(text: str, parts: int) -> int | None:
     """A break near the middle of a text that should become so many even parts."""
     even, leeway = len(text) * (parts // 2) / parts, LEEWAY * len(text) / parts
-    start, end = len(text) - len(text.lstrip()) + 1, len(text.rstrip())
+    sliver = int(SLIVER * len(text) / parts)
+    start, end = len(text) - len(text.lstrip()) + 1 + sliver, len(text.rstrip()) - sliver
 
     def nearest(pattern: re.Pattern[str]) -> int | None:
         cuts = (match.end() for match in pattern.finditer(text, start) if match.end() < end)

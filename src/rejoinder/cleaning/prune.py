@@ -34,9 +34,8 @@ class Prune(RowStep):
     keep_fields: Names = ()
     """Further fields to keep, such as author,tags."""
 
-    _renumbered: dict[str, str] = PrivateAttr(
-        {}
-    )  # by the id that it was read with, a row whose own id repeats
+    # For each row whose own id repeats, a new one, under the id that it was read with.
+    _renumbered: dict[str, str] = PrivateAttr({})
 
     def run(self, rows: Rows, work: Work) -> Iterable[Item | Batch]:
         self._check_fields(rows)
@@ -75,9 +74,13 @@ class Prune(RowStep):
     def _repeated_ids(self, rows: Rows) -> Iterator[tuple[str, str]]:
         uses = Counter[str]()
         for row in rows:
-            uses[own_id := self._own_id(row)] += 1
-            if uses[own_id] > 1:
-                yield row["id"], f"{own_id}#{uses[own_id]}"
+            name = own_id = self._own_id(row)
+            while name in uses:
+                uses[own_id] += 1
+                name = f"{own_id}#{uses[own_id]}"
+            uses[name] = 1
+            if name != own_id:
+                yield row["id"], name
 
     def _check_fields(self, rows: Rows) -> None:
         """A misspelt field would otherwise empty the whole dump."""

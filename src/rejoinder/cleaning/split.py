@@ -73,10 +73,11 @@ class Split(Step):
         """Which rows are for validation, and which of those must go for sharing a long turn with training."""
         count, names = len(survey.names), survey.names
         kin = _books(survey)
-        if self.share and not kin.families().any():
+        if self.share and not kin.families().any() and (survey.originals != survey.originals[0]).any():
+            or_else = "" if self.by == "id" else ", or split chats and stories --by id"
             yield Finding(
-                f"All the rows have one {self.by}, so validation takes whole stretches of it.",
-                "Validation loss may flatter the model. Add sources, or split chats and stories --by id.",
+                "All the rows come from one source or work, so validation takes whole stretches of it.",
+                f"Validation loss may flatter the model. Add sources{or_else}.",
             )
             names = _stretches(survey.originals)
             kin = Kin(_numbered(names))

@@ -2,10 +2,10 @@
 
 import re
 
+from rejoinder.records import REPAIR_LANE
 from rejoinder.text.words import words
 
-_REWRITE = re.compile(r"repremover:(.+):\d+", re.DOTALL)
-_PART = re.compile(r":part\d+$")
+_DERIVED = re.compile(rf"{REPAIR_LANE}:(.+):\d+|(.+):(?:part|use)\d+", re.DOTALL)
 _NUMBER = r"(?:\d{1,3}|[ivx]{1,5}|one|two|three|four|five|six|seven|eight|nine|ten)"
 _VOLUME = re.compile(rf"\b(?:vol|volume|tome|band|book|part|pt|chapter|ch) ?{_NUMBER}\b")
 _LIBRARY_SCAN = re.compile(
@@ -19,10 +19,25 @@ def part_id(story: str, number: int) -> str:
     return f"{story}:part{number}"
 
 
+def repair_id(conversation: str, turn: int) -> str:
+    return f"{REPAIR_LANE}:{conversation}:{turn}"
+
+
+def use_id(row_id: str, number: int) -> str:
+    """For a row that a blend uses again."""
+    return f"{row_id}:use{number}"
+
+
+def lineage(row_id: str) -> list[str]:
+    """The id, then that of the row which it is a part, repair or repeat of, and so on back."""
+    ids = [row_id]
+    while derived := _DERIVED.fullmatch(ids[-1]):
+        ids.append(derived[1] or derived[2])
+    return ids
+
+
 def original_id(row_id: str) -> str:
-    """The id of the story or conversation that a part or a rewrite came from."""
-    rewrite = _REWRITE.fullmatch(row_id)
-    return _PART.sub("", rewrite[1] if rewrite else row_id)
+    return lineage(row_id)[-1]
 
 
 def work_of(name: str) -> str | None:

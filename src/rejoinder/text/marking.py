@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from rejoinder.records import Row
+from rejoinder.records import REPAIR_LANE, Row
 from rejoinder.text.repetition.passage import WORD, Passage, joined
 
 Marked: TypeAlias = list[tuple[str, bool]]  # a text in parts, each with whether it is marked
@@ -53,7 +53,7 @@ def repair_of(row: Row) -> Repair | None:
     rejected = row.get("rejected")
     last = rejected[-1] if isinstance(rejected, list) and rejected else rejected
     loop = last.get("content", last.get("value")) if isinstance(last, dict) else last
-    if row.get("lane") != "repremover" or "messages" not in row or not isinstance(loop, str):
+    if row.get("lane") != REPAIR_LANE or "messages" not in row or not isinstance(loop, str):
         return None
     first = max(len(row["messages"]) - RECENT, 0)
     *before, rewrite = (Passage(message["content"]) for message in row["messages"][first:])
