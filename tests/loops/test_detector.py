@@ -126,7 +126,7 @@ def test_a_draft_is_checked_without_joining_the_history(fresh):
 
 def test_shared_spans_are_given_in_both_texts():
     first, second = "İyi! Mind the loose step by the door.", "I said: mind the LOOSE step, Wren."
-    own, theirs = shared_spans(first, second)
+    own, theirs = shared_spans(first, second), shared_spans(second, first)
     assert (shown(first, own), shown(second, theirs)) == (["Mind the loose step"], ["mind the LOOSE step"])
 
 

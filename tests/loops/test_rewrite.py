@@ -158,9 +158,29 @@ def test_a_template_replaces_the_instruction_and_chat_text_stays_text(looping, f
         rewrite([row], fresh(), prompt="prompt.txt")
 
 
-def test_chats_and_drafts_are_screened(looping, fresh, monkeypatch):
+@pytest.fixture
+def stand_ins(monkeypatch):
     terms = Terms(child=frozenset({b"wug"}), explicit=frozenset({b"blicket"}))
     monkeypatch.setattr("rejoinder.screening.signs.TERMS", terms)
+
+
+def test_a_draft_is_screened_with_what_the_repair_leaves_behind(stand_ins, looping, fresh):
+    later = looping("later")
+    later["messages"][-1]["content"] += " A wug."
+    done, _ = rewrite([looping("tagged", tags=["wug"]), later, looping("fine")], f"A blicket. {fresh()}")
+    assert [row["id"] for row in done.rows()] == ["repremover:fine:6"]
+    assert done["rewrite"].dropped == {"screened": 2}
+
+
+@pytest.mark.parametrize(("opening", "kept"), [("A lamp.", 1), ("A blicket.", 0)])
+def test_a_false_alarm_does_not_clear_a_new_draft(stand_ins, looping, fresh, opening, kept):
+    Path("checked.txt").write_text("c")
+    row = looping("c", loop=f"A wug, a blicket. {fresh()}")
+    done, sent = rewrite([row], f"{opening} {fresh()}", false_alarms="checked.txt")
+    assert (len(sent), len(list(done.rows()))) == (1, kept)
+
+
+def test_chats_and_drafts_are_screened(stand_ins, looping, fresh):
     rows = [looping("flagged", loop=f"A wug, a blicket. {fresh()}"), looping("fine")]
     done, sent = rewrite(rows, f"Some wug and blicket. {fresh()}")
     assert len(sent) == 1 and not list(done.rows())

@@ -109,6 +109,12 @@ def test_cards_titles_and_tags_are_near_every_passage(stand_ins):
     assert not screened(character={"age": 32}, wug=False, content=far)
 
 
+def test_ages_and_flags_count_as_tables_save_them(stand_ins):
+    for tag in [{"age": 12.0}, {"Character Age": "12.0"}, {"characterAge": 12}, {"wug": "True"}]:
+        assert screened(content="blicket", **tag)
+    assert not screened(content="blicket", age=32.5, page=12, PAGE=12, wug="False")
+
+
 @pytest.mark.parametrize("prefix", ["sk-", "sk-proj-", "sk-ant-api03-", "hf_", "ghp_", "AIza", "gsk_"])
 def test_api_keys_are_found_anywhere(prefix):
     assert screened(content=f'{FILLER} key="{prefix}{KEY_TAIL}"')
@@ -131,10 +137,10 @@ def test_only_the_id_and_reason_are_left(stand_ins, cli, command):
 
 
 def test_a_false_alarm_clears_its_own_story_alone(stand_ins):
-    write("in.jsonl", [{"id": name, "text": "wug blicket"} for name in ("a", "a:1", "a:part2")])
+    write("in.jsonl", [{"id": name, "text": "wug blicket"} for name in ("a", "a:1", "a:part2:use2")])
     Path("checked.txt").write_bytes("\ufeffa \r\n\r\n".encode())
     run = rejoinder.run(Screen(false_alarms="checked.txt"), "in.jsonl")
-    assert [row["id"] for row in run.rows()] == ["a", "a:part2"]
+    assert [row["id"] for row in run.rows()] == ["a", "a:part2:use2"]
 
 
 def test_real_novels_raise_few_false_alarms(data):

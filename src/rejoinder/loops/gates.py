@@ -49,7 +49,7 @@ class Gates(FindsSites):
     def _style(self, draft: str, site: Site, instruction: str) -> str | None:
         if site.words > 8 and letters_per_word(draft) != site.letters_per_word:
             return "It was in the wrong language. Use the language of the conversation."
-        if shared_spans(draft, instruction, min_words=6)[0]:
+        if shared_spans(draft, instruction, min_words=6):
             return "It repeated these instructions. Give the reply and nothing else."
         return out_of_character(draft, site.card, site.replaced["content"])
 
@@ -64,7 +64,7 @@ class Gates(FindsSites):
         history = History(site.history, ignore=self.ignored)
         if self.detect and (hit := history.check(draft)):
             return f'It {KINDS[hit.kind]}: "{_longest(draft, hit.spans)}". Say something else.'
-        echoes = shared_spans(draft, site.answers)[0]  # the detector lets a short turn echo the user
+        echoes = shared_spans(draft, site.answers)  # the detector lets a short turn echo the user
         if self.detect and covered(echoes) > len(draft) / 2:
             return f'It {KINDS["parrot"]}: "{_longest(draft, echoes)}". Say something of your own.'
         similarity, turn = history.overlap(draft)

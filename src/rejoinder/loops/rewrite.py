@@ -23,7 +23,8 @@ from rejoinder.models.jobs import Job
 from rejoinder.models.model import Reply, Request, Sampling, estimate_tokens
 from rejoinder.models.step import ModelStep
 from rejoinder.records import REPAIR_LANE, Drop, Finding, Message, Note, Row
-from rejoinder.screening.screen import Screen, Screened
+from rejoinder.screening.screen import Screened, screens_out
+from rejoinder.text.lineage import repair_id
 from rejoinder.text.repetition.passage import count_words
 
 FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|parquet|csv|tsv|gz|zst|bz2|xz|zip))+$", re.IGNORECASE)
@@ -92,22 +93,17 @@ class Rewrite(Gates, Screened, ModelStep):
         if not hits:
             yield Drop(row["id"], "no_loop")
         for number, hit in enumerate(hits):
-            site_id = f"{REPAIR_LANE}:{row['id']}:{hit.turn}"
+            site_id = repair_id(row["id"], hit.turn)
             if number >= self.max_sites:
                 yield Drop(site_id, "max_sites")
             elif all(message["role"] != "user" for message in row["messages"][: hit.turn]):
                 yield Drop(site_id, "no_user_turn")
             else:
-                yield {
-                    "id": site_id,
-                    "source": str(row["source"]).removeprefix(f"{REPAIR_LANE}:"),
-                    "messages": row["messages"][: hit.turn + 1],
-                    "kind": hit.kind,
-                    "earlier": hit.earlier,
-                }
+                yield {"id": site_id, "chat": row, "turn": hit.turn, "kind": hit.kind, "earlier": hit.earlier}
 
     def _mend(self, cut: Row) -> Job[Attempts]:
-        site = Site(cut["messages"][:-1], cut["messages"][-1])
+        *history, replaced = _up_to_site(cut)
+        site = Site(history, replaced)
         sent = prompt.shortened(prompt.alternating(site.history), self.max_prompt_tokens)
         objections: dict[str, str] = {}
         failures: list[list[str]] = []
@@ -149,11 +145,17 @@ class Rewrite(Gates, Screened, ModelStep):
         return self.objections(reply.text, site, instruction=prompt.PLACEHOLDER.sub("", self._template))
 
 
+def _up_to_site(cut: Row) -> list[Message]:
+    """The history, and the looping turn."""
+    return list(cut["chat"]["messages"][: cut["turn"] + 1])
+
+
 def _is_screened(repair: Row, cut: Row) -> bool:
-    """A history that trips the screen is one that the user has cleared, so there the draft stands alone."""
-    screen = Screen()
-    draft = {"id": repair["id"], "messages": repair["messages"][-1:]}
-    return bool(screen.objection(repair) and (screen.objection(draft) or not screen.objection(cut)))
+    """The draft is also read in the whole chat, whose tags and later turns the repair does not carry."""
+    chat, turn, draft = cut["chat"], cut["turn"], repair["messages"][-1]
+    with_draft = chat | {"messages": [*chat["messages"][:turn], draft, *chat["messages"][turn:]]}
+    views = [({"messages": _up_to_site(cut)}, repair), (chat, with_draft)]
+    return any(screens_out(draft["content"], before, after) for before, after in views)
 
 
 def _room(site: Site, max_length: float) -> int:
@@ -165,13 +167,16 @@ def _room(site: Site, max_length: float) -> int:
 
 def _repair(cut: Row, reply: Reply, attempts: int) -> Row:
     """The published schema, and more. `train` flags go, since one that is on would teach the history."""
-    *history, replaced = ({key: value for key, value in m.items() if key != "train"} for m in cut["messages"])
+    *history, replaced = (
+        {key: value for key, value in m.items() if key != "train"} for m in _up_to_site(cut)
+    )
+    source = str(cut["chat"]["source"]).removeprefix(f"{REPAIR_LANE}:")
     speaker = {key: replaced[key] for key in ("role", "name") if key in replaced}
     return {
         "id": cut["id"],
         "lane": REPAIR_LANE,
-        "family": FILE_ENDING.sub("", cut["source"].rstrip("/").rpartition("/")[2]),
-        "source": f"{REPAIR_LANE}:{cut['source']}",
+        "family": FILE_ENDING.sub("", source.rstrip("/").rpartition("/")[2]),
+        "source": f"{REPAIR_LANE}:{source}",
         "messages": [*history, speaker | {"content": reply.text}],
         "rejected": [speaker | {"content": replaced["content"]}],
         "kind": cut["kind"],

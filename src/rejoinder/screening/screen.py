@@ -1,5 +1,6 @@
 """The screen that rows pass before any model or output sees them."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +10,13 @@ from rejoinder.engine.step import RowStep, Step
 from rejoinder.formats.prose import read_text
 from rejoinder.records import Drop, Finding, Row
 from rejoinder.screening.api_keys import holds_key
-from rejoinder.screening.signs import sexualises_a_minor
-from rejoinder.text.lineage import original_id
+from rejoinder.screening.signs import sexualises_a_minor, shows_a_sign
+from rejoinder.text.lineage import lineage
 
 LONGEST_LABEL = 10_000  # a field longer than this is a text in its own right
+AGE_FIELD = re.compile(r"(?i:(?<![a-z])age)$|Age$")
+DECIMALS = re.compile(r"(?<=\d)\.\d+$")  # a table with gaps saves its numbers so
+FLAGS = ("true", "True", "TRUE")  # as a CSV file has them
 ADVICE = 'The ledger lists them as "screened". Put the ids of false alarms in a file for --false-alarms.'
 MINORS = Finding("Rows with signs of sexual content involving minors were dropped.", ADVICE)
 KEYS = Finding("Rows that hold API keys were dropped. Revoke any key that is yours.", ADVICE)
@@ -52,7 +56,16 @@ class Screen(RowStep, Screened):
 
     def objection(self, row: Row) -> Finding | None:
         finding = _objection(row)
-        return finding if finding and self._cleared.isdisjoint([row["id"], original_id(row["id"])]) else None
+        return finding if finding and self._cleared.isdisjoint(lineage(row["id"])) else None
+
+
+def screens_out(draft: str, before: Row, after: Row) -> bool:
+    """Whether new text must go, given a row before and after it is put in.
+
+    A row that trips the screen already is one that the user has cleared. They have not read the draft,
+    so there it may add no sign of its own.
+    """
+    return bool(_objection(after)) and (not _objection(before) or shows_a_sign(draft) or holds_key(draft))
 
 
 def _objection(row: Row) -> Finding | None:
@@ -82,9 +95,9 @@ def _texts(value: object, name: str = "") -> Iterator[str]:
     elif isinstance(value, list):
         for inner in value:
             yield from _texts(inner, name)
-    elif value is True:
+    elif value is True or value in FLAGS:
         yield name
-    elif name.lower().rpartition("_")[2] == "age":
-        yield f"age {value}"
+    elif AGE_FIELD.search(name):
+        yield f"age {DECIMALS.sub('', str(value))}"
     elif isinstance(value, str):
         yield value

@@ -121,5 +121,11 @@ def sexualises_a_minor(labels: str, passages: Sequence[str], one_cast: bool) -> 
     )
 
 
+def shows_a_sign(text: str) -> bool:
+    """Whether it holds either half of what is looked for."""
+    signs = _Signs(text, TERMS.explicit)
+    return bool(signs.explicit or signs.children or signs.ages)
+
+
 def _near(these: list[int], those: list[int], reach: int) -> bool:
     return any(bisect_left(those, place - reach) < bisect_left(those, place + reach) for place in these)

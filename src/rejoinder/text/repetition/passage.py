@@ -137,10 +137,7 @@ def covered(runs: Iterable[Run]) -> int:
     return sum(end - start for start, end in runs)
 
 
-def shared_spans(first: str, second: str, min_words: int = 4) -> tuple[list[Span], list[Span]]:
-    """The stretches of `min_words` or more that two texts share, as characters of each."""
-    one, other = Passage(first), Passage(second)
-    return (
-        one.spans(one.runs_shared_with(other, min_words)),
-        other.spans(other.runs_shared_with(one, min_words)),
-    )
+def shared_spans(text: str, other: str, min_words: int = 4) -> list[Span]:
+    """The stretches of a text, `min_words` long or more, that stand in the other too."""
+    passage = Passage(text)
+    return passage.spans(passage.runs_shared_with(Passage(other), min_words))
