@@ -100,3 +100,16 @@ def test_replay_ends_before_the_first_loop_that_would_be_learnt(looping, fresh):
     done = rejoinder.run(Replay(), write("in.jsonl", rows))
     assert [row["messages"] for row in done.rows()] == [rows[0]["messages"][:5], rows[1]["messages"]]
     assert done["replay"].dropped == {"loops_at_once": 1}
+
+
+def test_short_replay_is_repeated_so_that_every_repair_is_used_once(deloop, looping):
+    write("chats.jsonl", [looping(f"loop{n}") for n in range(8)])
+    assert "Attention" not in deloop().stderr
+    assert len(read("out/pairs.jsonl")) == 6 and len(read("out/repairs.jsonl")) == 8
+    assert "Only 3 of the 6" in deloop("--repeats", 1).stderr
+
+
+def test_a_chat_with_no_reply_is_not_replayed():
+    assert rejoinder.run(Replay(), write("in.jsonl", [chat("Hello?")]))["replay"].dropped == {
+        "nothing_to_train": 1
+    }

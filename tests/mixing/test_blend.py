@@ -11,6 +11,7 @@ import rejoinder
 from rejoinder.errors import RejoinderError
 from rejoinder.mixing.blend import Blend
 from rejoinder.mixing.portions import Entry, Pool, size
+from rejoinder.text.lineage import original_id
 
 
 def stories(name, count, words=10, **fields):
@@ -101,3 +102,10 @@ def test_a_draw_is_within_a_row_of_its_amount_and_repeats_nothing(sizes, part, w
     pool = Pool([Entry(str(n), n, "ab"[n % 2], one) for n, one in enumerate(sizes)], {"a": 1, "b": weight})
     drawn = pool.draw(part * pool.capacity(), 1, random.Random(0))
     assert abs(size(drawn) - part * pool.capacity()) <= max(sizes) and len(set(drawn)) == len(drawn)
+
+
+@pytest.mark.parametrize("main", [500, 20])
+def test_the_set_that_sizes_the_blend_is_used_once(main):
+    done = blend(stories("a", main), add={"b": stories("b", 30)}, share={"b": 0.3}, sized_by="b", repeats=4)
+    assert counts(done.rows()) == {"a": 70, "b": 30} and not done.findings
+    assert len({original_id(row["id"]) for row in done.rows()}) == 30 + min(main, 70)

@@ -26,7 +26,9 @@ class Replay(FindsLoops, Screened, RowStep):
     def apply(self, row: Row) -> Iterator[Row | Drop]:
         learnt = trained(row)
         first = next((hit.turn for hit in self.hits(row["messages"]) if learnt[hit.turn]), None)
-        if first is None:
+        if not any(learnt):  # it would fill replay's share of a blend, and teach nothing
+            yield Drop(row["id"], "nothing_to_train")
+        elif first is None:
             yield row
         elif before := [turn for turn in range(first) if learnt[turn]]:
             yield row | {"messages": row["messages"][: before[-1] + 1], "cut_at": first}

@@ -19,9 +19,12 @@ from rejoinder.formats.tokenizer import count_tokens
 from rejoinder.mixing.portions import Entry, Pool, all_shares, size
 from rejoinder.models.model import estimate_tokens
 from rejoinder.records import Drop, Finding, Note, Row, Table, trained
+from rejoinder.text.lineage import use_id
 
 SLACK = 0.005  # so that a third may be written 0.333
 FAMILIES_SHOWN = 20
+TOO_SMALL_A_SHARE = "its share is less than one row", "Give the other sets more rows, or raise --repeats."
+NO_ROWS = "it has no rows", "See what the earlier steps dropped, or give it more rows."
 
 
 def _fraction(value: Any) -> Any:
@@ -57,6 +60,8 @@ class Blend(Step):
     """The tokenizer that counts tokens. Without one, they are estimated from bytes."""
     total: int | None = Field(None, gt=0)
     """The size of the blend, in rows or tokens."""
+    sized_by: str | None = None
+    """A set to use once and in full, such as one that was paid for. It fixes the size of the blend."""
     repeats: int = Field(1, ge=1, le=1000)
     """The most times that one row may be used. A set that is too small for its share is then repeated."""
     weight: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
@@ -77,9 +82,11 @@ class Blend(Step):
         names, given = [self.input_name, *self.add], sum(self.share.values())
         if self.input_name in self.add:
             raise ValueError(f'"{self.input_name}" is the input. Give the added set another name')
-        for name in [*self.share, *self.advised]:
+        for name in filter(None, [*self.share, *self.advised, self.sized_by]):
             if name not in names:
                 raise ValueError(f'no set "{name}". Give it with --add {name}=FILE. {choices(name, names)}')
+        if self.total and self.sized_by:
+            raise ValueError("total and sized_by both fix the size of the blend. Give one")
         if given > 1 + SLACK or (len(self.share) == len(names) and given < 1 - SLACK):
             raise ValueError(f"the shares come to {given:.0%}, and must come to 100%")
         if self.share.get(self.input_name, 1 - given) < 1e-9 and not self.alone:
@@ -102,20 +109,27 @@ class Blend(Step):
             raise RejoinderError(self._refusal("There are no rows to take from") + ".")
         shares = all_shares(self.share, capacities)
         limits = {name: capacities[name] / share for name, share in shares.items() if share}
-        largest = self.repeats * min(limits.values(), default=0)
-        total = min(largest, self.total or max(limits.values(), default=0))
-        drawn: dict[str, list[Entry]] = {name: [] for name in pools}
-        owed = 0.0  # what rounding has left over so far
-        for name in sorted(limits, key=limits.__getitem__):  # the scarcest first, so that it loses no row
-            owed += total * shares[name]
-            drawn[name] = pools[name].draw(owed, self.repeats, random.Random(f"{self.seed} {name}"))
-            owed -= size(drawn[name])
+        drawn = self._draw(pools, shares, limits)
         yield from self._shuffled(sets, drawn)
         for name, pool in pools.items():
             used = set(drawn[name])
             yield from (Drop(e.id, "over_share", {"set": name}) for e in pool.entries if e not in used)
         yield from self._tables(pools, drawn, shares)
         yield from self._findings(pools, drawn, limits)
+
+    def _draw(
+        self, pools: Mapping[str, Pool], shares: Mapping[str, float], limits: Mapping[str, float]
+    ) -> dict[str, list[Entry]]:
+        """`limits` has the size of the blend at which each set runs out, if no row is repeated."""
+        wanted = self.total or limits.get(self.sized_by or "") or max(limits.values(), default=0)
+        total = min(wanted, self.repeats * min(limits.values(), default=0))
+        drawn: dict[str, list[Entry]] = {name: [] for name in pools}
+        owed = 0.0  # what rounding has left over so far, which costs the first set no row
+        for name in sorted(limits, key=lambda name: (name != self.sized_by, limits[name])):
+            owed += total * shares[name]
+            drawn[name] = pools[name].draw(owed, self.repeats, random.Random(f"{self.seed} {name}"))
+            owed -= size(drawn[name])
+        return drawn
 
     def _pool(self, name: str, rows: Rows, work: Work) -> Pool:
         entries = [entry for piece in work.map_pieces(self._entries, rows) for entry in piece]
@@ -156,9 +170,8 @@ class Blend(Step):
                 files[name].seek(entry.offset)
                 line = files[name].readline()
                 uses[entry.id] += 1
-                yield (
-                    line if uses[entry.id] == 1 else json.loads(line) | {"id": f"{entry.id}#{uses[entry.id]}"}
-                )
+                use = uses[entry.id]
+                yield line if use == 1 else json.loads(line) | {"id": use_id(entry.id, use)}
 
     def _tables(
         self, pools: Mapping[str, Pool], drawn: Mapping[str, list[Entry]], shares: Mapping[str, float]
@@ -191,8 +204,8 @@ class Blend(Step):
         whole = sum(map(size, drawn.values()))
         missing = [name for name in pools if self.share.get(name) and not drawn[name]]
         for name in missing:
-            why = "its share is less than one row" if name in limits else "it has no rows"
-            yield Finding(f'The blend holds nothing of "{name}": {why}.', "Give it more rows.", fails=True)
+            why, advice = TOO_SMALL_A_SHARE if name in limits else NO_ROWS
+            yield Finding(f'The blend holds nothing of "{name}": {why}.', advice, fails=True)
         if not whole:
             return
         scarce = min(limits, key=limits.__getitem__)
@@ -202,15 +215,13 @@ class Blend(Step):
                 f'"{scarce}" ran out at {whole:,} of the {self.total:,} {self.by} asked for.', remedy
             )
         elif not self.total:
-            for name in self.add:
-                if name in limits and size(drawn[name]) < 0.9 * pools[name].capacity() and name != scarce:
+            for name in [self.sized_by] if self.sized_by else self.add:
+                if name != scarce and 0 < size(drawn[name]) < 0.9 * pools[name].capacity():
                     counts = f"{len(drawn[name]):,} of the {len(pools[name].entries):,} rows"
                     yield Finding(f'Only {counts} of "{name}" fit, because "{scarce}" ran out.', remedy)
         for name, (low, high) in self.advised.items():
-            if (
-                name not in missing
-                and not low - SLACK <= (share := size(drawn[name]) / whole) <= high + SLACK
-            ):
+            share = size(drawn[name]) / whole
+            if name not in missing and not low - SLACK <= share <= high + SLACK:
                 yield Finding(
                     f'"{name}" is {share:.0%} of the blend, outside the advised {low:.0%} to {high:.0%}.',
                     "Change its share, unless you have tested this one.",
