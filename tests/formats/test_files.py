@@ -200,3 +200,9 @@ def test_a_large_file_read_in_stretches_gives_the_same_rows(monkeypatch):
     parts = load("in.jsonl", state="parts").results[0]
     assert (parts.digests, parts.facts, parts.findings) == (whole.digests, whole.facts, whole.findings)
     assert parts.kept == {"rows": 97} and "line 71" in parts.findings[0].problem
+
+
+@pytest.mark.parametrize("stray", [[], 3, None])
+def test_a_story_with_a_field_named_messages_is_still_a_story(stray):
+    write("in.jsonl", [story | {"messages": stray} for story in STORIES])
+    assert [row["id"] for row in rejoinder.run(rejoinder.Dedup(), "in.jsonl").rows()] == ["a", "b"]

@@ -59,7 +59,7 @@ def test_the_review_pool_is_trained_on_only_once_it_is_kept(cli):
         save(Path(".rejoinder"), Grade(fingerprint(row), row, row, "keep"))
     cli("run", "books", BOOKS, "-o", "out", *MINING)
     gold = [row["id"] for row in read("out/train.jsonl") if row["chosen_by"] == "gold"]
-    assert len(gold) == 2 and gold[1] == f"{gold[0]}#2"
+    assert len(gold) == 2 and gold[1] == f"{gold[0]}:use2"
     assert sources("train").isdisjoint(sources("val"))
     assert read("out/val.jsonl") == val
 

@@ -37,7 +37,7 @@ def test_gold_is_repeated_as_edited_and_its_share_is_reported():
     assert ids(select(pool)) == ["a:0", "a:10", "b:0", "b:10"]
     grade(pool[1], edited=passage("a", 10, text="Mended"))
     result = select(pool, gold_weight=3)
-    assert ids(result) == ["a:0", "a:10", "b:0", "b:10", "a:10#2", "a:10#3"]
+    assert ids(result) == ["a:0", "a:10", "b:0", "b:10", "a:10:use2", "a:10:use3"]
     assert sum("Mended" in row["messages"][0]["content"] for row in result.rows()) == 3
     assert result.tables["Gold"] == [
         {"conversations": 1, "weight": 3, "share of rows": 0.5, "share of unique conversations": 0.25}
@@ -51,8 +51,8 @@ def test_gold_passes_every_floor_and_outlives_its_place_in_the_pool():
     assert ids(select([passage("a", 0), passage("b", 0)], min_score=0.9)) == [
         "a:0",
         "a:50",
-        "a:0#2",
-        "a:50#2",
+        "a:0:use2",
+        "a:50:use2",
     ]
 
 
@@ -97,7 +97,7 @@ def test_rows_that_overlap_the_review_pool_wait_until_it_is_graded():
     pool, window = [passage("a", 0, 8), passage("b", 0)], passage("a", 3)
     assert select(pool, hold=[window]).dropped == {"in_review": 1}
     grade(window)
-    assert ids(select(pool, hold=[window])) == ["a:0", "b:0", "a:3", "a:3#2"]
+    assert ids(select(pool, hold=[window])) == ["a:0", "b:0", "a:3", "a:3:use2"]
 
 
 def test_the_same_words_graded_in_a_validation_book_bring_in_nothing_of_that_book():

@@ -185,7 +185,7 @@ def test_kept_rows_become_gold_and_rejected_ones_stay_out(visit, serve, cli):
     press(visit(serve("pool.jsonl")[1]), "k", "r")
     cli("clear-cache")
     cli("select", "pool.jsonl", "-o", "chosen.jsonl")
-    assert [row["id"] for row in read("chosen.jsonl")] == ["a", "c", "a#2"]
+    assert [row["id"] for row in read("chosen.jsonl")] == ["a", "c", "a:use2"]
 
 
 def test_the_passage_comes_from_a_cached_run_or_a_named_folder(visit, serve, cli):

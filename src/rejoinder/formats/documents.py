@@ -42,4 +42,6 @@ def as_document(row: Row) -> Row | None:
         return None
     title = find_field(row, TITLE_FIELDS)
     tags = {key: value for key, value in row.items() if key not in (content, title, "title", "content")}
+    if "messages" in tags:  # under that name it would make the story pass for a conversation
+        tags["original_messages"] = tags.pop("messages")
     return {"title": str(row[title] or "") if title else "", "content": as_text(row[content]), **tags}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from rejoinder.records import Row, kind_of, turns
+from rejoinder.records import REPAIR_LANE, Row, kind_of, turns
 from rejoinder.text.words import jaccard, words
 
 Status = Literal["keep", "reject"]
@@ -88,7 +88,7 @@ def _judged(row: Row, role: str | None = None) -> list[str]:
     """Two repairs of one loop share all but their last turn, so only that counts."""
     if "messages" not in row:
         return [row["content"]]
-    judged = turns(row)[-1:] if row.get("lane") == "repremover" else turns(row)
+    judged = turns(row)[-1:] if row.get("lane") == REPAIR_LANE else turns(row)
     return [turn["content"] for turn in judged if role in (None, turn["role"])]
 
 

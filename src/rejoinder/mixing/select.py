@@ -23,6 +23,7 @@ from rejoinder.mixing.graded import Graded, in_place_of
 from rejoinder.mixing.quotas import Quotas
 from rejoinder.records import Drop, Finding, Row
 from rejoinder.screening.screen import Screen
+from rejoinder.text.lineage import use_id
 
 Standing = Candidate | Grade | str  # of a row in the pool: open to choice, gold, or why it stays out
 
@@ -202,6 +203,6 @@ def _gold_row(grade: Grade) -> Row:
 
 def _with_new_ids(rows: Iterable[Row], used: set[str]) -> Iterator[Row]:
     for row in rows:
-        names = (f"{row['id']}#{n}" if n > 1 else row["id"] for n in count(1))
+        names = (use_id(row["id"], n) if n > 1 else row["id"] for n in count(1))
         used.add(name := next(name for name in names if name not in used))
         yield row | {"id": name}

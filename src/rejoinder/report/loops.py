@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from rejoinder.records import Finding, Row
+from rejoinder.records import REPAIR_LANE, Finding, Row
 from rejoinder.report.evidence import Evidence, Sample, is_text
 from rejoinder.report.examples import WITHHELD, clip, parts_of, passes, shorten, spread
 from rejoinder.report.parts import Chart, Example, Section, Series, Speech
@@ -32,7 +32,7 @@ def loops(evidence: Evidence) -> Iterator[Section]:
 
 def repairs(evidence: Evidence) -> Iterator[Section]:
     paths = [result.rows().path for result in evidence.results("rewrite")] or evidence.product[1]
-    rows = [row for row in evidence.sample(*paths).rows if row.get("lane") == "repremover"]
+    rows = [row for row in evidence.sample(*paths).rows if row.get("lane") == REPAIR_LANE]
     if examples := _grouped([row for row in rows if row.get("rejected") and is_text(row)], _repair):
         lead = "Each rewrite beside the loop that it replaces. Marked text repeats what was said before."
         yield Section("Repairs", lead, examples=examples, steps=("rewrite",))
@@ -41,7 +41,7 @@ def repairs(evidence: Evidence) -> Iterator[Section]:
 def _scanned(sample: Sample) -> Iterator[Section]:
     """The loops in a dataset that no step has searched. A repair's history is meant to hold some."""
     chats = [row for row in sample.rows if "messages" in row and is_text(row)]
-    chats = [row for row in chats if row.get("lane") != "repremover"]
+    chats = [row for row in chats if row.get("lane") != REPAIR_LANE]
     size = sum(len(message["content"]) for row in chats for message in row["messages"])
     chats = spread(chats, max(len(chats) * SCANNED // max(size, 1), 1))
     replies = sum(message["role"] == "assistant" for row in chats for message in row["messages"])

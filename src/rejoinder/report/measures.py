@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median, median_low
 from typing import Any, TypeGuard
 
-from rejoinder.records import Row, Table
+from rejoinder.records import REPAIR_LANE, Row, Table
 from rejoinder.report.evidence import Evidence, Sample, is_cached, is_text
 from rejoinder.report.examples import example, spread
 from rejoinder.report.parts import Chart, Section, Series
@@ -113,7 +113,7 @@ def _lengths(row: Row) -> Measured:
     if "messages" not in row:
         return [(_word_count(row["content"]), row, None)]
     replies = [(n, message) for n, message in enumerate(row["messages"]) if message["role"] == "assistant"]
-    trained = replies[-1:] if row.get("lane") == "repremover" else replies
+    trained = replies[-1:] if row.get("lane") == REPAIR_LANE else replies
     return [(_word_count(message["content"]), row, n) for n, message in trained]
 
 

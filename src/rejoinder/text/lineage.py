@@ -24,7 +24,7 @@ def repair_id(conversation: str, turn: int) -> str:
 
 
 def use_id(row_id: str, number: int) -> str:
-    """For a row that a blend uses again."""
+    """For a row that a blend or a selection uses again."""
     return f"{row_id}:use{number}"
 
 
