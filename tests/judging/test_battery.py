@@ -122,7 +122,9 @@ def test_a_conversation_that_breaks_off_is_reported_and_can_be_finished(cli, pro
         )
         short, _ = False, server.requests.clear()
         assert "to the end" not in cli(*arguments, "--retry-failed", status=1).stderr
-    assert len(server.requests) == 2
+        assert len(server.requests) == 2
+        cli(*arguments, "--retry-failed", status=1)  # with nothing left to finish, it is a new run
+    assert len(server.requests) == 2 + 36
 
 
 def test_a_card_plays_in_every_episode(battery, prose):

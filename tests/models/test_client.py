@@ -17,7 +17,7 @@ from rejoinder.models.dialect import Dialect
 from rejoinder.models.jobs import LOOKAHEAD, insist
 from rejoinder.models.limits import Pace
 from rejoinder.models.model import Request, Sampling
-from rejoinder.models.providers import base_url, find_key, provider_of
+from rejoinder.models.providers import base_url, find_key, may_use_proxy, provider_of
 from rejoinder.models.step import ModelStep
 
 KEY = "stand-in-key-0123456789"
@@ -250,6 +250,7 @@ def test_text_follows_no_redirect_and_no_proxy(monkeypatch):
         ({"endpoint": None}, "no default"),
         ({"endpoint": "localhost:8080"}, "should be a URL"),
         ({"endpoint": f"http://me:{KEY}@localhost/v1"}, "no password"),
+        ({"endpoint": f"http://me:{KEY}/x@localhost/v1"}, "should be a URL"),
         ({"endpoint": "http://api.openai.com/v1"}, "https"),
         ({"key_variable": KEY}, "not the key itself"),
         ({"cost_cap": 1}, "--input-price"),
@@ -385,3 +386,69 @@ def test_a_newer_or_damaged_journal_is_refused():
         journal.write_text("not a database, though long enough to have its header read")
         with pytest.raises(RejoinderError, match="call journal"):
             ask(server)
+
+
+def test_the_length_that_extra_sets_counts_against_a_cap():
+    with serve(lambda request: answer(request, "word " * request["max_tokens"], prompt_tokens=7)) as server:
+        ask(server, 20, token_cap=350, extra={"max_tokens": 100})
+        assert len(server.requests) == 3
+        done = ask(server, 5, dry_run=True, extra={"max_tokens": 100})
+    assert "at most 200 out" in done.results[-1].facts["dry_run"]
+
+
+def test_a_free_caller_does_not_wait_for_the_jobs():
+    third_came = threading.Event()
+
+    class Slow(Echo):
+        def job(self, row):
+            result = yield from super().job(row)
+            assert third_came.wait(30)
+            return result
+
+    def script(request):
+        if said(request) == "row 2":
+            third_came.set()
+        return "fine"
+
+    write("in.jsonl", [{"content": f"row {n}"} for n in range(4)])
+    with serve(script) as server:
+        rejoinder.run(Slow(**server.settings, concurrency=2), "in.jsonl", "out.jsonl", workers=1)
+    assert len(read("out.jsonl")) == 4
+
+
+def test_a_key_that_is_quoted_with_escapes_is_still_hidden(monkeypatch):
+    monkeypatch.setenv("MY_KEY", "stand/in+key=")
+    rejection = 401, rb'{"error": {"message": "Bad key stand\/in\u002Bkey\u003d"}}', {}
+    with serve(lambda _: rejection) as server, pytest.raises(RejoinderError, match=r"Bad key \[key\]\."):
+        ask(server, key_variable="MY_KEY")
+
+
+def test_a_proxy_carries_only_what_it_cannot_read():
+    urls = ["https://host.example", "http://host.example", "https://localhost", "https://[::1]:8080"]
+    assert [may_use_proxy(url) for url in urls] == [True, False, False, False]
+
+
+def test_an_unusable_proxy_is_explained_without_its_password(monkeypatch):
+    monkeypatch.setattr("rejoinder.models.endpoint.may_use_proxy", lambda _: True)
+    with serve(said) as server, pytest.raises(RejoinderError, match="Check HTTPS_PROXY") as refused:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("https_proxy", server.url.replace("http://", f"odd://{KEY}@"))
+        ask(server)
+    assert KEY not in str(refused.value)
+
+
+def test_an_error_that_quotes_one_request_does_not_change_the_sampling_of_the_rest():
+    with serve(lambda r: error(400, f"Bad input: {r}") if said(r) == "row 1" else "fine") as server:
+        ask(server, concurrency=1)
+    assert outcomes() == {"1": "failed"} and [row["unsent"] for row in read("out.jsonl")] == [[], []]
+
+
+def test_a_reply_is_not_paid_for_again_because_of_an_odd_detail():
+    def script(request):
+        status, body, headers = answer(request, "fine", logprobs=[])
+        return status, body | {"usage": {"prompt_tokens": "many"}}, headers
+
+    with serve(script) as server:
+        ask(server, 1)
+    assert len(server.requests) == 1 and read("out.jsonl")[0]["reply"] == "fine"

@@ -20,9 +20,10 @@ def in_turn(*replies):
     return lambda request: answer(request, *next(waiting))
 
 
-def test_a_row_gains_its_rating_its_judge_and_the_expected_rating(cli):
+@pytest.mark.parametrize("end", [[], [{"token": ""}], [{"token": "<|im_end|>"}]])
+def test_a_row_gains_its_rating_its_judge_and_the_expected_rating(cli, end):
     top = [{"token": text, "logprob": math.log(odds)} for text, odds in [("4", 0.6), ("3", 0.2), ("I", 0.2)]]
-    logprobs = {"content": [{"token": "4", "logprob": -0.5, "top_logprobs": top}]}
+    logprobs = {"content": [{"token": "4", "logprob": -0.5, "top_logprobs": top}, *end]}
     with serve(lambda request: answer(request, "4", logprobs=logprobs)) as server:
         rate(cli, server)
     (row,), (request,) = read("out.jsonl"), server.requests
@@ -143,3 +144,11 @@ def test_keep_spares_a_row_graded_gold(cli, flags):
     rows = [{"id": str(n), "content": "A tale.", "rating": n, "gold": n == 1} for n in (1, 2, 5)]
     cli("keep", write("in.jsonl", rows), "-o", "out.jsonl", "--workers", 1, *flags)
     assert [row["id"] for row in read("out.jsonl")] == ["1", "5"]
+
+
+def test_a_dry_run_within_the_stories_recipe_stops_at_the_estimate(cli):
+    stories = Path(rejoinder.__file__).with_name("sample") / "stories.jsonl"
+    with serve(lambda _: "4") as server:
+        told = cli("run", "stories", stories, "-o", "out", *server.flags, "--rate.dry-run", "--workers", 1)
+    assert "The first prompt" in told.stderr and "rows need" in told.stderr
+    assert not server.requests and not Path("out").exists()

@@ -77,7 +77,7 @@ class Estimate:
         with suppress(StopIteration):
             while request:
                 self._calls += 1
-                self._usage += request.most_usage
+                self._usage += self._budget.most(request)
                 reply = self._stand_in(request)
                 request = task.job.send(reply) if reply else None
 

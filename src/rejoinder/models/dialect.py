@@ -17,6 +17,7 @@ class Dialect:
     def __init__(self, model: str, provider: Provider, extra: dict[str, Any]) -> None:
         self._model, self._extra, self._lacks = model, provider.extra | extra, set(provider.lacks)
         self._is_transformers = False
+        self._accepted: set[tuple[str, str]] = set()  # sampling settings, with values that got a reply
 
     def body(self, request: Request) -> dict[str, Any]:
         sampling, choices = request.sampling, request.choices
@@ -44,10 +45,15 @@ class Dialect:
         limits_k = sampling.top_k and sampling.temperature and "generation_config" not in body
         return tuple(name for name in SAMPLING if name not in body and (name != "top_k" or limits_k))
 
+    def accept(self, body: dict[str, Any]) -> None:
+        """These settings work. An error that merely quotes one row's request must not cost the rest them."""
+        self._accepted.update((name, str(body.get(name))) for name in SAMPLING)
+
     def adapt(self, body: dict[str, Any], complaint: str, guess: bool) -> None:
         """Give up a field that the server complains of. If it names none, `guess` picks one."""
         self._is_transformers |= "Unexpected fields in the request" in complaint
         ours = [name for name in OPTIONAL if name in body and name not in self._extra]
+        ours = [name for name in ours if (name, str(body[name])) not in self._accepted]
         blamed = [name for name in ours if re.search(rf"\b(?:top_)?{name}\b", complaint)]
         if "max_tokens" in body.keys() - self._extra.keys() and "max_completion_tokens" in complaint:
             blamed = ["max_tokens"]

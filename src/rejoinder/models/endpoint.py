@@ -18,7 +18,7 @@ from rejoinder.errors import RejoinderError
 from rejoinder.models.dialect import Dialect
 from rejoinder.models.limits import Pace
 from rejoinder.models.model import Reply, Request
-from rejoinder.models.providers import find_key, is_loopback, provider_of
+from rejoinder.models.providers import find_key, may_use_proxy, provider_of, without_key
 from rejoinder.models.responses import Fault, interpret
 from rejoinder.records import Message
 
@@ -118,6 +118,8 @@ class Endpoint:
             result = self._post(request, body)
             if isinstance(result, Reply):
                 self._answers += 1
+                if result.text:
+                    self._dialect.accept(body)
                 return replace(result, unsent=self._dialect.unsent(request, body))
             if result.kind != "invalid":
                 return result
@@ -143,18 +145,23 @@ class Endpoint:
         finally:
             self._idle.append(client)
         wait = _seconds(response.headers.get("Retry-After"))
-        # Servers quote a key that they reject. A short one is a placeholder, and may be a word of the reply.
+        # A short key is a placeholder, and may be a word of the reply.
         secret = len(key) >= (12 if response.is_success else 4)
-        text = response.text.replace(key, "[key]") if secret else response.text
+        text = without_key(response.text, key) if secret else response.text
         return interpret(request, response.status_code, text, wait)
 
     def _client(self) -> httpx2.Client:
-        """It follows no redirect, and takes no proxy to this machine, so text goes only where it is sent."""
-        try:
+        """It follows no redirect, so text goes only where it is sent."""
+        with suppress(IndexError):
             return self._idle.pop()
-        except IndexError:
-            proxied = not is_loopback(self._url)
+        try:
+            proxied = may_use_proxy(self._url)
             return httpx2.Client(timeout=self._timeout, verify=self._trust, trust_env=proxied)
+        except (ValueError, ImportError, httpx2.InvalidURL):  # their words may hold the proxy's password
+            raise RejoinderError(
+                "The proxy settings cannot be used. Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY. "
+                "A socks5:// proxy needs: pip install socksio"
+            ) from None
 
     def _fatal(self, fault: Fault, advice: str = "") -> RejoinderError:
         message = fault.message.rstrip(".")

@@ -25,6 +25,7 @@ from rejoinder.records import Drop, Row
 
 T = TypeVar("T")
 Job: TypeAlias = Generator[Request, Reply, T]
+Calls: TypeAlias = dict[Key, Request]
 
 UNFINISHED = "unfinished"
 LOOKAHEAD = 32  # rows held for each call in flight, so that a slow row does not hold up the rest
@@ -63,6 +64,7 @@ class Scheduler(Generic[T]):
     scope: str
     budget: Budget
     concurrency: int
+    spare: int  # further calls kept ready, so that a caller that comes free need not wait for this thread
     calling: bool  # if not, a job gets only as far as the journal takes it
     retry: Callable[[T], bool]  # whether a result from the journal should have its last call made again
     moved: Callable[[Task[T]], None]  # hears whenever a job gets further
@@ -70,14 +72,16 @@ class Scheduler(Generic[T]):
 
     def __post_init__(self) -> None:
         self._waiting: dict[Key, list[Task[T]]] = {}  # equal requests share one call
-        self._unsent: dict[Key, Request] = {}
-        self._arrivals: SimpleQueue[dict[Key, tuple[Request, Reply]] | Exception] = SimpleQueue()
-        self._in_flight = 0
+        self._unsent: Calls = {}
+        self._ready: SimpleQueue[Calls | None] = SimpleQueue()  # None sends a caller home
+        self._arrivals: SimpleQueue[tuple[Calls, list[Reply]] | Exception] = SimpleQueue()
+        self._due = self._callers = 0  # arrivals to come, and threads that make calls
 
     def run(self, rows: Iterable[Row]) -> Iterator[Task[T]]:
         window, unread = deque[Task[T]](), iter(rows)
+        most_calls, most_rows = self.concurrency + self.spare, LOOKAHEAD * self.concurrency
         while True:
-            room = len(self._waiting) < self.concurrency and len(window) < LOOKAHEAD * self.concurrency
+            room = len(self._waiting) < most_calls and len(window) < most_rows
             if window and window[0].result is not None:
                 yield window.popleft()
             elif room and (row := next(unread, None)) is not None:
@@ -118,20 +122,24 @@ class Scheduler(Generic[T]):
             self._waiting[key], self._unsent[key] = [task], request
 
     def _dispatch(self) -> None:
-        ready: dict[Key, Request] = {}
+        ready: Calls = {}
         for key, request in list(self._unsent.items()):
-            if not self.budget.reserve(request.most_usage):
+            if not self.budget.reserve(request):
                 break
             ready[key] = self._unsent.pop(key)
-        if not ready and not self._in_flight:
+        if not ready and not self._due:
             self._give_up()
         elif self.model.batched:
             self._call(ready)  # in this thread, where Ctrl-C reaches it
-            self._in_flight += 1
+            self._due += 1
         else:
-            for call in ready.items():
-                self._in_flight += 1
-                threading.Thread(target=self._call, args=[dict([call])], daemon=True).start()
+            for key, request in ready.items():
+                self._ready.put({key: request})
+                self._due += 1
+            while self._callers < min(self._due, self.concurrency):
+                self._callers += 1
+                # An executor's threads would keep the process alive for as long as a server hangs.
+                threading.Thread(target=self._keep_calling, daemon=True).start()
 
     def _give_up(self) -> None:
         """The cap leaves no room for the next call."""
@@ -141,30 +149,38 @@ class Scheduler(Generic[T]):
             for task in self._waiting.pop(key):
                 self._enqueue(task, key, request)
 
-    def _call(self, requests: dict[Key, Request]) -> None:
+    def _keep_calling(self) -> None:
+        while calls := self._ready.get():
+            self._call(calls)
+
+    def _call(self, calls: Calls) -> None:
         try:
-            replies = self.model.answer(list(requests.values()))
-            for key, reply in zip(requests, replies, strict=True):
+            replies = self.model.answer(list(calls.values()))
+            for key, reply in zip(calls, replies, strict=True):
                 self.journal.put(key, reply)
-            self._arrivals.put(dict(zip(requests, zip(requests.values(), replies, strict=True), strict=True)))
+            self._arrivals.put((calls, replies))
         except Exception as error:
             self._arrivals.put(error)
+            self.model.stop()  # before this caller takes a spare call
 
     def _receive(self) -> None:
-        if not self._in_flight:
+        if not self._due:
             return
         arrival = self._arrivals.get()
-        self._in_flight -= 1
+        self._due -= 1
         if isinstance(arrival, Exception):
             raise arrival
-        for key, (request, reply) in arrival.items():
-            self.budget.settle(request.most_usage, reply.usage)
+        calls, replies = arrival
+        for (key, request), reply in zip(calls.items(), replies, strict=True):
+            self.budget.settle(request, reply.usage)
             for task in self._waiting.pop(key):
                 self._advance(task, reply)
                 self.moved(task)
 
     def drain(self) -> None:
-        """Give the calls in flight time to reach the journal."""
+        """Once the model is stopped, give the calls in flight time to reach the journal."""
+        for _ in range(self._callers):
+            self._ready.put(None)
         with suppress(Empty):
-            for _ in range(self._in_flight):
+            for _ in range(self._due):
                 self._arrivals.get(timeout=GRACE)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from dataclasses import asdict
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,14 @@ PRAGMA user_version = {FORMAT};
 """
 
 Key = tuple[str, int]
+
+
+class Round(IntEnum):
+    """How far a run got, of work that must not reuse an earlier run's replies."""
+
+    UNFINISHED = 0
+    WITH_FAILURES = 1
+    WHOLE = 2
 
 
 def key_of(request: Request, scope: str) -> Key:
@@ -60,15 +68,15 @@ class Journal:
         return Reply(**fields)
 
     def put(self, key: Key, reply: Reply) -> None:
-        self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", *key, json.dumps(asdict(reply)))
+        self._run("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", *key, json.dumps(reply, default=vars))
 
-    def round(self, name: str, reopen: bool) -> int:
-        """For work that must not reuse old replies: the number of its unfinished round, or else the next."""
-        number, finished = self._run("SELECT number, finished FROM rounds WHERE name = ?", name) or (0, False)
-        return int(number + (finished and not reopen))
+    def round(self, name: str, reopen: Round) -> int:
+        """The number of the last round, if it got no further than `reopen`, and else of the next."""
+        number, reached = self._run("SELECT number, finished FROM rounds WHERE name = ?", name) or (0, 0)
+        return int(number + (reached > reopen))
 
-    def mark_round(self, name: str, number: int, finished: bool) -> None:
-        self._run("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)", name, number, finished)
+    def mark_round(self, name: str, number: int, reached: Round) -> None:
+        self._run("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)", name, number, reached.value)
 
     def _run(self, statement: str, *values: object) -> Any:
         try:

@@ -1,10 +1,10 @@
 """How fast calls may go, and how much they may spend."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
 
-from rejoinder.models.model import Usage
+from rejoinder.models.model import Request, Usage
 
 
 class Pace:
@@ -38,6 +38,7 @@ class Budget:
     output_price: float | None
     cost_cap: float | None
     token_cap: int | None
+    reply_tokens: int = 0  # a length that the user has set for every reply, over each request's own
     spent: Usage = Usage()  # noqa: RUF009
     _promised: Usage = Usage()  # noqa: RUF009
 
@@ -46,8 +47,12 @@ class Budget:
             return None
         return (usage.input_tokens * self.input_price + usage.output_tokens * self.output_price) / 1e6
 
-    def reserve(self, most: Usage) -> bool:
+    def most(self, request: Request) -> Usage:
+        return replace(request.most_usage, output_tokens=self.reply_tokens or request.sampling.max_tokens)
+
+    def reserve(self, request: Request) -> bool:
         """Set aside enough for a call, if there is enough."""
+        most = self.most(request)
         worst = self.spent + self._promised + most
         if self.token_cap is not None and worst.total > self.token_cap:
             return False
@@ -56,7 +61,8 @@ class Budget:
         self._promised += most
         return True
 
-    def settle(self, most: Usage, used: Usage) -> None:
+    def settle(self, request: Request, used: Usage) -> None:
+        most = self.most(request)
         self._promised += Usage(-most.input_tokens, -most.output_tokens)
         self.spent += used
 

@@ -34,8 +34,12 @@ PROVIDERS = {
 
 def base_url(typed: str) -> str:
     """The endpoint in one spelling, however it was pasted. No message repeats it: it may hold a key."""
-    parts = urlsplit(typed.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    try:
+        parts = urlsplit(typed.strip())
+        is_url = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # which quotes what it took for the port, and that may be a password
+        is_url = False
+    if not is_url or re.search(r"\s", typed.strip()):
         raise ValueError("it should be a URL, such as http://127.0.0.1:8080/v1")
     if parts.username is not None or parts.query or parts.fragment:
         raise ValueError(
@@ -52,13 +56,15 @@ def provider_of(url: str) -> Provider:
     return PROVIDERS.get(urlsplit(url).hostname or "", Provider())
 
 
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
+def may_use_proxy(url: str) -> bool:
+    """Only with https, since a proxy could read the key and the text, and never to this machine."""
+    parts = urlsplit(url)
     try:
-        address = ipaddress.ip_address(host)
+        address = ipaddress.ip_address(parts.hostname or "")
+        local = address.is_loopback or address.is_unspecified
     except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
+        local = parts.hostname == "localhost"
+    return parts.scheme == "https" and not local
 
 
 def variable_name(typed: str) -> str:
@@ -83,3 +89,9 @@ def find_key(url: str, variable: str | None) -> str:
     if not re.fullmatch(r"[!-~]+", key):
         raise RejoinderError(f"{variable} holds a space or a character that no key has. Copy the key again.")
     return key
+
+
+def without_key(text: str, key: str) -> str:
+    """Servers quote a key that they reject, and some escape the signs in it, as JSON allows."""
+    signs = (c if c.isalnum() else rf"(?:\\?{re.escape(c)}|\\u(?i:{ord(c):04x}))" for c in key)
+    return re.sub("".join(signs), "[key]", text)

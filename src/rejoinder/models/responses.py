@@ -3,9 +3,9 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from rejoinder.models.model import Outcome, Reply, Request, Token, Usage, estimate_tokens
 from rejoinder.text.reasoning import strip_reasoning
@@ -25,6 +25,14 @@ class Fault:
     kind: Literal["passing", "slow", "unreachable", "invalid", "key", "money", "address"]
     message: str
     wait: float | None = None  # what Retry-After asked for
+
+
+def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """A reply that has been paid for is not thrown away for an odd detail."""
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
 
 
 class _Candidate(BaseModel):
@@ -52,7 +60,7 @@ class _Message(BaseModel):
 class _Choice(BaseModel):
     message: _Message = _Message()
     finish_reason: str | None = None
-    logprobs: _Logprobs | None = None
+    logprobs: Annotated[_Logprobs | None, WrapValidator(_or_none)] = None
     error: Any = None
 
 
@@ -64,7 +72,7 @@ class _Usage(BaseModel):
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Annotated[_Usage | None, WrapValidator(_or_none)] = None
     error: Any = None
 
 
@@ -73,7 +81,7 @@ def interpret(request: Request, status: int, body: str, wait: float | None) -> R
         return _error(status, body, wait)
     try:
         completion = _Completion.model_validate(json.loads(body))
-    except (ValueError, ValidationError, RecursionError):
+    except (ValueError, RecursionError):
         return _error(status, body, wait)
     choice = completion.choices[0]
     if error := completion.error or choice.error:

@@ -1,6 +1,7 @@
 """The settings and the machinery that every step which calls a model inherits."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Annotated, Any, Self
@@ -14,7 +15,7 @@ from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
 from rejoinder.models.accounts import Account, Estimate
 from rejoinder.models.jobs import Job, Scheduler, T, Task
-from rejoinder.models.journal import Journal
+from rejoinder.models.journal import Journal, Round
 from rejoinder.models.limits import Budget, Pace
 from rejoinder.models.model import Model, Reply, Request
 from rejoinder.models.providers import base_url, variable_name
@@ -119,11 +120,11 @@ class ModelStep(Step):
         `failed` tells the results that --retry-failed is for. Work that must never reuse a finished
         run's replies gives a name for itself as `afresh`.
         """
-        model = self.connect()
-        budget = Budget(self.input_price, self.output_price, self.cost_cap, self.token_cap)
+        model, budget = self.connect(), self._budget()
         account = Estimate(budget, self.stand_in) if self.dry_run else Account(budget)
         calling = not (self.dry_run or self.finished_only)
-        total = sum(map(self.usual_calls, rows))
+        lengths = Counter(map(self.usual_calls, rows))
+        total = sum(lengths.elements())
         with closing(Journal(work.state)) as journal, work.progress(total, unit=" calls") as bar:
 
             def show(task: Task[T]) -> None:
@@ -134,9 +135,9 @@ class ModelStep(Step):
                 task.shown = done
 
             name = digest(model.identity, afresh)
-            number = journal.round(name, reopen=self.retry_failed or self.finished_only)
+            number = journal.round(name, self._reopens())
             if afresh and calling:
-                journal.mark_round(name, number, finished=False)
+                journal.mark_round(name, number, Round.UNFINISHED)
             scheduler = Scheduler(
                 job,
                 model,
@@ -144,18 +145,36 @@ class ModelStep(Step):
                 scope=f"{name}:{number}",
                 budget=budget,
                 concurrency=max(self.concurrency, BATCH * model.batched),
+                spare=self._spare(model, max(lengths, default=0)),
                 calling=calling,
                 retry=lambda result: self.retry_failed and not self.finished_only and failed(result),
                 moved=show,
             )
+            reached = Round.WHOLE
             with _winding_down(scheduler, bar):
                 for task in scheduler.run(rows):
                     account.add(task)
                     assert task.result is not None
+                    if afresh and (isinstance(task.result, Drop) or failed(task.result)):
+                        reached = Round.WITH_FAILURES
                     yield task.result
             if afresh and scheduler.calling:
-                journal.mark_round(name, number, finished=True)
+                journal.mark_round(name, number, reached)
         yield from account.notes(scheduler.capped)
+
+    def _budget(self) -> Budget:
+        lengths = (self.extra.get(name) for name in ("max_tokens", "max_completion_tokens"))
+        longest = max((length for length in lengths if isinstance(length, int) and length > 0), default=0)
+        return Budget(self.input_price, self.output_price, self.cost_cap, self.token_cap, longest)
+
+    def _reopens(self) -> Round:
+        if self.finished_only:
+            return Round.WHOLE
+        return Round.WITH_FAILURES if self.retry_failed else Round.UNFINISHED
+
+    def _spare(self, model: Model, most_calls: int) -> int:
+        """None for conversations: a new one would push one that is under way out of the server's cache."""
+        return 0 if model.batched or most_calls > 1 else self.concurrency
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -99,7 +100,7 @@ class Rate(ModelStep, Screened):
             reply = yield Request(messages, sampling, attempt, logprobs=True, choices=allowed)
             if reply.outcome == "ok":
                 if (score := read_score(reply.text, scale)) is not None:
-                    return _rated(row, reply, score, scale)
+                    return _rated(row, replace(reply, model=reply.model or str(self.model)), score, scale)
                 messages = [
                     *messages,
                     {"role": "assistant", "content": reply.text[:SHOWN]},

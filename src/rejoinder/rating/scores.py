@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, dropwhile
 
 from rejoinder.models.model import Reply
 
@@ -72,15 +72,16 @@ def _score(claim: dict[str, str | None], scale: Scale) -> int | None:
 
 def expected_score(reply: Reply, score: int, scale: Scale) -> float | None:
     """The mean of the scores that the judge might have given in that place, by their probability."""
-    # Counting back from the end leaves out any reasoning that came before the reply.
-    lengths = accumulate(len("".join(token.text.split())) for token in reversed(reply.logprobs))
+    # vLLM also lists the token that ended the reply. Counting back leaves out any reasoning before it.
+    backwards = list(dropwhile(lambda token: token.text.strip() not in reply.text, reversed(reply.logprobs)))
+    lengths = accumulate(len("".join(token.text.split())) for token in backwards)
     wanted = len("".join(reply.text.split()))
     count = next((n for n, length in enumerate(lengths, 1) if length >= wanted), 0)
-    places = [token for token in reply.logprobs[-count:] if count and token.text.strip() == str(score)]
+    places = [token for token in backwards[:count] if token.text.strip() == str(score)]
     if not places:
         return None
     odds = dict.fromkeys(scale.choices, 0.0)
-    for text, logprob in places[0].top.items():
+    for text, logprob in places[-1].top.items():
         if text.strip() in odds:
             odds[text.strip()] += math.exp(min(logprob, 0))
     total = sum(odds.values())
