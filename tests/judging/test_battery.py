@@ -40,6 +40,11 @@ def test_too_few_repeats_cannot_pass(battery, prose):
     assert result.verdict == "inconclusive" and "Too little was played" in result.told
 
 
+def test_replies_from_two_models_cannot_pass(battery, prose):
+    result = battery(lambda request: answer(request | {"model": request["seed"] % 2}, prose(request)))
+    assert result.verdict == "inconclusive" and "More than one model" in result.reasons[0]
+
+
 def test_a_late_loop_fails_and_can_be_scored_again(cli, battery, prose):
     result = battery(lambda request: earlier(request)[1] if len(earlier(request)) >= 4 else prose(request))
     assert result.verdict == "fail"

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from servers import error
 
 REFRAIN = " So tell me, my dear traveller, what will you do next?"
 
@@ -66,3 +67,16 @@ def test_what_is_no_battery_result_is_refused(cli, text, message):
     Path("odd.json").write_text(text)
     assert message in cli("compare", "odd.json", "odd.json", status=1).stderr
     assert "Give two" in cli("compare", "odd.json", ".", status=1).stderr
+
+
+def test_a_battery_that_broke_off_before_its_loops_is_no_better(cli, battery, prose):
+    def script(request):
+        return prose(request) + REFRAIN * (len(request["messages"]) > 8)
+
+    def short(request):
+        return error(400, "maximum context length") if len(request["messages"]) > 8 else script(request)
+
+    battery(script, "--repeats", 2, output="before.json")
+    battery(short, "--repeats", 2, output="after.json")
+    told = cli("compare", "before.json", "after.json")
+    assert "better" not in told.stdout and "not played to the end" in told.stderr

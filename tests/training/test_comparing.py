@@ -90,6 +90,14 @@ def test_pairing_finds_a_small_gain_among_unlike_books():
     assert differences.rows[0]["difference"] == pytest.approx(-0.11)
 
 
+def test_the_command_compares_folders_or_their_records(cli):
+    for name, loss in [("a", 2), ("b", 1)]:
+        saved(name, record([(f"book{n}", loss + n * loss / 100) for n in range(6)]))
+    shown = cli("compare", Path("a").absolute(), "b/training.json").stdout
+    assert "Validation loss against a" in shown and shown.split()[-1] == "better"
+    assert "Try a or b" in cli("compare", ".", "a", status=1).stderr
+
+
 def test_intervals_hold_their_level_when_a_books_passages_move_together():
     luck, alarms = random.Random(0), 0
     before = record([(str(book), 3) for book in range(6) for _ in range(10)])
@@ -166,6 +174,19 @@ def test_a_faulty_sweep_stops_before_any_work(cli, table, message):
     assert not Path(".rejoinder").exists()
 
 
+def test_a_urls_password_names_no_run():
+    grid = {"sample.prompts": ["http://me:hidden@localhost/a.txt", "http://localhost/b.txt?sign=hidden"]}
+    planned = trials(recipe(""), grid, {})
+    assert "hidden" not in str([(trial.name, trial.variant, trial.changes) for trial in planned])
+    assert "hidden" in str(planned[0].recipe.nodes)
+
+
+def test_a_dry_run_ends_a_sweep(tiny, cli):
+    flags = ["--grid", "seed=0,1", "--first.show-mask", "1", "--workers", 1]
+    assert "⟦" in cli("sweep", recipe("", tiny.model), tiny.chats, "-o", "out", *flags).stderr
+    assert not Path("out").exists()
+
+
 def test_the_example_recipe_is_wired_for_eight_runs():
     assert len(trials(Path(__file__).parents[2] / "examples/character.toml", {}, {})) == 8
 
@@ -176,6 +197,7 @@ def test_a_sweep_ends_in_one_table(tiny, cli):
     assert len(list(Path(".rejoinder").glob("cache/*/files/training.json"))) == 1 + 4
 
     whole = json.loads(Path("out/sweep.json").read_bytes())
+    assert whole["recipe"] == "sweep of recipe.toml"
     idle, taught = whole["tables"]["Sweep"]
     assert taught["variant"] == "learning_rate=0.01"
     assert taught["best_loss"] < idle["best_loss"]

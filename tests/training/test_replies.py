@@ -118,7 +118,7 @@ def test_outcomes(tuned):
 
 
 def test_chat_streams_and_states_its_settings(tuned, cli):
-    typed = "My aunt lost a boat at dawn.\n/retry\n" + "Well? " * 200 + "\n/new\n/quit\nUnheard.\n"
+    typed = "My aunt lost a boat at dawn.\n/retry\n" + "Well? " * 200 + "\n/new\n/help\n/quit\nUnheard.\n"
     result = cli("chat", tuned, "--top-k", "1", stdin=typed)
     assert result.stdout == "Indeed, my dear.\n" * 2
     assert "temperature 0.8, top_k 1, top_p 1.0, max_tokens 120" in result.stderr

@@ -133,9 +133,16 @@ def test_the_mask_follows_the_flags(tiny, cli):
     assert not Path("out").exists()
 
 
-def test_a_row_with_nothing_to_learn_is_an_error(tiny, cli):
+def test_a_launcher_of_several_processes_is_refused(cli, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    rows = write("rows.jsonl", [chat("One", "Two")])
+    assert "without `accelerate launch`" in cli("train", rows, "--val", rows, "-o", "out", status=1).stderr
+
+
+@pytest.mark.parametrize("change", [{"train": False}, {"content": " "}])
+def test_a_row_with_nothing_to_learn_is_an_error(tiny, cli, change):
     mute = chat("One", "Two", id="mute")
-    mute["messages"][1]["train"] = False
+    mute["messages"][1] |= change
     rows = write("rows.jsonl", [chat("One", "Two"), mute])
     result = cli("train", rows, "--base", tiny.model, "--val", tiny.chats_val, "-o", "out", status=1)
     assert 'Row "mute" has no token to train on' in result.stderr

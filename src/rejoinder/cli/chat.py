@@ -1,6 +1,7 @@
 """The `chat` command."""
 
 import random
+import re
 import sys
 from contextlib import suppress
 from dataclasses import asdict
@@ -52,6 +53,8 @@ def chat(checkpoint: str, seed: int | None, **flags: Any) -> None:
         elif line == "/retry":
             if len(messages) > len(opening):
                 messages[-1:] = _answer(model, messages[:-1], sampling, luck)
+        elif re.fullmatch(r"/[a-z]+", line):  # a slip of the hand should not enter the conversation
+            say(HELP)
         elif line:
             asked: list[Message] = [*messages, {"role": "user", "content": line}]
             if reply := _answer(model, asked, sampling, luck):

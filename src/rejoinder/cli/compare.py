@@ -20,7 +20,9 @@ def compare(results: tuple[Path, ...], as_json: bool) -> None:
     """
     from rejoinder.cli.printing import format_table, print_findings, printable
     from rejoinder.records import Finding, Table
+    from rejoinder.training.record import FILE
 
+    results = tuple(path.parent if path.name == FILE else path for path in results)
     if all(path.is_dir() for path in results):
         from rejoinder.training.comparison import compare_runs
 

@@ -44,6 +44,7 @@ def sweep(recipe: str, arguments: tuple[str, ...], output: str, grid: tuple[str,
     print_findings(done.findings)
     if not how["quiet"]:
         print_tables(done)
+    if done.outputs and not how["quiet"]:
         say(f"\nWrote {output}: {', '.join(done.outputs)}, and a folder for each run")
     if not done.ok:
         click.get_current_context().exit(1)

@@ -14,6 +14,8 @@ from rejoinder.text.repetition.passage import WORD, letters_per_word
 
 MUCH_SHORTER = 0.8
 
+Turns = set[tuple[str, int]]  # by episode and number
+
 
 def compare_batteries(before: Path, after: Path) -> list[Note]:
     """Both are scored again from their transcripts, so that one detector judges the two."""
@@ -23,17 +25,27 @@ def compare_batteries(before: Path, after: Path) -> list[Note]:
             f"{before} and {after} cannot be ranked: they differ in {', and in '.join(differences)}. "
             "Run the battery again with the same episodes and sampling."
         )
-    episodes = lengths(old.marks).keys() & lengths(new.marks).keys()
+    # Loops come late, so a battery that broke off early would look the better for it.
+    turns = _fair_turns(old) & _fair_turns(new)
+    episodes = {episode for episode, _ in turns}
     if len(episodes) < 2:
         raise RejoinderError(f"{before} and {after} need replies to two of the same episodes, or more.")
-    first, second = ([mark for mark in one.marks if mark.episode in episodes] for one in (old, new))
+    first, second = _within(old.marks, turns), _within(new.marks, turns)
     lines = {name: _line(label, shares(first, name), shares(second, name)) for name, label in RATES.items()}
     lines["words"] = _line("words in a reply", lengths(first), lengths(second), "shorter", "longer")
     title = f"{after} against {before}: paired differences, with 95% intervals over {len(episodes)} episodes"
     notes: list[Note] = [Table(title, list(lines.values()))]
     if lines["loop"]["verdict"] == "better":
-        notes += _side_effects(lines, old, second)
+        notes += _side_effects(lines, old, second, turns)
     return [*notes, *_cautions(before, old), *_cautions(after, new)]
+
+
+def _fair_turns(record: Record) -> Turns:
+    return {(mark.episode, mark.turn) for mark in record.marks if "truncated" not in mark.flags}
+
+
+def _within(marks: Sequence[Mark], turns: Turns) -> list[Mark]:
+    return [mark for mark in marks if (mark.episode, mark.turn) in turns and "truncated" not in mark.flags]
 
 
 def _differences(old: Record, new: Record) -> Iterator[str]:
@@ -79,7 +91,9 @@ def _line(label: str, before: Mapping[str, float], after: Mapping[str, float], *
     }
 
 
-def _side_effects(lines: Mapping[str, Row], old: Record, after: Sequence[Mark]) -> Iterator[Finding]:
+def _side_effects(
+    lines: Mapping[str, Row], old: Record, after: Sequence[Mark], turns: Turns
+) -> Iterator[Finding]:
     """Less text has fewer chances to repeat itself, and noise has none."""
     if worse := [
         RATES[name] for name in ("stalled", "empty", "garbled") if lines[name]["verdict"] == "worse"
@@ -91,7 +105,7 @@ def _side_effects(lines: Mapping[str, Row], old: Record, after: Sequence[Mark]) 
     share = lines["words"]["after"] / (lines["words"]["before"] or 1)
     if share >= 1 or (share > MUCH_SHORTER and lines["words"]["verdict"] != "shorter"):
         return
-    trimmed = shares(_shortened(old, share), "loop")
+    trimmed = shares(_within(_shortened(old, share), turns), "loop")
     if _verdict(_difference(trimmed, shares(after, "loop"))) != "better":
         yield Finding(
             f"The cure may merely have shortened replies, by {1 - share:.0%}. Cut to that length, the old "
@@ -119,10 +133,10 @@ def _opening(text: str, share: float) -> str:
 
 
 def _cautions(path: Path, record: Record) -> Iterator[Finding]:
-    for gap in record.gaps():
-        yield Finding(f"In {path}, {gap.problem}", gap.advice)
+    for doubt in record.doubts():
+        yield Finding(f"{path}: {doubt.problem}", doubt.advice)
     if any("truncated" in mark.flags for mark in record.marks):
         yield Finding(
-            f"In {path}, the context was truncated, so its rates are not to be trusted.",
+            f"{path}: The context was truncated, so the turns from there on were not compared.",
             "Give the model a longer context, and run that battery again.",
         )

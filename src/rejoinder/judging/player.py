@@ -1,6 +1,7 @@
 """Play scripted conversations against an endpoint or a checkpoint."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -73,10 +74,10 @@ class Player(SamplingSettings, ModelStep, Screened):
             raise ValueError("--checkpoint takes the place of --endpoint, --model and --extra. Give one kind")
         return self
 
-    @property
+    @cached_property
     def model_name(self) -> str:
-        """It names no folder of this machine. A checkpoint from an earlier step lies in the cache."""
-        name = str(self.checkpoint or self.model)
+        """It names no folder of this machine, though a local server may be asked for one."""
+        name = Checkpoint(self.checkpoint).label if self.checkpoint else str(self.model)
         return Path(name).name if Path(name).is_absolute() else name
 
     def stages(self) -> list[Step]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from rejoinder.errors import RejoinderError
 from rejoinder.judging.episodes import Episode
@@ -48,7 +48,7 @@ class Record(BaseModel):
                     f"{path} has format {saved['format']}, and this Rejoinder reads {FORMAT}. Upgrade it."
                 )
             return cls.model_validate(saved)
-        except (ValueError, ValidationError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError, RecursionError):
             raise RejoinderError(
                 f"{path} is not a whole battery result. Give the file that `rejoinder battery -o` wrote."
             ) from None
@@ -65,8 +65,13 @@ class Record(BaseModel):
     def unsent(self) -> list[str]:
         return sorted({name for transcript in self.transcripts for name in transcript.unsent})
 
-    def gaps(self) -> Iterator[Finding]:
-        """What is missing from it, if anything."""
+    def doubts(self) -> Iterator[Finding]:
+        """Why it may not speak for one model over whole episodes."""
+        if len(self.answered_by) > 1 and not self.settings.fingerprint:  # weights may go by two names
+            yield Finding(
+                f"More than one model answered: {', '.join(self.answered_by)}.",
+                "Name one exact model, and run the battery again.",
+            )
         planned = len(self.episodes) * self.settings.repeats
         faults = Counter[str](one.fault for one in self.transcripts if one.fault)
         faults += Counter(unfinished=planned - len(self.transcripts))

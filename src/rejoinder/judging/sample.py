@@ -58,10 +58,8 @@ class Sample(SamplingSettings, CharacterSettings, Step):
         seeds = [int(digest(messages, seed)[:8], 16) for (_, messages), seed in cases]
         with work.progress(len(self.checkpoint), unit="checkpoint") as bar:
             for checkpoint in map(Checkpoint, dict.fromkeys(self.checkpoint)):
-                name, replies = (
-                    self._name(checkpoint, work),
-                    checkpoint.generate(conversations, self.sampling, seeds),
-                )
+                name = self._name(checkpoint)
+                replies = checkpoint.generate(conversations, self.sampling, seeds)
                 for ((number, messages), seed), reply in zip(cases, replies, strict=True):
                     yield {
                         "id": f"{name}:{number}:{seed}",
@@ -95,15 +93,11 @@ class Sample(SamplingSettings, CharacterSettings, Step):
             else:
                 raise RejoinderError(f'Row "{row["id"]}" of `prompts` has no user turn to answer.')
 
-    def _name(self, checkpoint: Checkpoint, work: Work) -> str:
-        """As the user gave it, but without this machine's folders. An earlier step's has only its weights."""
+    def _name(self, checkpoint: Checkpoint) -> str:
+        """Folders of one name are told apart by the folders that they lie in."""
         path = Path(checkpoint.name)
-        if not path.is_absolute():
-            return checkpoint.name
-        if path.is_relative_to(work.state):
-            return checkpoint.fingerprint[:12]
-        alike = sum(Path(other).name == path.name for other in self.checkpoint) > 1
-        return f"{path.parent.name}/{path.name}" if alike else path.name
+        alike = sum(Path(other).name == checkpoint.label for other in self.checkpoint) > 1
+        return f"{path.parent.name}/{path.name}" if alike and path.is_absolute() else checkpoint.label
 
 
 def _until_last_user_turn(messages: list[Message]) -> list[Message]:

@@ -17,7 +17,7 @@ from rejoinder.text.repetition.detector import DEFAULT_KINDS
 class Scorecard:
     def __init__(self, record: Record, max_loop_rate: float) -> None:
         self._record, self._limit, self._marks = record, max_loop_rate, record.marks
-        self.verdict, self.reasons = decide(self._marks, list(record.gaps()), max_loop_rate)
+        self.verdict, self.reasons = decide(self._marks, list(record.doubts()), max_loop_rate)
         self._rates = summarize(self._marks)
         self._kinds = {kind: rate(self._marks, kind) for kind in DEFAULT_KINDS}
         self._phrases = [phrase.model_dump() for phrase in stock_phrases(record.transcripts, record.episodes)]
@@ -74,11 +74,6 @@ class Scorecard:
                 f"The server does not take {' or '.join(record.unsent)}, so its own setting applied.",
                 "Compare this result only with others from the same kind of server.",
             )
-        if len(record.answered_by) > 1:
-            yield Finding(
-                f"More than one model answered: {', '.join(record.answered_by)}.",
-                "Name one exact model, and run the battery again.",
-            )
         if any(turn.prompt_tokens is None for one in record.transcripts for turn in one.turns):
             yield Finding(
                 "The server does not count tokens, so a truncated context would go unnoticed.",
@@ -100,10 +95,10 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 2)
 
 
-def interval(estimate: Estimate, style: str) -> str:
+def _interval(estimate: Estimate, style: str) -> str:
     return "unknown" if estimate.low is None else f"{estimate.low:{style}} to {estimate.high:{style}}"
 
 
 def _line(label: str, estimate: Estimate, style: str) -> Row:
     value = None if estimate.value is None else format(estimate.value, style)
-    return {"measure": label, "value": value, "95% interval": value and interval(estimate, style)}
+    return {"measure": label, "value": value, "95% interval": value and _interval(estimate, style)}

@@ -52,7 +52,7 @@ def _doubts(marks: Sequence[Mark]) -> Iterator[Finding]:
     if repeats < LEAST_REPEATS or episodes < LEAST_EPISODES:
         yield Finding(
             f"Too little was played to pass: {repeats} repeats of {episodes} full-length episodes.",
-            f"A pass takes {LEAST_REPEATS} repeats of {LEAST_EPISODES} or more, each of {LEAST_TURNS} turns.",
+            f"Play at least {LEAST_REPEATS} repeats of {LEAST_EPISODES} episodes of {LEAST_TURNS} turns.",
         )
     if truncated := [mark.turn for mark in marks if "truncated" in mark.flags]:
         yield Finding(

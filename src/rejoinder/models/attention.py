@@ -62,9 +62,8 @@ class Memory:
         """A cache for a batch, padded on the right, and how many tokens of each prompt it holds."""
         if not self.depth:
             return None, [0] * len(prompts)
-        found = [
-            self._nearest(np.array(prompt[:-1])) for prompt in prompts
-        ]  # the last token gives the logits
+        # The last token is always read, since it gives the logits.
+        found = [self._nearest(np.array(prompt[:-1])) for prompt in prompts]
         cache: Any = DynamicCache()
         cache.layers = [RoomyLayer() for _ in range(self.depth)]  # type: ignore[no-untyped-call]
         if self.readings:

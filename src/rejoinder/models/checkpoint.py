@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rejoinder.engine.result import FILES
 from rejoinder.models.model import Outcome, Reply, Sampling, Usage
 from rejoinder.models.pretrained import (
     context_of,
@@ -32,6 +33,14 @@ class Checkpoint:
     @cached_property
     def fingerprint(self) -> str:
         return weights_fingerprint(self.name)
+
+    @cached_property
+    def label(self) -> str:
+        """As the user gave it, but without this machine's folders. An earlier step's has only its weights."""
+        path = Path(self.name)
+        if not path.is_absolute():
+            return self.name
+        return self.fingerprint[:12] if path.name == FILES else path.name
 
     @cached_property
     def renderer(self) -> Renderer:

@@ -61,6 +61,8 @@ def sweep(
     for number, trial in enumerate(planned, 1):
         started(f"Run {number} of {len(planned)}: {trial.name}")
         done = run(trial.recipe, inputs, f"{folder}/{trial.folder}", **how)
+        if "dry_run" in done.results[-1].facts:
+            return done
         outcomes.append(Outcome(trial, done, Record.read(done[_judged(trial.recipe).name].folder)))
     result = Result(name="sweep", use="sweep")
     for note in _notes(outcomes):
@@ -68,6 +70,7 @@ def sweep(
     whole = Run(recipe=f"sweep of {planned[0].recipe.name}", results=[result])
     saved = {
         "version": VERSION,
+        "recipe": whole.recipe,
         "runs": [
             {"folder": trial.folder, "variant": trial.variant, "changes": trial.changes} for trial in planned
         ],
@@ -131,7 +134,7 @@ def _notes(outcomes: list[Outcome]) -> Iterator[Note]:
         yield Finding(str(error), "The table gives no verdicts on loss.", fails=True)
     for difference in differences:
         rows[difference["variant"]]["verdict"] = difference["verdict"]
-    if differences and len(outcomes) == len(variants):
+    if differences and not any(row["seed_noise"] for row in rows.values()):
         yield ONE_SEED
     differences += _behaviour_differences(variants)
     yield Table("Sampling", _sampling(outcomes))
@@ -152,7 +155,8 @@ def _row(name: str, seeds: list[Outcome]) -> Row:
         "variant": name,
         "best_loss": fmean(losses),
         "best_step": [outcome.record.best.step for outcome in seeds],
-        "seed_noise": stdev(losses) if len(seeds) > 1 else None,
+        # Equal losses mean that the seed never reached the training, not that it makes no difference.
+        "seed_noise": stdev(losses) if len(set(losses)) > 1 else None,
         "verdict": None,
         **{
             measure: fmean(values) if (values := _measured(seeds, measure)) else None
@@ -200,11 +204,11 @@ def _sampling(outcomes: list[Outcome]) -> list[Row]:
 
 def _findings(outcomes: list[Outcome]) -> list[Finding]:
     """The first of each kind, since runs tend to share them. A failed battery is a result, not a fault."""
-    kinds: dict[str, Finding] = {}
+    kinds: dict[tuple[str, bool], Finding] = {}
     for outcome in outcomes:
         for result in outcome.run.results:
             for finding in result.findings:
                 problem = f"{outcome.trial.name}, {result.name}: {finding.problem}"
                 fails = finding.fails and result.use != "battery"
-                kinds.setdefault(finding.advice, replace(finding, problem=problem, fails=fails))
+                kinds.setdefault((finding.advice, fails), replace(finding, problem=problem, fails=fails))
     return list(kinds.values())

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rejoinder.errors import RejoinderError, choices
+from rejoinder.formats.remote import public
 from rejoinder.formats.toml import read_toml
 from rejoinder.recipes.parsing import load_recipe, locate
 from rejoinder.recipes.recipe import Recipe
@@ -23,7 +24,7 @@ class Trial:
 
     name: str
     variant: str
-    changes: dict[str, Any]
+    changes: dict[str, Any]  # as they may be shown
     recipe: Recipe
 
     @property
@@ -50,7 +51,7 @@ def trials(recipe: str | Path, grid: Mapping[str, Any], options: Mapping[str, An
         variant = _name(title, {key: value for key, value in point.items() if not _is_seed(key)})
         with blame(f'Variant "{name}"'):
             changes = own | point
-            found.append(Trial(name, variant, changes, load_recipe(path, {**options, **changes})))
+            found.append(Trial(name, variant, _shown(changes), load_recipe(path, {**options, **changes})))
             check(found[-1].recipe)
     folders = [trial.folder.casefold() for trial in found]
     if twin := next((trial for trial in found if folders.count(trial.folder.casefold()) > 1), None):
@@ -71,9 +72,8 @@ def _read(
     named = table.get("variants", {})
     if loose := [name for name, changes in named.items() if not isinstance(changes, dict)]:
         raise RejoinderError(f'"{loose[0]}" belongs to a variant with a name, under [sweep.variants.NAME].')
-    return {name: _flat(changes, declared) for name, changes in named.items()}, _flat(
-        table.get("grid", {}), declared
-    )
+    variants = {name: _flat(changes, declared) for name, changes in named.items()}
+    return variants, _flat(table.get("grid", {}), declared)
 
 
 def _flat(changes: Mapping[str, Any], declared: Collection[str]) -> dict[str, Any]:
@@ -104,8 +104,17 @@ def _is_seed(key: str) -> bool:
     return key.rpartition(".")[2] == "seed"
 
 
+def _shown(value: Any) -> Any:
+    """Without the credentials of any URL, since names and changes are printed and saved."""
+    if isinstance(value, dict):
+        return {key: _shown(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_shown, value))
+    return public(value) if isinstance(value, str) else value
+
+
 def _name(title: str, point: Mapping[str, Any]) -> str:
     settings = [key.rpartition(".")[2] for key in point]
     keys = [short if settings.count(short) == 1 else key for short, key in zip(settings, point, strict=True)]
-    values = [value if isinstance(value, str) else json.dumps(value) for value in point.values()]
+    values = [value if isinstance(value, str) else json.dumps(value) for value in _shown(point).values()]
     return " ".join([title, *map("{}={}".format, keys, values)]).strip() or "all"

@@ -1,6 +1,7 @@
 """Whether one training run is better than another, or only differs by chance."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -35,7 +36,9 @@ class Difference:
 
 def compare_runs(folders: Sequence[Path]) -> list[Note]:
     """Each checkpoint's validation loss against the first one's, on the same passages."""
-    records = {str(folder): Record.read(folder) for folder in folders}
+    # Named from the folder that holds them all, since a table cuts long paths off before they differ.
+    around = os.path.commonpath([os.path.abspath(folder) for folder in folders])
+    records = {os.path.relpath(folder, around): Record.read(folder) for folder in folders}
     if len(records) < 2:
         raise RejoinderError("Give two different training runs, or more.")
     check_comparable(records)

@@ -82,14 +82,14 @@ class Encoder:
         if "messages" not in row:
             ids = self.renderer.document(row["content"])
             return _example(row, Rendered(ids, [True] * len(ids))).pieces(self.context)
-        found = list(self.renderer.examples(row["messages"], trained(row), self.context))
+        found = list(self.renderer.examples(row["messages"], _learnt(row), self.context))
         self.lost_turns += found.count(None)
         return [_example(row, rendered) for rendered in reversed(found) if rendered]
 
     def _pair(self, row: Row) -> list[Example]:
+        if "messages" not in row or not _learnt(row)[-1]:
+            raise RejoinderError("a preference pair must end with the chosen reply, with `train` on.")
         *history, chosen = row["messages"]
-        if chosen["role"] != "assistant":
-            raise RejoinderError("a preference pair must end with the chosen reply.")
         replies = [chosen["content"], _content(row["rejected"])]
         try:
             history = min((self.renderer.fit(history, self.context, reply) for reply in replies), key=len)
@@ -128,12 +128,19 @@ def _example(row: Row, rendered: Rendered) -> Example:
     return Example(ids, mask, row["id"], str(row.get("source", "")))
 
 
+def _learnt(row: Row) -> list[bool]:
+    """A blank reply would teach a model to say nothing."""
+    return [
+        flag and bool(m["content"].strip()) for flag, m in zip(trained(row), row["messages"], strict=True)
+    ]
+
+
 def _check_trainable(row: Row) -> None:
     # A reply that opens a conversation with no card has no prompt to be learnt from.
-    if not (any(trained(row)[1:]) if "messages" in row else row["content"].strip()):
+    if not (any(_learnt(row)[1:]) if "messages" in row else row["content"].strip()):
         raise RejoinderError(
             f'Row "{row["id"]}" has no token to train on: it is empty, or no assistant turn after its first '
-            "message has `train` on. Mend its flags, or remove it."
+            "message has text and `train` on. Mend its flags, or remove it."
         )
 
 

@@ -1,9 +1,11 @@
 """The `train` step."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
+from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.models.pretrained import prepare_libraries
 from rejoinder.records import Drop, Note
@@ -22,6 +24,14 @@ class Train(Plan, Step):
 
     gives = "folder"
     one_to_one = False
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        # One process would hold the step's lock and wait for the others, which would wait for the lock.
+        if os.environ.get("WORLD_SIZE", "1") not in ("", "1"):
+            raise RejoinderError(
+                "It uses one process and one device, and WORLD_SIZE says that a launcher started several. "
+                "Run it without `accelerate launch` or `torchrun`. For more GPUs, `export` the rows."
+            )
 
     def run(self, rows: Rows, work: Work) -> Iterator[Drop | Note]:
         prepare_libraries("accelerate", "datasets", "peft", "trl")

@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,11 @@ def preference_trainer(
         ]
     )
     config = _on_one_gpu(DPOConfig(**arguments, max_length=None))
-    return Preferring(model, args=config, train_dataset=pairs, eval_dataset=pairs, processing_class=tokenizer)
+    # TRL would load the reference again, spread over every GPU. With adapters it just switches them off.
+    reference = None if hasattr(model, "peft_config") else deepcopy(model)
+    return Preferring(
+        model, reference, args=config, train_dataset=pairs, eval_dataset=pairs, processing_class=tokenizer
+    )
 
 
 class _Progress(TrainerCallback):
