@@ -39,7 +39,7 @@ def has_fast_bf16() -> bool:
     import torch
 
     if device() == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device() == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
@@ -84,7 +84,7 @@ def weights_fingerprint(name: str) -> str:
     """A folder is known by its weights, and a model on the hub by the commit that was loaded."""
     if not Path(name).is_dir():
         prepare_libraries()
-        from transformers.utils import cached_file
+        from transformers.utils.hub import cached_file
 
         with _loading(name):
             return digest(name, Path(str(cached_file(name, "config.json"))).parent.name)
