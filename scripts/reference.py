@@ -20,7 +20,9 @@ Python. A flag shown with `...` may be repeated. Every step, `run`, `sweep` and 
 
 
 def table(options: list[click.Parameter]) -> str:
-    records = filter(None, (option.get_help_record(CONTEXT) for option in options))
+    records = filter(
+        None, (option.get_help_record(CONTEXT) for option in options if isinstance(option, click.Option))
+    )
     rows = [
         f"| `{flag}` | {' '.join(text.split())} |"
         for flag, text in ((f.replace("|", "\\|"), t) for f, t in records)

@@ -78,7 +78,7 @@ def _sweep(path: Path) -> Run:
         saved = json.loads(path.read_bytes())
         _check_format(path, saved["version"])
         result = Result.model_validate(saved | {"name": "sweep", "use": "sweep"})
-        return Run(recipe="sweep", results=[result])
+        return Run(recipe=str(saved.get("recipe", "sweep")), results=[result])
 
 
 def _check_format(path: Path, given: int) -> None:
