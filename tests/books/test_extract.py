@@ -105,6 +105,29 @@ def test_one_character_may_be_the_assistant():
     assert items(said(COMPANY), assistant="ida")[0]["fixed_roles"]
 
 
+def test_a_part_of_the_assistants_name_will_do():
+    assert talks(said(COMPANY), assistant="Rudd") == [COMPANY[2:]]
+    pair = [("Mrs. Hale", "Is it far?"), ("Hale", "A mile."), ("Mrs. Hale", "Good.")]
+    assert {talk[1][0] for talk in talks(said(pair), assistant="Hale")} == {"Hale"}
+
+
+@pytest.mark.parametrize(
+    "paragraph",
+    [
+        "“Hurrah!” cried everybody.",
+        "Ida added, “that she had never been so tired.”",
+        "Ida gave a look which plainly meant, “You are wrong.”",
+    ],
+)
+def test_what_no_one_person_says_aloud_is_no_turn(paragraph):
+    assert talks([*said(COMPANY[:2]), paragraph]) == [COMPANY[:2]]
+
+
+def test_a_sentence_goes_on_after_a_gesture():
+    paragraphs = ["“I think”—she looked up—“that it is far,” said Ida.", *said(COMPANY[1:2])]
+    assert talks(paragraphs) == [[(IDA, "I think that it is far."), COMPANY[1]]]
+
+
 def test_an_assistant_who_is_in_no_book_is_reported():
     write("books.jsonl", [{"content": "\n\n".join(said(COMPANY))}])
     assert any(

@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from rejoinder.books.book import read_book
+from rejoinder.books.speakers.attribution import attribute
 from rejoinder.formats.prose import read_prose
 
 TURNS = [("Ida", "Is it far?"), ("Mrs. Hale", "A mile."), ("Ida", "Then I shall walk."), ("Mrs. Hale", "Do.")]
@@ -57,6 +58,18 @@ def test_a_mistyped_label_is_the_same_speaker():
 def test_a_speaker_who_gives_her_name_stays_one_person():
     text = "THE GIRL. Buy a pear.\n\nTOM. Later.\n\n" * 10 + "THE GIRL. I am Ida.\n\nTOM. Ah.\n\nIDA. Well?"
     assert {name for name, _ in lines(text)} == {"Ida", "Tom"}
+
+
+def test_clipped_labels_are_spelt_out_as_the_speeches_have_them():
+    turns = "Leon. Well, Miranda?\n\nMiran. Ask him, Bartholomew.\n\nBarth. Not I, Leonardo.\n\n"
+    assert {name for name, _ in lines(turns * 10)} == {"Leonardo", "Miranda", "Bartholomew"}
+
+
+def test_taking_his_hand_does_not_make_a_speaker_a_man():
+    book = read_book(
+        {"content": "PAULINA. [Seizing his hand] Stay.\n\nDORN. [Taking off his hat] No.\n\n" * 3}
+    )
+    assert [speech.speaker.gender for speech in attribute(book)[:2]] == ["F", "M"]
 
 
 def test_a_diary_is_not_a_play():

@@ -39,6 +39,16 @@ def test_each_convention_is_detected_and_read(name, marks):
     assert said(text) == ["Is it far?", "A mile,", "Come on."]
 
 
+def test_a_phrase_closes_before_a_comma():
+    text = "'That woman', as they called her, went home by the fields.\n\n'Is it far?' asked Ida."
+    assert said(text) == ["That woman", "Is it far?"]
+
+
+def test_a_stray_mark_does_not_make_speech_of_a_narrators_question():
+    musing = "The miller had lost the lease, and the winter came on. " * 8 + "What could be done?’"
+    assert said(f"‘Is it far?’ asked Ida.\n\n{musing}") == ["Is it far?"]
+
+
 def test_a_book_with_no_marks_says_so():
     book = read("The tide rose.\n\nThe tide fell.")
     assert (book.convention, book.quotations) == ("none", [])

@@ -35,6 +35,13 @@ OPENING = ["“Is the boat in?” said Ida.", "“It is at the quay,” said Mr.
         "Captain Rudd, seeing that Ida was tired, said, “The tide is out.”",
         "Ida turned to the door, and Captain Rudd called out:\n\n“The tide is out.”",
         "Captain Rudd broke in. “The tide is out.”",
+        "Captain Rudd joined in. “The tide is out.”",
+        "“The tide is out,” said the more cautious Captain Rudd.",
+        "Ida looked at Captain Rudd, who said, “The tide is out.”",
+        "Ida heard Captain Rudd say, “The tide is out.”",
+        "Ida stopped, for Captain Rudd called out, “The tide is out.”",
+        "Captain Rudd, who had been watching Ida and Tom, now observed, “The tide is out.”",
+        "Captain Rudd said, “The tide is out” and the door shut.",
         "Captain Rudd came in from the yard. “The tide is out,” he said.",
     ],
 )
@@ -93,6 +100,36 @@ def test_a_nickname_belongs_to_whoever_answers_to_it():
     assert speakers(*talk, *later)[-1] == "Philippa"
 
 
+def test_a_calling_belongs_to_the_one_person_who_is_introduced_by_it():
+    arrival = ["At noon came Mr. Brack, the carrier.", "“Any parcels?” said Ida.", "“Two,” said the carrier."]
+    assert speakers(*arrival) == ["Ida", "Mr. Brack"]
+
+
+def test_a_title_does_not_go_to_a_namesake_who_is_barely_mentioned():
+    history = "Mr. Edmund Vane had a brother, Mr. Luke Vane, long dead. Mr. Edmund Vane lived alone."
+    tags = ["Edmund", "Ida", "Mr. Vane", "Ida"] * 3
+    assert len(set(speakers(history, *(f"“That is so,” said {tag}." for tag in tags)))) == 2
+
+
+def test_a_doctor_is_not_his_daughter():
+    tags = ["Charlotte Vane", "Tom", "Dr. Vane"]
+    assert len(set(speakers(*(f"“That is so,” said {tag}." for tag in tags)))) == 3
+
+
+def test_one_of_a_group_is_a_new_voice():
+    assert speakers(*OPENING, "“Cast off,” said one of the sailors.")[-1] == "one of the sailors"
+
+
+def test_a_verb_is_no_part_of_a_description():
+    assert speakers(*OPENING, "“Cast off,” the ferryman said.")[-1] == "the ferryman"
+
+
+def test_the_same_pronoun_twice_running_is_the_same_voice():
+    room = ["“Good evening,” said Tom.", "“Good evening,” said Mr. Hale.", "The lamp was lit."]
+    *_, first, second = speakers(*room, "“It is late,” he said.", "“Very late,” he said, after a pause.")
+    assert first == second
+
+
 def test_a_misprint_of_a_common_name_is_the_same_person():
     talk = ["“Is it far?” said Ida.", "“A mile,” said Mr. Brandreth."] * 20
     assert speakers(*talk, "“Uphill?” said Ida.", "“All the way,” said Mr. Braudreth.")[-1] == "Mr. Brandreth"
@@ -117,6 +154,15 @@ def test_the_narrator_takes_the_name_that_they_answer_to():
     ]
     rows = quotes(*["“Are you there, Miss Vane?” said Tom.", "“I am here,” I said."] * 3)
     assert (rows[-1]["speaker"], rows[-1]["gender"]) == ("Miss Vane", "F")
+
+
+def test_someone_whom_the_narration_names_is_not_its_narrator():
+    scene = [
+        "Tom ran to the pond. Tom was wet.",
+        "“Come here, Tom!” said Mrs. Hale.",
+        "“Let him be,” I said.",
+    ]
+    assert speakers("“Is it far?” I asked.", *scene * 4)[-1] == "Narrator"
 
 
 def test_the_narrator_may_change():

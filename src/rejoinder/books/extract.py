@@ -12,7 +12,7 @@ from rejoinder.books.book import DAMAGED, Book, Paragraph, read_book
 from rejoinder.books.conversations import Turn, turns_of, two_party
 from rejoinder.books.reading import BookStep
 from rejoinder.books.speakers.attribution import attribute
-from rejoinder.books.speakers.speech import Speech
+from rejoinder.books.speakers.speech import Person, Speech, bearer
 from rejoinder.engine.batch import Batch, Item
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
@@ -66,12 +66,16 @@ class Extract(BookStep):
         book = read_book(row, self.convention)
         speeches = attribute(book, self.beats)
         talks = [talk for talk in turns_of(book, speeches, self.max_gap) if len(talk) >= 2]
-        items = [item for talk in talks for item in self._conversations(row, book, talk)]
+        cast = [person for person, _ in Counter(speech.speaker for speech in speeches).most_common()]
+        assistant = bearer(self.assistant, cast) if self.assistant else None
+        items = [item for talk in talks for item in self._conversations(row, book, talk, assistant)]
         yield from items or [Drop(row["id"], "no_conversations" if speeches else "no_speech")]
         kept = sum(not isinstance(item, Drop) for item in items)
         yield Table(BOOKS, [_account(row, book, speeches, talks, kept)])
 
-    def _conversations(self, row: Row, book: Book, talk: list[Turn]) -> Iterator[Row | Drop]:
+    def _conversations(
+        self, row: Row, book: Book, talk: list[Turn], assistant: Person | None
+    ) -> Iterator[Row | Drop]:
         sound: list[list[Turn]] = [[]]
         for turn in talk:
             if fault := self._fault(book, turn):
@@ -80,19 +84,19 @@ class Extract(BookStep):
             else:
                 sound[-1].append(turn)
         for stretch in sound:
-            yield from (self._chosen(row, book, turns) for turns in two_party(stretch))
+            yield from (self._chosen(row, book, turns, assistant) for turns in two_party(stretch))
 
     def _fault(self, book: Book, turn: Turn) -> str | None:
         if book.form == "ocr" and book.damage(turn.content) > self.max_damage:
             return "damaged"
         return "low_confidence" if turn.speech.confidence < self.min_confidence else None
 
-    def _chosen(self, row: Row, book: Book, turns: list[Turn]) -> Row | Drop:
+    def _chosen(self, row: Row, book: Book, turns: list[Turn], assistant: Person | None) -> Row | Drop:
         opening, pair = _id(row, turns[0]), [turn.speech.speaker for turn in turns[:2]]
         if self.gender and any(person.gender != self.gender for person in pair):
             return Drop(opening, "gender")
-        if self.assistant and not pair[-1].is_called(self.assistant):
-            if not pair[0].is_called(self.assistant):
+        if self.assistant and pair[-1] is not assistant:
+            if pair[0] is not assistant:
                 return Drop(opening, "other_speakers")
             turns = turns[1:]
         if len(turns) < 2:

@@ -9,6 +9,7 @@ from rejoinder.books.plays.labels import Label
 ARTICLES = ("A", "An", "The")
 OTHER_PERSON = re.compile(r"(?:Mrs|Miss|Lady|Madame|Mme|Young|Old|Little|First|Second|Third)\b|.* (?:and|&) ")
 ANNOUNCER = re.compile(r"(?i)maid|servant|butler|footman|porter|page|valet|waiter|messenger|herald")
+WORD_IN_LINE = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
 RARE, REGULAR = 3, 10  # numbers of turns
 NEAR = 8  # turns
 LARGEST_CAST = 200
@@ -19,7 +20,8 @@ def with_one_name_each(text: str, labels: list[Label]) -> list[Label]:
     labels = [label._replace(name=_shown(label.name)) for label in labels]
     labels = _renamed(labels, _shortened(_turns(labels)))
     labels = _renamed(labels, _mistyped(_turns(labels)))
-    return _renamed(labels, _introduced(text, labels, described))
+    labels = _renamed(labels, _introduced(text, labels, described))
+    return _renamed(labels, _spelt_out(text, _turns(labels)))
 
 
 def _turns(labels: list[Label]) -> dict[str, int]:
@@ -45,6 +47,19 @@ def _shortened(turns: dict[str, int]) -> dict[str, str]:
     if len(fullest) < 3:  # Jo and John may well be two people
         return {}
     return {name: full for name, full in fullest.items() if all(map(full.startswith, longer[name]))}
+
+
+def _spelt_out(text: str, turns: dict[str, int]) -> dict[str, str]:
+    """A clipped label, such as "Ophel.", stands for the name that the speeches use."""
+    words = Counter(WORD_IN_LINE.findall(text))
+    commonest = [word for word, count in words.most_common(10 * LARGEST_CAST) if count >= RARE]
+    names: dict[str, str] = {}
+    for name in turns:
+        full = next((word for word in commonest if word.startswith(name)), name)
+        is_clipped = len(name) > 3 and len(full) > len(name) + 1 and words[full] > 2 * words[name]
+        if is_clipped and turns[name] >= REGULAR and full not in (*turns, *names.values()):
+            names[name] = full
+    return names if len(names) >= 3 else {}  # in other plays, Mark is not short for Market
 
 
 def _mistyped(turns: dict[str, int]) -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 
 from rejoinder.books.layout import QuotationKind, Span
 from rejoinder.books.quotations.stretches import Stretch
-from rejoinder.books.quotations.tags import SAID, TAG
+from rejoinder.books.quotations.tags import PERSONAL, SAID, TAG
 
 REACH = 120  # characters of narration that are looked at on either side
 INTRODUCED = re.compile(
@@ -15,7 +15,8 @@ INTRODUCED = re.compile(
 NOT_SAID = re.compile(
     r"\b(?:(?:called|call|calls|named|termed|styled|entitled|marked|labelled|inscribed|inscription|motto|headed)"
     r"(?:\s+(?:it|him|her|them))?|(?:the\s+word|name|title|phrase)(?:\s+of)?"
-    r"|(?:(?:seem\w*|as\s+if|as\s+though|much\s+as|who\s+should)\s+(?:to\s+)?say|have\s+said)[,:]?)$"
+    r"|(?:(?:seem\w*|as\s+if|as\s+though|much\s+as|who\s+should)\s+(?:to\s+)?say|have\s+said"
+    r"|(?:going|about)\s+to\s+(?:say|add)|(?:which|that)\s+(?:\w+ly\s+)?(?:meant|expressed))[,:]?)$"
 )
 SMALL_WORDS = frozenset(["a", "an", "and", "at", "by", "de", "for", "from", "in", "of", "on", "the", "to"])
 
@@ -41,7 +42,10 @@ def kind_in_sentence(text: str, stretch: Stretch, paragraph: Span, resumes: bool
         return _phrase(words)
     if not within:
         set_off = after.lstrip()[:1] in ("", "-", "—", "(") or len(words) > 40
-        return "speech" if stopped or resumes or set_off else _phrase(words)
+        is_said = INTRODUCED.search(before[-40:].rstrip(",:")) or (
+            words[0].isupper() and PERSONAL.search(words)
+        )
+        return "speech" if stopped or resumes or set_off or is_said else _phrase(words)
     if not stopped:
         return "speech" if resumes and len(words) > 20 else _phrase(words)
     sentence = exclaimed or INTRODUCED.search(before[-40:]) or (len(words) > 20 and not _is_title(words))

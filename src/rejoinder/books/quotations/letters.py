@@ -20,7 +20,7 @@ SIGNED = re.compile(
 SIGNATURE = re.compile(r"[A-Z][A-Z. ]{2,40}|(?:Ever )?Your(?:[’']?s\b|\s+(?:affectionate|loving))[^?!]{0,30}")
 WRITTEN = re.compile(
     r"\b(?:(?:letter|note|telegram|paper|message|postscript|epistle)\b[^.]{0,70}\b(?:ran|read|follows|contents)"
-    r"|wrote|written|(?:following|this)\s+(?:letter|note|telegram|epistle)|(?:It|it)\s+ran)\b[^.]{0,40}[:—-]\s*$"
+    r"|wrote|written|(?:following|this)\s+(?:letter|note|telegram|epistle)|(?:It|it)\s+(?:ran|was\s+as\s+follows))\b[^.]{0,40}[:—-]\s*$"
 )
 WRITER = re.compile(r"\s*(?:(?:he|she|it|I|[A-Z]\w+|the \w+)\s+(?:wrote|writes|ran)\b(?=[,.;])|wrote\b)")
 

@@ -15,6 +15,7 @@ class Mark(NamedTuple):
     to_ignore: float
     after_word: bool  # no punctuation comes before it, as is usual for a title but not for a speech
     before_small_letter: bool
+    before_stop: bool  # as where a printer sets the comma outside: 'Yes', he said
 
 
 ELISION = re.compile(
@@ -57,7 +58,7 @@ def _weighed(at: int, before: str, glyph: str, after: str, family: Marks) -> Mar
             to_ignore = 2.5 if in_sentence or glyph == "’" else 3.5 if first.islower() else 4.5
     elif family.apostrophes and before[-1:].isalpha():
         to_close, to_ignore = (to_close + 1.5, 0) if CLIPPED.search(before[-5:]) else (to_close, 1.5)
-    return Mark(at, to_open, to_close, to_ignore, in_sentence, first.islower())
+    return Mark(at, to_open, to_close, to_ignore, in_sentence, first.islower(), first in (",", ".", ";", ":"))
 
 
 def _lean(before: str, after: str) -> float:

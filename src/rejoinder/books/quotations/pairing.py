@@ -54,7 +54,7 @@ def best_pairs(marks: list[Mark], left_open: float, nested: Container[int] = ())
 def _moves(state: int, mark: Mark, roles: Roles, nested: bool) -> Iterator[tuple[int, float, bool | None]]:
     """The next state, its cost, and whether the mark then opens or closes an outermost stretch."""
     opened = PHRASE if mark.after_word or (mark.before_small_letter and not roles) else SPEECH
-    closed = mark.to_close + SPEECH_WITHOUT_A_STOP * mark.after_word
+    closed = mark.to_close + SPEECH_WITHOUT_A_STOP * (mark.after_word and not mark.before_stop)
     yield state, mark.to_ignore, None
     if state == OUTSIDE:
         yield opened, mark.to_open, True

@@ -10,7 +10,7 @@ from rejoinder.books.quotations.conventions import DASH, Convention, Marks
 from rejoinder.books.quotations.dashes import spoken_parts, tag_end
 from rejoinder.books.quotations.marks import find_marks
 from rejoinder.books.quotations.pairing import Pair, best_pairs, plain_pairs
-from rejoinder.books.quotations.tags import SENTENCE_END, SPOKEN, TAG, TAG_AFTER_PAUSE
+from rejoinder.books.quotations.tags import PERSONAL, SENTENCE_END, SPOKEN, TAG, TAG_AFTER_PAUSE
 
 # The cost of a paragraph that ends inside a speech, if the next one reopens it and if not.
 REOPENED, NOT_REOPENED = 1.5, 3.0
@@ -157,9 +157,11 @@ def _lost_its_mark(text: str, last: Stretch, following: Stretch) -> bool:
 
 def _is_stray(text: str, stretch: Stretch) -> bool:
     """One closing mark is too little to make speech of a long passage that reads as narration."""
-    if stretch.opened or stretch.continues or stretch.end - stretch.start < SHORT_SPEECH:
+    length = stretch.end - stretch.start
+    if stretch.opened or stretch.continues or length < SHORT_SPEECH:
         return False
-    return not SPOKEN.search(text, stretch.start, stretch.end)
+    signs = SPOKEN if length < 2 * SHORT_SPEECH else PERSONAL  # narrators, too, ask and exclaim
+    return not signs.search(text, stretch.start, stretch.end)
 
 
 def _without_tags(text: str, whole: Stretch) -> list[Stretch]:

@@ -27,7 +27,8 @@ TAG = re.compile(rf"(?:{ENGLISH}|{FRENCH})")
 TAG_AFTER_PAUSE = re.compile(rf"(?:[,?!…—]|\.\.\.|--)[_*]?\s+(?={TAG.pattern})")
 SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!\b[A-Z])[.?!:]++(?=\s|$)")
 # Narration seldom has these, and speech seldom goes a sentence without one.
-SPOKEN = re.compile(
-    r"[?!]|\b(?:I|me|my|we|us|our|[Yy]ou|[Yy]our|thou|thee|sir|is|are|am|has|will|shall|[Yy]es|[Oo]h)\b"
+PERSONAL = re.compile(
+    r"\b(?:I|me|my|we|us|our|[Yy]ou|[Yy]our|thou|thee|sir|is|are|am|has|will|shall|[Yy]es|[Oo]h)\b"
     r"|['’](?:t|ll|re|ve)\b|\b(?:[Jj]e?|[Tt]u|[Vv]ous|[Nn]ous|est)\b"
 )
+SPOKEN = re.compile(rf"[?!]|{PERSONAL.pattern}")

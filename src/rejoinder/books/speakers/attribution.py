@@ -36,7 +36,7 @@ def _is_english(book: Book) -> bool:
 
 def _decided(scene: Scene, beats: bool) -> Iterator[Speech]:
     text, verdicts = scene.book.text, decide(weigh(scene))
-    asides = [is_aside(text, utterance) for utterance in scene.utterances]
+    asides = [is_aside(scene.book, utterance) for utterance in scene.utterances]
     for index, (utterance, verdict) in enumerate(zip(scene.utterances, verdicts, strict=True)):
         speaker = scene.people[verdict.speaker]
         parts = [part for quotation in utterance.quotations for part in parts_of(text, quotation)]

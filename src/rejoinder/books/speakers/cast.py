@@ -6,7 +6,7 @@ from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RIVAL_TITLES, SPELT_OU
 from rejoinder.books.speakers.names import NARRATOR, Name
 from rejoinder.books.speakers.namesakes import MOST_NAMES, group_by_spelling
 from rejoinder.books.speakers.speech import Person
-from rejoinder.books.speakers.usage import Group, Usage, between, total
+from rejoinder.books.speakers.usage import Group, Usage, between, places_of, total
 
 Cast = dict[Name, Person]
 
@@ -16,6 +16,7 @@ def build_cast(usage: Usage) -> Cast:
     _join_misprints(usage, groups)
     _join_callings(usage, groups)
     _join_by_turns(usage, groups)
+    _join_introduced(usage, groups)
     _join_narrator_names(usage, groups)
     cast: Cast = {}
     for group in filter(None, groups):
@@ -27,7 +28,7 @@ def build_cast(usage: Usage) -> Cast:
 
 def _fitness(usage: Usage, name: Name) -> tuple[bool, bool, int]:
     """A person goes by a proper name if they have one, and by the one that the author uses most."""
-    return name.kind == "name", bool(name.words), usage.count[name] + 3 * _places(usage.narrated, [name])
+    return name.kind == "name", bool(name.words), usage.count[name] + 3 * places_of(usage.narrated, [name])
 
 
 def _join(group: Group, into: Group) -> None:
@@ -73,6 +74,22 @@ def _join_callings(usage: Usage, groups: list[Group]) -> None:
                 _join(group, into=bearers[0])
 
 
+def _join_introduced(usage: Usage, groups: list[Group]) -> None:
+    """After "Mr. Hale, the warden", he is "the warden", unless someone else is introduced so too."""
+    group_of = {name: group for group in groups for name in group}
+    for group in filter(None, groups):
+        name = group[0]
+        if len(group) > 1 or name.is_vague or name.words[:1] not in ((), ("the",)):
+            continue
+        noun = str(name).split()[-1].lower()
+        bearers = {group_of[bearer][0] for bearer in usage.called_the.get(noun, ()) if bearer in group_of}
+        other = group_of[bearers.pop()] if len(bearers) == 1 else group
+        is_apart = between(usage.apart, group, other) > 1 + between(usage.alike, group, other)
+        if _may_be_one(usage, group, other) and not is_apart:
+            _join(group, into=other)
+            group_of |= dict.fromkeys(other, other)
+
+
 def _join_by_turns(usage: Usage, groups: list[Group]) -> None:
     """Names that take the same turns are one person's: Lizzy and Elizabeth, the beadle and Mr. Bumble."""
     group_of = {name: group for group in groups for name in group}
@@ -106,7 +123,7 @@ def _are_one(usage: Usage, group: Group, other: Group, alike: int, all_signs: in
     if _is_nickname(usage, group):
         least = 4 if _has_surname(group) and _has_surname(other) else 2
         return alike >= max(least, 0.35 * all_signs) and alike > 2 * apart
-    return alike >= max(3, 0.3 * all_signs) and alike > 3 * apart
+    return alike >= max(3, 0.3 * all_signs) and alike >= 3 * apart
 
 
 def _has_surname(group: Group) -> bool:
@@ -115,19 +132,21 @@ def _has_surname(group: Group) -> bool:
 
 def _is_nickname(usage: Usage, group: Group) -> bool:
     """People call it, and the narration seldom uses it."""
-    return total(usage.addressed, group) >= 0.3 * total(usage.count, group) >= _places(usage.narrated, group)
+    return (
+        total(usage.addressed, group) >= 0.3 * total(usage.count, group) >= places_of(usage.narrated, group)
+    )
 
 
 def _join_narrator_names(usage: Usage, groups: list[Group]) -> None:
     """The names that "I" answers to and that the narration never uses are one person's, for each gender."""
     by_gender: dict[str | None, Group] = {}
     for group in sorted(filter(None, groups), key=lambda group: -total(usage.count, group)):
-        calls = _places(usage.narrator_called, group)
-        if calls >= max(2, 2 * _places(usage.narrated, group)) and _is_nickname(usage, group):
-            chief = by_gender.setdefault(usage.gender(group) or next(iter(by_gender), None), group)
+        calls = places_of(usage.narrator_called, group)
+        narrated = places_of(usage.narrated, group)
+        if calls >= max(3, narrated) and (_is_nickname(usage, group) or calls >= 10 + 2 * narrated):
+            # The pronouns near such a name mean other people, so only a title or a given name shows gender.
+            is_plain = any(name.title or name.words[0] in GIVEN_NAMES for name in group)
+            gender = usage.gender(group) if is_plain else None
+            chief = by_gender.setdefault(gender or next(iter(by_gender), None), group)
             if chief is not group and between(usage.apart, chief, group) <= calls / 2:
                 _join(group, into=chief)
-
-
-def _places(places: dict[Name, list[int]], group: Group) -> int:
-    return sum(len(places.get(name, ())) for name in group)

@@ -17,6 +17,11 @@ from rejoinder.books.speakers.utterances import WORD
 ANSWER = re.compile(r"(?:Yes|No|Oh|Ah|Why|Nay|Certainly|Indeed)\b[,.!;]")
 SILENCE = re.compile(r"(?:no|not)\s+(?:answer|reply|speak)|said\s+nothing|(?:was|remained)\s+silent")
 
+PAUSE = re.compile(r"\b(?:pause|silence|presently|again|at\s+l(?:ast|ength))\b")
+WORDLESS_ANSWER = re.compile(
+    r"\b(?:nodded|shrugged|shook\s+h\w+\s+head|assented|agreed|assured|promised|admitted|explained|told|thanked)\b"
+)
+
 
 def weigh(scene: Scene) -> Evidence:
     fits = {gender: _fit(scene, gender) for gender in ("F", "M", None)}
@@ -54,7 +59,8 @@ class Cues:
         self.between = self._between()
 
     def moves(self) -> Moves:
-        moves, factor = odds.MOVES[self.between][self.utterance.tag is not None], prod(self._going_on())
+        moves = odds.MOVES[self.between][self.utterance.tag is not None]
+        factor = prod(self._going_on_by_tag()) * prod(self._going_on_by_context())
         return Moves(moves.reply, moves.resume * factor, moves.turn * factor, *moves[3:])
 
     def _between(self) -> str:
@@ -70,22 +76,40 @@ class Cues:
             return "after_action"
         return "next_paragraph"
 
-    def _going_on(self) -> Iterator[float]:
+    def _going_on_by_tag(self) -> Iterator[float]:
         """The odds that the last speaker has more to say."""
-        text, tag, (start, end) = self.scene.book.text, self.utterance.tag, self.scene.gaps[self.index]
-        if tag and tag.verb in REPLYING:
+        if (tag := self.utterance.tag) is None:
+            return
+        name, earlier = tag.subject.name, self.previous.tag and self.previous.tag.subject.name
+        if tag.verb in REPLYING:
             yield odds.REPLYING_VERB
-        elif tag and tag.verb in RESUMING:
+        elif tag.verb in RESUMING:
             yield odds.RESUMING_VERB
-        is_close = self.between in ("same_paragraph", "next_paragraph")
-        if tag and tag.subject.name.kind == "pronoun" and is_close:
+        if PAUSE.search(self.scene.book.text, tag.start, tag.end):
+            yield odds.AFTER_PAUSE
+        if name.kind == "pronoun" and self.between in ("same_paragraph", "next_paragraph"):
             yield odds.PRONOUN_TAG
-        if self.between == "next_paragraph" and end - start > 8:
-            yield odds.AFTER_CLOSING_TAG
-        if ANSWER.match(text, self.utterance.quotations[0].inner[0]):
+        if name == earlier and self.between != "long_narration":
+            yield odds.SAME_SUBJECT
+        elif name.kind == "description" and earlier and earlier.kind != "pronoun":
+            yield odds.OTHER_SUBJECT
+
+    def _going_on_by_context(self) -> Iterator[float]:
+        text, (start, end) = self.scene.book.text, self.scene.gaps[self.index]
+        first_word = self.utterance.quotations[0].inner[0]
+        if self.between == "next_paragraph":
+            if end - start > 8:
+                yield odds.AFTER_CLOSING_TAG
+            if text.endswith("?", *self.previous.quotations[-1].inner):
+                yield odds.AFTER_QUESTION
+        elif text.startswith("And ", first_word):
+            yield odds.OPENS_AS_SEQUEL
+        if ANSWER.match(text, first_word):
             yield odds.OPENS_AS_ANSWER
         if self.is_unanswered:
             yield odds.UNANSWERED
+        elif self.between == "short_narration" and WORDLESS_ANSWER.search(text, start, self.opens):
+            yield odds.ANSWERED_IN_NARRATION
 
     def weigh_words(self) -> None:
         """People address others by name, and speak of those who are neither speaker nor hearer."""

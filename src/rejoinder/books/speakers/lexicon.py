@@ -32,6 +32,8 @@ SPELT_OUT |= {"M": "Monsieur", "Mme": "Madame", "Mlle": "Mademoiselle", "Rev": "
 ABBREVIATIONS = _words("Mr Mrs Ms Dr St M Mme Mlle Capt Col Prof Rev")
 # Two of these before one surname are two people: Mrs. and Miss Bennet, Sir Thomas and Mr. Bertram.
 RIVAL_TITLES = _words("Mr Master Sir Lord Mrs Miss Lady")
+# These say nothing of rank, so Farmer Oak may well be Mr. Oak.
+FAMILIAR_TITLES = _words("Farmer Squire Parson Reverend Uncle Aunt Cousin Monsieur Signor Herr")
 
 # Nouns that may stand for someone who also has a name.
 RELATIONS = _gendered(
@@ -62,7 +64,8 @@ FORMS_OF_ADDRESS = _gendered(
 REPLYING = _words(
     "answered answers replied replies retorted rejoined returned responded interrupted interposed"
 )
-THINKING = _words("thought reflected")
+CHORUS = _words("they everybody everyone every others all both crowd children voices")
+THINKING = _words("thought reflected thinking")
 RESUMING = _words("added adds continued continues resumed pursued proceeded concluded went")
 SPEAKING_UP = _words("began continued resumed went spoke interposed interrupted joined broke proceeded")
 SPEECH_VERBS = (
@@ -77,17 +80,18 @@ SPEECH_VERBS = (
         quoth put broke chimed breathed hissed mumbled panted drawled commented objected corrected queried
         questioned interjected expostulated remonstrated reiterated entreated implored commanded ordered
         warned wailed moaned chuckled grunted squeaked bawled thundered blurted confessed complained offered
-        prompted countered argued lied
+        prompted countered argued lied joined accosted quavered stuttered spluttered whimpered barked gushed
         teased murmurs mutters shouts calls repeats sighs snaps demands explains insists begins admits agrees
         observes remarks exclaims yells laughs suggests responds"""
     )
 )
 
 PAST_VERB = r"(?:[a-z]{3,}ed|took|sat|stood|shook|gave|came|made|rose|drew)\b"
+HEARD = _words("say saying whisper whispering exclaim ask add answer reply")  # "he heard Anna say"
 # These, too, may lead into a speech: "Anna could not help saying,".
 SAYING = _words(
     """replying answering asking whispering murmuring continuing observing exclaiming adding remarking
-    calling crying reply answer ask whisper exclaim add observe remark question exclamation"""
+    calling crying thinking reply answer ask whisper exclaim add observe remark question exclamation"""
 )
 
 # Words that a capital does not make a name.
@@ -97,7 +101,7 @@ NOT_NAMES = _words(
     Their Its An One All Some Somebody Someone Nobody Everybody Everyone Nothing Something Everything
     Another Both Each Poor Dear Old Young Good God Heaven Christ Providence English French German Sunday
     Monday Tuesday Wednesday Thursday Friday Saturday Street Square Road Thus Yet Still Just Don Only Even
-    Such After Before Had Was Is Do Did Let"""
+    Such Again After Before Had Was Is Do Did Let"""
 )
 
 # A first guess, for people who appear too briefly for pronouns to settle it.

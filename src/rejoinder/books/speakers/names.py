@@ -51,9 +51,11 @@ class Name(NamedTuple):
     @property
     def is_vague(self) -> bool:
         """Whether it may mean a new person in each scene, as "the girl" and "her father" do."""
-        if self.kind != "description" or self.words[-1] not in RELATIONS:
+        if self.kind != "description" or self.words[-1] not in RELATIONS or not self.words[1:]:
             return False
-        return not (self.words[0] == "my" and self.stated_gender)  # a narrator has only one "my father"
+        if "-" in self.words[-2]:  # there is only one "red-haired girl"
+            return False
+        return not (self.words[0] == "my" and self.stated_gender)  # and a narrator has only one "my father"
 
     @property
     def parts(self) -> set[str]:

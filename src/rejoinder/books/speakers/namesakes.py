@@ -1,12 +1,14 @@
 """Group names by their spelling: Anna and Miss Hale join Anna Hale, and Mrs. Hale does not."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 
-from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RIVAL_TITLES
+from rejoinder.books.speakers.lexicon import FAMILIAR_TITLES, GIVEN_NAMES, RIVAL_TITLES
 from rejoinder.books.speakers.names import Name
-from rejoinder.books.speakers.usage import Group, Usage, between, total
+from rejoinder.books.speakers.usage import Group, Usage, between, places_of, total
 
 MOST_NAMESAKES = 20  # people who are considered for each name
+MOST_PLACES = 50  # uses of an ambiguous name that are looked at
 MOST_NAMES = 40  # of one person
 
 
@@ -20,8 +22,8 @@ def group_by_spelling(usage: Usage) -> list[Group]:
             continue
         sharing = with_word[name.words[-1] if name.words else name.title][:MOST_NAMESAKES]
         namesakes = [group for group in sharing if _could_be(usage, name, group)]
-        if fitting := [group for group in namesakes if not _are_apart(usage, name, group, len(namesakes))]:
-            group = max(fitting, key=lambda group: _likelihood(usage, name, group))
+        if fitting := [group for group in namesakes if not _are_apart(usage, name, group, namesakes)]:
+            group = _likeliest(usage, name, fitting)
         else:
             groups.append(group := [])
         for word in {name.title, *name.parts}.difference(*((old.title, *old.parts) for old in group)):
@@ -67,7 +69,7 @@ def _is_surname(name: Name, group: Group) -> bool:
 
 def _genders_agree(usage: Usage, name: Name, group: Group) -> bool:
     ours, theirs = usage.gender([name]), usage.gender(group)
-    if not name.title and _is_surname(name, group):  # men go by their surnames; women seldom do
+    if not name.stated_gender and _is_surname(name, group):  # women seldom go by a surname, or "Dr." and one
         ours = "F" if ours == "F" and usage.pronouns[name]["F"] >= (3 if theirs == "F" else 8) else "M"
     return not ours or not theirs or ours == theirs
 
@@ -85,19 +87,21 @@ def _titles_agree(usage: Usage, name: Name, group: Group) -> bool:
     return usage.gender(group) == "F" and (is_alike or not has_daughter)
 
 
-def _are_apart(usage: Usage, name: Name, group: Group, namesakes: int) -> bool:
+def _are_apart(usage: Usage, name: Name, group: Group, namesakes: list[Group]) -> bool:
     alike, apart = between(usage.alike, [name], group), between(usage.apart, [name], group)
+    if _is_narrators_alone(usage, name, group):
+        return True
     if name.title and _is_surname(name, group):
-        # Miss Lydia Bennet is so called because Miss Bennet is her elder sister.
-        younger = [
-            other for other in group if other.words[1:] and other.title == name.title in ("Mr", "Miss")
-        ]
-        if total(usage.count, younger) >= (2 if namesakes > 1 else 12) and alike < apart + (namesakes > 1):
+        if apart >= max(alike + 2, 0.02 * total(usage.count, group)):  # as a parent and child are
+            return True
+        # Miss Lydia Bennet is so called because Miss Bennet is her elder sister, if the book has one.
+        has_elder = any(
+            total(usage.count, one) >= 10 and _as_junior(usage, name, one) < 2 for one in namesakes
+        )
+        if _as_junior(usage, name, group) >= (2 if namesakes[1:] else 12) and alike < apart + has_elder:
             return True
         # If both Mr. Lennox and Captain Lennox are much in use, they are brothers.
-        retitled = [
-            other for other in group if other.words[-1:] == name.words and other.title not in ("", name.title)
-        ]
+        retitled = [one for one in group if one.words[-1:] == name.words and _titles_differ(name, one)]
         if min(usage.count[name], total(usage.count, retitled)) >= 20 and alike <= apart:
             return True
     # Common names earn some slack, since a few of the signs are misreadings.
@@ -106,7 +110,44 @@ def _are_apart(usage: Usage, name: Name, group: Group, namesakes: int) -> bool:
     return apart >= (1 + slack if name.title else 2 + 4 * slack) + 0.5 * alike
 
 
+def _as_junior(usage: Usage, name: Name, group: Group) -> int:
+    """How often someone bears this name's "Mr." or "Miss" with a given name put in."""
+    fuller = [other for other in group if other.words[1:] and other.title == name.title]
+    return total(usage.count, fuller) if name.title in ("Mr", "Miss") else 0
+
+
+def _titles_differ(name: Name, other: Name) -> bool:
+    return other.title not in ("", name.title) and FAMILIAR_TITLES.isdisjoint((name.title, other.title))
+
+
+def _is_narrators_alone(usage: Usage, name: Name, group: Group) -> bool:
+    """Whether "I" keeps answering to this name, and hardly ever to theirs."""
+    ours, theirs = (places_of(usage.narrator_called, names) for names in ([name], group))
+    called = total(usage.addressed, group)
+    return ours >= 5 and called >= 20 and 4 * theirs / called < ours / usage.addressed[name]
+
+
+def _likeliest(usage: Usage, name: Name, groups: list[Group]) -> Group:
+    """A short name mostly follows a fuller name of the same person."""
+    if len(groups) == 1:
+        return groups[0]
+    places = usage.places[name]
+    follows = Counter(
+        max(range(len(groups)), key=lambda index: _last_named(usage, groups[index], at))
+        for at in places[:: len(places) // MOST_PLACES + 1]
+    )
+    odds = [_likelihood(usage, name, group) * (2 + follows[n]) ** 0.5 for n, group in enumerate(groups)]
+    return groups[odds.index(max(odds))]
+
+
+def _last_named(usage: Usage, group: Group, before: int) -> int:
+    places = (usage.places[name] for name in group)
+    return max((found[index - 1] for found in places if (index := bisect(found, before))), default=-1)
+
+
 def _likelihood(usage: Usage, name: Name, group: Group) -> float:
     signs = (1 + between(usage.alike, [name], group)) / (1 + between(usage.apart, [name], group))
-    leads = name.words[:1] == group[0].words[:1]  # Tom is Tom Sawyer sooner than Mars Tom
+    # Tom is Tom Sawyer sooner than Mars Tom, but after "Mrs." or "Miss" an unknown word is likely a surname.
+    is_given = name.title not in ("Mr", "Mrs", "Miss") or not GIVEN_NAMES.keys().isdisjoint(name.words)
+    leads = is_given and name.words[:1] == group[0].words[:1]
     return float((3 if leads else 1) * signs * total(usage.count, group) ** 0.5)

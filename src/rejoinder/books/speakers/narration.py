@@ -27,14 +27,21 @@ DESCRIPTION = re.compile(
     rf"({_DETERMINER})((?:(?!{_LINKING})[a-z-]+\s+){{0,2}}{any_of(PERSON_NOUNS)})(?!['’-])"
 )
 # "the mariner": beside a verb of speech, any noun is a person
-ANY_DESCRIPTION = re.compile(rf"({_ARTICLE})([a-z-]+(?:\s+(?!{_LINKING})[a-z-]+(?=[,.;]))?)")
+ANY_DESCRIPTION = re.compile(
+    rf"({_ARTICLE})([a-z-]+(?:\s+(?!{_LINKING}|{any_of(SPEECH_VERBS)})[a-z-]+(?=[,.;]))?)"
+)
+# "one of the sailors", "somebody"
+UNNAMED = re.compile(
+    r"(?:[Oo]ne|[Aa]nother)\s+of\s+the\s+[a-z]+|[Ss]ome(?:body|\s?one)\b|[Ee]very(?:body|\s?one)\b|[Tt]hey\b"
+)
 # "the man with the black beard"
 DISTINCTION = re.compile(
     r"\s+(?:in|with)\s+the\s+(?!same|\w+st\b)[a-z-]+\s+(?!tone|voice|manner)[a-z]+(?=[,.;:])"
 )
-# "his cousin Anna", "the voice of poor Tom"
+# "his cousin Anna", "the voice of poor Tom", "the more candid Mrs. Hale"
 BEFORE_NAME = re.compile(
-    rf"(?:{_DETERMINER}(?:(?:\w+\s+)?voice\s+of\s+(?:the\s+)?|(?!voice)[A-Za-z]+\s+)?)?{_EPITHETS}"
+    rf"(?:{_DETERMINER}(?:(?:\w+\s+)?voice\s+of\s+(?:the\s+)?"
+    rf"|(?:(?:more|most|less|still|very|much|ever|now)\s+)?(?!voice)[A-Za-z-]+\s+)?)?{_EPITHETS}"
 )
 
 ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I|His|Her|My)\b|{DESCRIPTION.pattern})")
@@ -42,7 +49,7 @@ _OPENERS = r"(?i:and|but|when|as|while|then|till|until|before|so|now|here|last|p
 CLAUSE_START = re.compile(rf"(?:[^\w\s]|\n\s*\n|\b{_OPENERS})\s*(?:(?i:the)\s+(?:[A-Z]\w+\s+)?)?{_EPITHETS}$")
 _FINITE_VERB = rf"(?:{any_of(SPEECH_VERBS)}|{PAST_VERB}|(?:had|was|could|would|did)\b)"
 PREDICATE = re.compile(rf"\s+(?:(?:thus|then|now|\w+ly)\s+)?{_FINITE_VERB}|,\s+(?:who|[a-z]+ing)\b")
-PREPOSITION = re.compile(r"\b(?:to|at|of|on|by|for|with|from|upon|towards?)\s+(?:the\s+)?$")
+PREPOSITION = re.compile(r"\b(?:to|at|of|on|by|(?<![,;:]\s)for|with|from|upon|towards?)\s+(?:the\s+)?$")
 
 
 class Narration:
@@ -77,6 +84,8 @@ class Narration:
         for mention in self.mentions.between(start, skip(BEFORE_NAME, text, start, end) + 1):
             if not POSSESSIVE.match(text, mention.end):
                 return mention
+        if found := UNNAMED.match(text, start, end):
+            return Mention(*found.span(), Name(tuple(found[0].lower().split()), kind="description"))
         if found := DESCRIPTION.match(text, start, end) or ANY_DESCRIPTION.match(text, start, end):
             end = skip(DISTINCTION, text, found.end(), end)
             return Mention(start, end, _described(found[1], text[found.start(2) : end]))

@@ -23,9 +23,11 @@ class Narrators:
                 places[cast[name]] += by_name[name]
             for found in places.values():
                 found.sort()
+        for person, calls in self.calls.items():  # "I" was only standing by, if the narration names them
+            calls[:] = [at for at in calls if _nearness(self.mentions[person], at, at, MENTIONS_FADE) < 2]
         counts = Counter({person: len(places) for person, places in self.calls.items()})
         # Now and then "I" happens to speak just after someone else is called.
-        chance = 0.02 * usage.tagged[NARRATOR]
+        chance = 0.01 * usage.tagged[NARRATOR]
         self.candidates = [
             person
             for person, count in counts.most_common(MOST_NARRATORS)

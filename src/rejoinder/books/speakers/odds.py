@@ -38,13 +38,19 @@ RESUMING_VERB = 6.0  # "added"
 PRONOUN_TAG = 2.5  # a new voice is more often named
 AFTER_CLOSING_TAG = 2.5  # the paragraph above ends with its tag, and the speech may go on below
 OPENS_AS_ANSWER = 0.4  # "Yes", "No"
+SAME_SUBJECT = 10.0  # "he said", twice running: a second man would have been named
+OTHER_SUBJECT = 0.4  # "said the girl" after "said Anna"
+AFTER_PAUSE = 3.0  # "he said, after a pause"
+ANSWERED_IN_NARRATION = 2.0  # "She nodded.", "She told him."
+OPENS_AS_SEQUEL = 3.0  # "And", after narration
+AFTER_QUESTION = 0.5
 UNANSWERED = 4.0  # "She made no reply."
 
 # The odds on a person's being the speaker.
-NAMED_IN_TAG = 3000.0
-NAMED_BEFORE = 200.0  # in a tag that leads into the speech, which is harder to parse
+NAMED_IN_TAG = 10000.0
+NAMED_BEFORE = 1000.0  # in a tag that leads into the speech, which is harder to parse
 NAMED_WITHOUT_VERB = 20.0  # "Anna turned to him:"
-CALLING_IN_TAG = 300.0  # "said the waiter", on a waiter as against someone with a name
+CALLING_IN_TAG = 1000.0  # "said the waiter", on a waiter as against someone with a name
 VAGUE_IN_TAG = 0.5  # "said the girl"
 WRONG_GENDER = 0.01
 UNKNOWN_GENDER = 0.15

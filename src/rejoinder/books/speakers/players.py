@@ -12,6 +12,8 @@ from rejoinder.books.speakers.usage import PRONOUN, Usage
 
 CHORUS = re.compile(r"(?i)\b(?:all|both|and|omnes|several|chorus|crowd|voices|children)\b")
 
+TOUCHING = re.compile(r"(?i)\b(?:tak|seiz|kiss|press|grasp|hold|touch)\w*\s+h(?:is|er)\s+(?:hand|arm)")
+
 
 def speeches_of_play(book: Book, beats: bool) -> list[Speech]:
     cast = _cast(book)
@@ -27,12 +29,12 @@ def speeches_of_play(book: Book, beats: bool) -> list[Speech]:
 
 
 def _cast(book: Book) -> dict[str, Person]:
-    usage = Usage(Narration(book.text), [])
+    usage = Usage(Narration(book.text), [], [])
     own = defaultdict[str, Counter[str | None]](Counter)
     for line in book.lines:
-        # The direction that opens a line is about its speaker: "[Taking off his hat.]"
+        # The direction that opens a line is about its speaker, unless it is like "[Taking his hand.]"
         opening = [part for part in line.parts[:1] if part.kind == "direction"]
-        pronouns = (PRONOUN.search(book.text, part.start, part.end) for part in opening)
+        pronouns = (PRONOUN.search(TOUCHING.sub("", book.text[part.start : part.end])) for part in opening)
         own[line.speaker].update(pronoun.lastgroup for pronoun in pronouns if pronoun)
     return {label: Person(label, _gender(label, usage, pronouns)) for label, pronouns in own.items()}
 

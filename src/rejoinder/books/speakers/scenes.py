@@ -14,7 +14,7 @@ from rejoinder.books.speakers.narrators import Narrators
 from rejoinder.books.speakers.speech import Person
 from rejoinder.books.speakers.turns import Array
 from rejoinder.books.speakers.usage import Usage
-from rejoinder.books.speakers.utterances import Utterance, find_utterances
+from rejoinder.books.speakers.utterances import Utterance, find_utterances, unframed_quotations
 
 MOST_PEOPLE = 14  # in a scene, beside those whom a tag names
 MOST_UTTERANCES, MOST_TAGGED, LONGEST = 400, 30, 150_000  # these bound the memory that a scene takes
@@ -93,7 +93,7 @@ def find_scenes(book: Book) -> Iterator[Scene]:
     """A scene ends at a heading or a break."""
     narration = Narration(book.text)
     utterances = find_utterances(book, narration)
-    usage = Usage(narration, utterances)
+    usage = Usage(narration, utterances, unframed_quotations(book))
     cast = build_cast(usage)
     narrators = Narrators(usage, cast)
     first, tagged = 0, set[Name]()

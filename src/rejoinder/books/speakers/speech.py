@@ -1,6 +1,8 @@
 """What attribution gives: speeches, each with the person who makes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from rejoinder.books.book import Part
 
@@ -14,9 +16,14 @@ class Person:
     aliases: tuple[str, ...] = ()
     is_heard: bool = True  # some tag names them, or someone addresses them; otherwise they may be a town
 
-    def is_called(self, name: str) -> bool:
-        """Whether this is one of their names, whatever its case and full stops."""
-        return _plain(name) in map(_plain, (self.name or "", *self.aliases))
+
+def bearer(name: str, people: Sequence[Person]) -> Person | None:
+    """The first person who goes by a name, or failing that by a fuller one: Sherlock is Sherlock Holmes."""
+    words = _plain(name)
+    names = [(person, _plain(alias)) for person in people for alias in (person.name or "", *person.aliases)]
+    exact = (person for person, alias in names if alias == words)
+    fuller = (person for person, alias in names if set(words) < set(alias))
+    return next(chain(exact, fuller), None) if words else None
 
 
 def _plain(name: str) -> list[str]:

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from rejoinder.books.speakers.lexicon import SAYING, SPEAKING_UP, SPEECH_VERBS, any_of
-from rejoinder.books.speakers.names import Mention
+from rejoinder.books.speakers.lexicon import HEARD, SAYING, SPEAKING_UP, SPEECH_VERBS, any_of
+from rejoinder.books.speakers.names import HE, SHE, Mention
 from rejoinder.books.speakers.narration import POSSESSIVE, PRONOUNS, REACH, Narration, skip
 
 _VERB = any_of(SPEECH_VERBS)
@@ -22,17 +22,23 @@ VERB_FIRST = re.compile(
 # ", smiling, at last said", after the subject. The group is set only for a verb of speech.
 VERB_NEXT = re.compile(rf"(?:,[^,.]{{1,60}},)?\s+(?:{_ADVERB}){{0,3}}(?:({_VERB})|[a-z]+)")
 # "began to climb", "put the cup down"
-OTHER_SENSE = re.compile(r"(?:began|put|went|broke|thought|spoke|offered)\s+(?!in\b|on\b|out\b|\w+ly\b)\w")
+OTHER_SENSE = re.compile(
+    r"(?:began|put|joined|went|broke|thought|spoke|offered)\s+(?!in\b|on\b|out\b|\w+ly\b)\w"
+)
 # "was Anna's answer", "was the view of Tom", "came from Tom"
 NO_VERB = re.compile(
     r"(?:(?:was|were|came)\s+(?:the\s+\w+\s+of\s+|\w+ed\s+by\s+|from\s+|all\s+)?|from\s+)(\S+)"
 )
 # between a name and its verb: "Anna's quick reply", "heard Anna say"
-OWNS = re.compile(r"['’]s?\s+(?:\w+\s+)?|\s+(?:was\s+heard\s+(?:to\s+)?)?(?=say|whisper\b)")
+OWNS = re.compile(rf"['’]s?\s+(?:\w+\s+)?|\s+(?:was\s+heard\s+(?:to\s+)?)?(?:{_ADVERB})?")
+OVERHEARD = re.compile(r"heard\s+(him|her)\s+$")
+# "turned to Anna, who said"
+RELATIVE = re.compile(rf",\s+who\s+(?:{_ADVERB})?")
 CONJUNCTION = re.compile(r"(?:and|but|while|for|so|when|which)\b")
 SUBORDINATOR = re.compile(
     r"\b(?i:that|which|if|as|whom|what|how|where|because|though|than|after|before|until|till)\s+(?:the\s+)?$"
 )
+AFTER_NAME_AND = re.compile(r"\b[A-Z][a-z]+\s+and\s+$")
 # The end of a sentence that leads into a speech. It has a full stop only in "Anna began again."
 LEADS_IN = re.compile(
     rf"(?:[,:;—–-]|\b[a-z]+|\b{any_of(SPEAKING_UP)}(?:\s+(?:in|on|again|\w+ly))?\.[—-]*)\s*$"
@@ -60,7 +66,7 @@ def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Tag
     if verb := VERB_FIRST.match(text, start, end):
         subject = narration.person_at(verb.end(), end)
         return subject and Tag(subject, verb[1], start, end)
-    runs_on = last_mark == "," or text[start].islower()
+    runs_on = last_mark == "," or last_mark.isalpha() or text[start].islower()
     if (subject := narration.person_at(start, end)) and (verb := VERB_NEXT.match(text, subject.end, end)):
         is_speech = verb[1] and not OTHER_SENSE.match(text, verb.start(1), end)
         if runs_on or (is_speech and last_mark != "."):
@@ -83,10 +89,20 @@ def tag_before(narration: Narration, start: int, end: int) -> Tag | None:
     return Tag(actors[0], "", start, end) if actors else None
 
 
+def _is_subordinate(text: str, actor: Mention) -> bool:
+    """Whether it belongs to a minor clause: "seeing that he was tired", "who was watching Anna and Tom,"."""
+    window = max(actor.start - 24, 0), actor.start
+    is_listed = text.startswith(",", actor.end) and AFTER_NAME_AND.search(text, *window)
+    return bool(is_listed or SUBORDINATOR.search(text, *window))
+
+
 def _subject_of(narration: Narration, verb: re.Match[str], start: int, end: int) -> Mention | None:
     text = narration.text
+    if verb[0] in HEARD and (heard := OVERHEARD.search(text, max(start, verb.start() - 20), verb.start())):
+        return Mention(*heard.span(1), HE if heard[1] == "him" else SHE)
     for owner in narration.mentions.between(start, verb.start())[-1:]:
-        if OWNS.fullmatch(text, owner.end, verb.start()):
+        link = text[owner.end : verb.start()]
+        if RELATIVE.fullmatch(link) or (OWNS.fullmatch(link) and (link[0] in "'’" or verb[0] in HEARD)):
             return owner
     actors = [one for one in narration.actors(start, verb.start()) if not POSSESSIVE.match(text, one.end)]
     for subject in filter(None, (*actors[-1:], narration.person_at(start, end))):
@@ -94,7 +110,7 @@ def _subject_of(narration: Narration, verb: re.Match[str], start: int, end: int)
             return subject
     if actors:
         # In "Anna, seeing that he was tired, said", the nearest actor is not the one who speaks.
-        chief = [one for one in actors if not SUBORDINATOR.search(text, max(one.start - 14, 0), one.start)]
+        chief = [one for one in actors if not _is_subordinate(text, one)]
         return (chief or actors)[-1]
     inverted = narration.person_at(skip(PUNCTUATION, text, verb.end(), end), end)
     return inverted if inverted and inverted.name.kind != "description" and verb[0] in SPEECH_VERBS else None

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise, zip_longest
 
+from rejoinder.books.book import Quotation
 from rejoinder.books.speakers.lexicon import GIVEN_NAMES
 from rejoinder.books.speakers.names import NARRATOR, Mention, Name
 from rejoinder.books.speakers.narration import SENTENCE_BREAK, Narration
@@ -15,6 +16,11 @@ PRONOUN = re.compile(
     r"\b(?:(?P<M>[Hh](?:e|is|imself))|(?P<F>[Ss]he|herself|[Hh]er(?=\s+(?!to|and|in|with|a\b|the|that)\w))"
     r"|(?P<thing>its|itself))\b"
 )
+# "Mr. Hale, the harbour master of the town," but not "Mr. Hale, the doctor, and Ida"
+APPOSITION = re.compile(
+    r",?\s+(?:the|our|their|his|her|my)\s+(?:[\w-]+\s+){0,2}?([\w-]+)"
+    r"(?=\s+of\b|[.;]|,(?!\s+(?:and|the|Mrs?)\b))"
+)
 PREPOSITIONS = (" to ", " at ", " of ", " on ", " by ", " for ", "with ", "from ")
 CLOSE = 200  # characters between two speeches, of which one surely answers the other
 
@@ -23,16 +29,24 @@ Pairs = defaultdict[Name, Counter[Name]]
 
 
 class Usage:
-    def __init__(self, narration: Narration, utterances: list[Utterance]) -> None:
+    def __init__(
+        self, narration: Narration, utterances: list[Utterance], quotations: list[Quotation]
+    ) -> None:
         self.count = Counter(mention.name for mention in narration.mentions.all)
+        self.places = defaultdict[Name, list[int]](list)  # where each name is used
         self.tagged = Counter[Name]()
         self.addressed = Counter(name for utterance in utterances for name in utterance.addressed)
         self.pronouns = defaultdict[Name, Counter[str | None]](Counter)  # those that follow each name
-        self.narrated = defaultdict[Name, list[int]](list)  # where each name is used outside speech
+        self.narrated = defaultdict[Name, list[int]](list)  # where each name is used outside quotations
         self.narrator_called = defaultdict[Name, list[int]](list)  # where "I" answers to each name
         self.alike = Pairs(Counter)  # signs that two names are one person
         self.apart = Pairs(Counter)  # signs that they are two
-        quoted = (edge for u in utterances for q in u.quotations for edge in (q.start, q.end))
+        self.called_the = defaultdict[str, set[Name]](set)  # who is introduced as "the doctor"
+        for mention in narration.mentions.all:
+            self.places[mention.name].append(mention.start)
+            if found := APPOSITION.match(narration.text, mention.end, mention.end + 80):
+                self.called_the[found[1].lower()].add(mention.name)
+        quoted = (edge for quotation in quotations for edge in (quotation.start, quotation.end))
         edges = [0, *quoted, len(narration.text)]
         for start, end in zip(edges[::2], edges[1::2], strict=True):
             self._read_narration(narration.text, narration.mentions.between(start, end), end)
@@ -46,13 +60,16 @@ class Usage:
         stated, votes = Counter[str | None](), Counter[str | None]()
         for name in names:
             stated[name.stated_gender] += self.count[name] + 1
+        given = (Name(name.words[:1]) for name in names if name.kind == "name" and name.words[1:])
+        for name in {*names, *given}:  # a full name is rare, so its first word speaks for it
             votes.update(self.pronouns[name])
         if stated["F"] != stated["M"]:
             return "F" if stated["F"] > stated["M"] else "M"
         guesses = {GIVEN_NAMES.get(name.words[0]) for name in names if name.words} - {None}
         votes.update(dict.fromkeys(guesses, 3 + votes.total() // 2))
         votes["M"] += 2 * any(name.title for name in names)  # in older books, doctors and judges are men
-        votes["F"] += any(name.words[0].endswith("a") for name in names if name.kind == "name" and name.words)
+        firsts = [name.words[0] for name in names if name.kind == "name" and name.words]
+        votes["F"] += max((4 if word.endswith("ia") else word.endswith("a") for word in firsts), default=0)
         lean = votes["F"] - votes["M"]
         return None if abs(lean) < max(1, 0.2 * votes.total()) else "F" if lean > 0 else "M"
 
@@ -99,6 +116,10 @@ class Usage:
 
 def total(counts: Counter[Name], group: Group) -> int:
     return sum(counts[name] for name in group)
+
+
+def places_of(places: dict[Name, list[int]], group: Group) -> int:
+    return sum(len(places.get(name, ())) for name in group)
 
 
 def between(pairs: Pairs, first: Group, second: Group) -> int:

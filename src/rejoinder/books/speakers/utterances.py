@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from rejoinder.books.book import Book, Quotation
-from rejoinder.books.speakers.lexicon import FORMS_OF_ADDRESS, THINKING, any_of
+from rejoinder.books.speakers.lexicon import CHORUS, FORMS_OF_ADDRESS, THINKING, any_of
 from rejoinder.books.speakers.names import Name
-from rejoinder.books.speakers.narration import Narration
+from rejoinder.books.speakers.narration import SENTENCE_BREAK, Narration
 from rejoinder.books.speakers.tags import Tag, tag_after, tag_before
 
 _ENDEARMENT = r"(?:(?:[Mm]y|[Dd]ear(?:est)?|[Gg]ood|[Pp]oor|little|old|own|sweet|darling|young)\s+){0,3}"
@@ -19,7 +19,7 @@ AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love))?\s*(?:[,.!?;:—–]
 IN_A_LIST = re.compile(r",\s+(?:who|whom|whose|and\s+[A-Z]\w)")
 INTRODUCTION = re.compile(r"(?:\bI\s+am|\bI['’]m|[Mm]y\s+name(?:\s+is|['’]s))\s+$")
 FORM_OF_ADDRESS = re.compile(rf",\s+{_ENDEARMENT}((?i:{any_of(FORMS_OF_ADDRESS)}))(?=[,.!?;:—–]|--|$)")
-TO_ONESELF = re.compile(r"\bto\s+(?:him|her|my|it)self\b")
+TO_ONESELF = re.compile(r"(?<!almost.)(?<!half.)(?<!\bif.)(?<!than.)\bto\s+(?:him|her|my|it)self\b")
 MID_SENTENCE = re.compile(r"[a-z][^\S\n]*\n?[^\S\n]*\Z")
 WORD = re.compile(r"[^\W_]")
 
@@ -36,7 +36,9 @@ class Utterance:
 
     @property
     def tag(self) -> Tag | None:
-        return self.tags[0] if self.tags else None
+        """The first of its tags that names the speaker, or else the first of all."""
+        naming = (tag for tag in self.tags if tag.verb and tag.subject.name.kind in ("name", "narrator"))
+        return next(naming, self.tags[0]) if self.tags else None
 
     @property
     def start(self) -> int:
@@ -48,11 +50,12 @@ class Utterance:
 
 
 def spoken_quotations(book: Book) -> list[Quotation]:
-    return [q for outer in book.quotations for q in _voices(outer) if q.kind == "speech"]
+    return [quotation for quotation in unframed_quotations(book) if quotation.kind == "speech"]
 
 
-def _voices(quotation: Quotation) -> tuple[Quotation, ...]:
-    return quotation.nested if quotation.kind == "frame" else (quotation,)
+def unframed_quotations(book: Book) -> list[Quotation]:
+    """A frame story counts as narration, and gives way to the quotations within it."""
+    return [q for outer in book.quotations for q in (outer.nested if outer.kind == "frame" else [outer])]
 
 
 def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
@@ -64,10 +67,11 @@ def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
         closes = book.paragraphs[quotation.paragraph].end
         stop = min(closes, following.start) if following else closes
         after = tag_after(narration, quotation.end, stop, _last_mark(book.text, quotation))
-        goes_on = quotation.continues or (
-            interruption and _goes_on(narration, interruption, quotation, after)
-        )
-        if not (utterances and goes_on):
+        if not utterances or not (
+            quotation.continues
+            or _resumes_sentence(book.text, utterances[-1].quotations[-1], quotation)
+            or (interruption and _goes_on(narration, interruption, quotation, after))
+        ):
             before = _lead_in(
                 book, narration, interruption.subject.end if interruption else read_to, quotation
             )
@@ -82,17 +86,33 @@ def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
     return utterances
 
 
-def is_aside(text: str, utterance: Utterance) -> bool:
-    """Whether it is thought, said to oneself or quoted in passing, and so is no part of the talk."""
+def is_aside(book: Book, utterance: Utterance) -> bool:
+    """Whether it is thought, reported, said to oneself or in chorus, or quoted in passing: nobody's turn."""
+    text, first = book.text, utterance.quotations[0]
+    if text.startswith("that ", first.inner[0]):
+        return True
     if (tag := utterance.tag) and tag.verb:
         to_oneself = TO_ONESELF.search(text, tag.subject.start, min(tag.end, tag.subject.end + 30))
-        return tag.verb in THINKING or bool(to_oneself)
-    return bool(MID_SENTENCE.search(text, max(utterance.start - 4, 0), utterance.start))
+        is_chorus = not CHORUS.isdisjoint(tag.subject.name.words[:2])
+        return tag.verb in THINKING or is_chorus or bool(to_oneself)
+    ends_paragraph = utterance.end >= book.paragraphs[utterance.quotations[-1].paragraph].end
+    is_whole = ends_paragraph and text[slice(*first.inner)][:1].isupper()
+    return not is_whole and bool(MID_SENTENCE.search(text, max(first.start - 4, 0), first.start))
 
 
 def _last_mark(text: str, quotation: Quotation) -> str:
     start, end = quotation.inner
     return text[max(start, end - 4) : end].rstrip("_ ")[-1:]
+
+
+def _resumes_sentence(text: str, previous: Quotation, quotation: Quotation) -> bool:
+    """Whether a sentence goes on after an interruption: `"I think"--he rose--"that we are late."`"""
+    return (
+        previous.paragraph == quotation.paragraph
+        and text[slice(*quotation.inner)][:1].islower()
+        and _last_mark(text, previous) not in ".!?"
+        and not SENTENCE_BREAK.search(text, previous.end, quotation.start)
+    )
 
 
 def _goes_on(narration: Narration, interruption: Tag, quotation: Quotation, after: Tag | None) -> bool:
