@@ -9,7 +9,7 @@ from itertools import groupby, zip_longest
 from rejoinder.books.book import Book, Part
 from rejoinder.books.speakers.speech import Speech
 
-SURE_LINK = 0.9  # the least chance of being a reply, or the same voice, that keeps a speech in a conversation
+SURE_LINK = 0.92  # the least chance of being a reply, or in the same voice, for a speech to stay in the talk
 SURE_PAIR = 0.9  # the least chance that nobody else has come into a conversation
 SENTENCE_END = re.compile(r"[.!?]\W*$")
 STRAY_STOP = re.compile(r"^[.,;:] (?![.])")  # left over from after a direction's bracket

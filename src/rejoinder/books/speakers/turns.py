@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
 
+KNOWN = 0.9  # the chance above which a speaker is taken as known
+MEANT_FOR_ALL = 0.7
+
 
 class Moves(NamedTuple):
     """The odds of each thing that may happen after A has spoken to B."""
@@ -58,7 +61,11 @@ def decide(evidence: Evidence) -> Iterator[Verdict]:
     # With nothing between two speeches, a new voice is answering, whoever it may seem to address.
     answers = np.where(evidence.at_once[1:], 1 - resumes, answers)
     for index in range(1, len(speakers)):
-        follows = (resumes if speakers[index] == speakers[index - 1] else answers)[index - 1]
+        is_same = speakers[index] == speakers[index - 1]
+        follows = (resumes if is_same else answers)[index - 1]
+        if not is_same and min(sure[index - 1 : index + 1]) > KNOWN:
+            # Only the hearer is in doubt, and in company most speeches are meant for all who hear them.
+            follows += (1 - follows) * MEANT_FOR_ALL
         # Speakers who are known need no turn-taking to vouch for them.
         known = min(sure[max(index - 2, 0) : index + 1])
         yield Verdict(speakers[index], sure[index], float(follows), max(float(steady[index - 1]), known))
