@@ -176,3 +176,8 @@ def test_a_real_checkpoint_plays_in_the_place_of_an_endpoint(battery, cli):
     assert all(
         one["turns"][1]["prompt_tokens"] > one["turns"][0]["prompt_tokens"] for one in result["transcripts"]
     )
+
+
+def test_a_heavy_stutter_is_a_loop_and_still_language(battery, prose):
+    result = battery(lambda request: prose(request) + " I am a man." * 25, "--repeats", 4)
+    assert result.rates["loop"]["value"] > 0.9 and result.rates["garbled"]["value"] == 0

@@ -38,15 +38,19 @@ class Language:
 
 def _has_word_order(conversations: list[list[str]]) -> bool:
     """In language, runs of three words recur far more often than they do once the words are shuffled."""
-    pool = [unit for units in conversations for unit in units]
+    # A run counts once in a conversation, and so do its words, or a loop would flood the shuffled text.
+    runs = [_runs(units) for units in conversations]
+    pool = [run[0] for distinct in runs for run in distinct]
     random.Random(0).shuffle(pool)
     dealt = iter(pool)
-    shuffled = ([next(dealt) for _ in units] for units in conversations)
-    return _coincidences(conversations) > 2 * _coincidences(shuffled) + 5
+    shuffled = (_runs([next(dealt) for _ in distinct]) for distinct in runs)
+    return _coincidences(runs) > 2 * _coincidences(shuffled) + 5
 
 
-def _coincidences(conversations: Iterable[list[str]]) -> int:
-    runs = Counter(
-        run for units in conversations for run in set(zip(units, units[1:], units[2:], strict=False))
-    )
-    return sum(count * (count - 1) // 2 for count in runs.values())
+def _runs(units: list[str]) -> list[tuple[str, ...]]:
+    return list(dict.fromkeys(zip(units, units[1:], units[2:], strict=False)))
+
+
+def _coincidences(conversations: Iterable[list[tuple[str, ...]]]) -> int:
+    counts = Counter(run for runs in conversations for run in runs)
+    return sum(count * (count - 1) // 2 for count in counts.values())
