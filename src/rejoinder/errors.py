@@ -21,6 +21,6 @@ def require_extra(extra: str, *modules: str) -> None:
     """Stop with an install hint unless the modules of an optional extra are present."""
     if missing := [module for module in modules if find_spec(module) is None]:
         raise RejoinderError(
-            f'This needs the "{extra}" extra ({", ".join(missing)} is not installed). '
+            f'This needs the "{extra}" extra (missing: {", ".join(missing)}). '
             f'In the Rejoinder checkout, run: pip install ".[{extra}]"'
         )
