@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import resource
@@ -226,3 +227,11 @@ def test_clearing_the_cache_spares_the_rest_of_the_state(cli):
     assert (
         not Path(".rejoinder/cache").exists() and Path(".rejoinder/grades.sqlite").read_text() == "precious"
     )
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.jsonl.zst", "a.json", "a.parquet"])
+def test_the_manifest_holds_the_checksum_of_the_file_as_written(cli, name):
+    Path("recipe.toml").write_text(f'{RECIPE}[output]\n"{name}" = "@longer"\n')
+    cli(*RUN)
+    listed = json.loads(Path("out/manifest.json").read_text())["outputs"][name]
+    assert listed["sha256"] == hashlib.sha256(Path("out", name).read_bytes()).hexdigest()
