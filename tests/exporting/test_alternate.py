@@ -1,7 +1,9 @@
+from helpers import chat
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rejoinder import Alternate, Drop
+from rejoinder.records import trained
 
 ROLES = st.lists(st.sampled_from(["system", "user", "assistant"]), min_size=1, max_size=9)
 
@@ -21,3 +23,11 @@ def test_rows_alternate_and_keep_every_answered_turn(roles):
     turns = [message for message in result["messages"] if message["role"] != "system"]
     assert [turn["role"] for turn in turns] == ["user", "assistant"] * (len(turns) // 2)
     assert " ".join(turn["content"] for turn in turns).split() == answered
+
+
+def test_a_loop_just_before_its_repair_is_not_joined_to_it():
+    row = chat("one", "looping", id="r", lane="repremover")
+    row["messages"].append({"role": "assistant", "content": "repaired"})
+    (result,) = Alternate().apply(row)
+    assert result["messages"] == chat("one", "looping", "[Continue]", "repaired")["messages"]
+    assert trained(result) == [False, False, False, True]

@@ -142,6 +142,14 @@ def test_a_greeting_is_sent_in_an_order_that_strict_templates_take(fresh):
     )
 
 
+def test_a_note_within_the_chat_is_sent_in_its_place(looping, fresh):
+    row = looping()
+    row["messages"].insert(5, {"role": "system", "content": "Night falls."})
+    _, (sent,) = rewrite([row], fresh())
+    assert sent[:-1] == row["messages"][:5]
+    assert sent[-1]["content"].endswith(f"Night falls.\n\n{row['messages'][6]['content']}")
+
+
 def test_a_stutter_is_replaced_at_its_length_without_the_loop(fresh):
     _, sent = rewrite([chat("Go on.", fresh(2) + f" {fresh(1)}" * 40)], fresh())
     assert len(sent) == 1 and "about 30 words" in sent[0][-1]["content"]

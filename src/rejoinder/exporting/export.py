@@ -16,14 +16,14 @@ from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
 from rejoinder.exporting.card import dataset_card
 from rejoinder.exporting.configs import CONFIGS, Plan
-from rejoinder.exporting.dialogue import dialogue
-from rejoinder.exporting.examples import ChatWriter, Count, Examples, as_text
+from rejoinder.exporting.examples import ChatWriter, Count, Examples, as_text, dialogue
 from rejoinder.exporting.layouts import LAYOUTS
 from rejoinder.formats.jsonl import Rows, encode
 from rejoinder.formats.tokenizer import count_tokens
 from rejoinder.formats.writer import write_rows
 from rejoinder.records import REPAIR_LANE, Drop, Finding, Note, Row, Table
 from rejoinder.screening.screen import Screen, Screened
+from rejoinder.text.conversation import FILLER
 
 UNMARKED = Finding(
     "This layout cannot say which turns to train on, so a trainer will learn the loops too.",
@@ -98,7 +98,7 @@ class Export(Screened):
     """Trim longer conversations from their oldest turns, keeping the card. It needs `base`."""
     main_learning_rate: float = Field(2e-5, gt=0)
     """The main run's peak learning rate. For rows with repairs, the config sets an eighth of it."""
-    filler: str = Field("[Continue]", min_length=1)
+    filler: str = Field(FILLER, min_length=1)
     """What the user says before a greeting, or between two assistant turns, where roles must alternate."""
 
     @model_validator(mode="after")
@@ -144,7 +144,7 @@ class Export(Screened):
         for row in (json.loads(line) for line in lines if self.for_ != "text" or b'"messages"' in line):
             if "messages" in row:
                 repairs = repairs or row.get("lane") == REPAIR_LANE
-                masked = masked or any(turn.role == "assistant" and not turn.train for turn in dialogue(row))
+                masked = masked or any(m["role"] == "assistant" and not m["train"] for m in dialogue(row))
             elif self.for_ != "text":
                 raise RejoinderError(
                     f'Row "{row["id"]}" is not a conversation. Export stories with --for text.'
@@ -163,10 +163,11 @@ class Export(Screened):
         return part
 
     def _examples(self, row: Row, last_only: bool) -> Examples | Drop:
+        count = self._counter()
         if self.for_ == "text":
-            return as_text(row, self._counter())
-        writer = ChatWriter(LAYOUTS[self.for_], last_only, self.max_tokens, self.filler, self.pairs)
-        return writer.examples(row, self._counter())
+            return as_text(row, count)
+        writer = ChatWriter(LAYOUTS[self.for_], last_only, self.max_tokens, self.filler, self.pairs, count)
+        return writer.examples(row)
 
     def _counter(self) -> Count:
         if self.base and self.for_ != "openai":

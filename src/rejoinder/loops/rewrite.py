@@ -104,7 +104,7 @@ class Rewrite(Gates, Screened, ModelStep):
     def _mend(self, cut: Row) -> Job[Attempts]:
         *history, replaced = _up_to_site(cut)
         site = Site(history, replaced)
-        sent = prompt.shortened(prompt.alternating(site.history), self.max_prompt_tokens)
+        sent = prompt.context(site, self.max_prompt_tokens)
         objections: dict[str, str] = {}
         failures: list[list[str]] = []
         while len(failures) < self.attempts:

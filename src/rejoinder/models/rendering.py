@@ -1,7 +1,6 @@
 """Conversations as tokens. Training, chat and the battery all go through `Renderer.render`."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from jinja2 import TemplateError
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import SURROGATE
 from rejoinder.records import Message
+from rejoinder.text.conversation import trimmed
 
 # For models that come with no template of their own.
 PLAIN_TEMPLATE = (
@@ -61,18 +61,10 @@ class Renderer:
 
     def fit(self, history: Sequence[Message], limit: int, reply: str | None = None) -> list[Message]:
         """The history without as few of its oldest turns as will bring it within `limit` tokens."""
-        card = next((n for n, message in enumerate(history) if message["role"] != "system"), len(history))
-        starts = [card, *(n for n in range(card + 1, len(history)) if history[n]["role"] == "user")]
-
-        def fits(start: int) -> bool:
-            return len(self.render([*history[:card], *history[start:]], reply).ids) <= limit
-
-        # Every turn takes a token at least, so older ones than that need not be tried.
-        starts = [start for start in starts if len(history) - start <= limit]
-        first = 0 if starts and fits(starts[0]) else bisect_left(starts, True, key=fits)
-        if first == len(starts):
+        fitted = trimmed(history, limit, lambda kept: len(self.render(kept, reply).ids))
+        if fitted is None:
             raise TooLong(f"The card and the last turn alone take more than the {limit:,} tokens that fit.")
-        return [*history[:card], *history[starts[first] :]]
+        return fitted
 
     def examples(
         self, messages: Sequence[Message], trained: Sequence[bool], limit: int

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from rejoinder.records import REPAIR_LANE, Row
+from rejoinder.text.conversation import rejected_text
 from rejoinder.text.repetition.passage import WORD, Passage, joined
 
 Marked: TypeAlias = list[tuple[str, bool]]  # a text in parts, each with whether it is marked
@@ -50,10 +51,8 @@ class Repair:
 
 def repair_of(row: Row) -> Repair | None:
     """None unless the row carries the turn that its last one replaces."""
-    rejected = row.get("rejected")
-    last = rejected[-1] if isinstance(rejected, list) and rejected else rejected
-    loop = last.get("content", last.get("value")) if isinstance(last, dict) else last
-    if row.get("lane") != REPAIR_LANE or "messages" not in row or not isinstance(loop, str):
+    loop = rejected_text(row)
+    if row.get("lane") != REPAIR_LANE or "messages" not in row or loop is None:
         return None
     first = max(len(row["messages"]) - RECENT, 0)
     *before, rewrite = (Passage(message["content"]) for message in row["messages"][first:])
