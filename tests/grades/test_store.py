@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -8,12 +9,13 @@ from helpers import chat, write
 
 import rejoinder
 from rejoinder.errors import RejoinderError
-from rejoinder.grades.grade import Grade, fingerprint
+from rejoinder.grades.grade import Grade, Grades, fingerprint
 from rejoinder.grades.store import Conflict, current_grades, save, store_path
 from rejoinder.review.apply_grades import ApplyGrades
 
 STATE = Path("state")
 ROW = chat("Is the ferry running today?", "Not until the fog lifts off the water.", id="1", source="a.jsonl")
+KEY = "e9f5b115f76fc0a6c82a2eb352ae44e0"
 
 
 def give(row, status="keep", **fields):
@@ -59,6 +61,28 @@ def test_a_grade_follows_its_row_into_a_rebuilt_pool():
     reparsed = ROW | chat("Is the ferry running today?", "Not until the fog lifts off the water, sir.")
     for row in (ROW | {"id": "77", "source": "b.jsonl", "score": 0.5}, reparsed, edited):
         assert current_grades(STATE).find(row) == grade
+
+
+def test_a_conversation_is_the_same_before_and_after_alternate():
+    speech = "and then a speech so long that it has far more words than all the rest of the row put together"
+    before = chat("Sir?", "Any ferry?", "No.", "None.", f"Well, {speech}", id="1")
+    for message, role in zip(before["messages"], "auaau", strict=True):
+        message["role"] = {"u": "user", "a": "assistant"}[role]
+    (after,) = rejoinder.run(rejoinder.Alternate(), write("in.jsonl", [before]), state=STATE).rows()
+    for graded, other in ((before, after), (after, before)):
+        assert Grades([Grade("key", graded, graded)]).find(other | {"id": "2"})
+
+
+def test_a_store_of_the_first_format_is_read():
+    """Its key and columns are spelt out, since they must outlast any change to the code."""
+    STATE.mkdir()
+    row = json.dumps(ROW)
+    with closing(sqlite3.connect(store_path(STATE))) as store, store:
+        store.execute("PRAGMA user_version = 1")
+        store.execute("CREATE TABLE decisions (version, time, key, status, grade, note, shown, edited)")
+        store.execute("INSERT INTO decisions VALUES (1, '', ?, 'keep', 4, 'brisk', ?, ?)", [KEY, row, row])
+    assert fingerprint(ROW) == KEY
+    assert current_grades(STATE).find(ROW) == Grade(KEY, ROW, ROW, "keep", 4, "brisk", version=1)
 
 
 def test_a_grade_never_attaches_to_a_namesake():

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 from helpers import chat, write
@@ -19,7 +20,7 @@ def passage(book, start, turns=2, text="Turn"):
 
 
 def grade(row, status="keep", edited=None):
-    save(Path(".rejoinder"), Grade(fingerprint(row), row, edited or row, status))
+    return save(Path(".rejoinder"), Grade(fingerprint(row), row, edited or row, status))
 
 
 def select(pool, **settings):
@@ -70,6 +71,17 @@ def test_gold_never_crosses_the_split():
     assert "--val" in blind.findings[0].advice
 
 
+def test_gold_stays_out_when_its_book_is_for_validation_under_another_name():
+    quoted, val = passage("old", 0), passage("new", 500)
+    quoted["messages"][0]["content"], quoted["messages"][1]["content"] = LONG.split(", ")
+    val["messages"][1]["content"] = f"Well; {LONG}"
+    for row in (quoted, passage("old", 10), passage("Fen, vol. 1.txt", 0)):
+        grade(row)
+    result = select([passage("a", 0)], val=[val, passage("Fen, vol. 2.txt", 0)])
+    assert ids(result) == ["a:0"]
+    assert "3 gold conversations from validation" in result.findings[0].problem
+
+
 def test_gold_keeps_to_its_side_of_a_single_book():
     grade(passage("a", 21))
     grade(passage("a", 40))
@@ -91,6 +103,41 @@ def test_rejected_and_corrected_turns_stay_out_wherever_they_are():
     result = select([*pool, passage("a", 4)], gold_weight=1)
     assert ids(result) == ["a:30", "a:23"]
     assert result.dropped == {"rejected": 3, "corrected": 1}
+
+
+def test_a_rejected_window_stays_out_when_its_book_is_saved_again():
+    whole, window = passage("a", 0, 8), passage("a", 3)
+    for message in window["messages"]:
+        message["start"] += 100
+    grade(window, "reject")
+    assert select([whole, passage("b", 0)]).dropped == {"rejected": 1}
+
+
+def test_a_grade_says_nothing_of_the_same_offset_in_another_book_of_the_file():
+    pool = [passage("dump", 0, text=name) | {"id": f"dump:{name}:0"} for name in ("Emma", "Kim", "She")]
+    grade(pool[0], "reject")
+    assert ids(select(pool, hold=[pool[1]])) == ["dump:She:0"]
+
+
+def test_a_correction_stands_when_the_corrected_row_is_graded_again():
+    mended = passage("a", 3, text="Mended")
+    first = grade(passage("a", 3), edited=mended)
+    save(Path(".rejoinder"), replace(first, shown=mended, grade=5))
+    assert ids(select([passage("a", 0, 8), passage("b", 0)], val=[passage("v", 0)], gold_weight=1)) == [
+        "b:0",
+        "a:3",
+    ]
+
+
+def test_gold_has_the_pools_labels_for_the_turns_that_are_left():
+    row = passage("a", 0, 6)
+    grade(row, edited=row | {"messages": row["messages"][2:]})
+    found = {"greeting": 0, "thanks": 4}
+    matches = [{"label": label, "kind": "intent", "turn": n, "role": "user"} for label, n in found.items()]
+    result = select([row | {"intents": list(found), "matches": matches}], gold_weight=1)
+    (gold,) = result.rows()
+    assert (gold["intents"], gold["matches"]) == (["thanks"], [matches[1] | {"turn": 2}])
+    assert [line["label"] for line in result.tables["Label coverage"] if line["taken"]] == ["thanks"]
 
 
 def test_rows_that_overlap_the_review_pool_wait_until_it_is_graded():

@@ -2,13 +2,14 @@
 
 An id proves nothing alone, since two datasets may both have a row "1". A grade belongs to a row
 with the same text under any id, or else to one with the same id and source and mostly the same words.
+A conversation is also the same before and after `alternate`, which stands between a pool and train.jsonl.
 """
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import dropwhile, groupby, pairwise
 from typing import Literal
 
 from rejoinder.records import REPAIR_LANE, Row, kind_of, turns
@@ -27,10 +28,19 @@ class Grade:
     grade: int | None = None  # 1 to 5
     note: str = ""
     version: int = 0  # its place among all the decisions in the store
+    first: Row | None = None  # as it was shown for its first decision, if that was otherwise
+
+    @property
+    def seen(self) -> list[Row]:
+        """Once an edited row has been through a recipe, only `first` holds the text that was corrected."""
+        return [self.first, self.shown] if self.first else [self.shown]
 
 
 def fingerprint(row: Row) -> str:
-    """The same for rows that say the same in the same roles, whatever their ids and tags."""
+    """The same for rows that say the same in the same roles, whatever their ids and tags.
+
+    Stores hold these as keys, so it must never change.
+    """
     messages = row["messages"] if "messages" in row else [{"role": "", "content": row["content"]}]
     text = "\0".join(f"{message['role']}\0{message['content']}" for message in messages)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
@@ -43,16 +53,18 @@ class Grades:
         self._by_key: dict[str, Grade] = {}
         self._by_text: dict[str, str] = {}
         self._by_edited_text: dict[str, str] = {}
-        self._by_id: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._by_id: dict[tuple[str, str], list[tuple[Row, str]]] = defaultdict(list)
         for grade in grades:
             self.add(grade)
 
     def add(self, grade: Grade) -> None:
         """It takes the place of an earlier grade of its row."""
         self._by_key[grade.key] = grade
-        self._by_text[grade.key] = self._by_text[fingerprint(grade.shown)] = grade.key
-        self._by_edited_text[fingerprint(grade.edited)] = grade.key
-        self._by_id[_name(grade.shown)].append(grade.key)
+        for row in grade.seen:
+            self._by_text[fingerprint(row)] = grade.key
+            self._by_id[_name(row)].append((row, grade.key))
+        for row in (grade.edited, _alternated(grade.edited)):
+            self._by_edited_text[fingerprint(row)] = grade.key
 
     def __iter__(self) -> Iterator[Grade]:
         return iter(self._by_key.values())
@@ -65,10 +77,25 @@ class Grades:
         if not self._by_key:
             return None
         text = fingerprint(row)
-        if key := self._by_text.get(text) or self._by_edited_text.get(text):
-            return self._by_key[key]
-        namesakes = (self._by_key[key] for key in reversed(self._by_id.get(_name(row), ())))
-        return next((grade for grade in namesakes if _alike(row, grade.shown)), None)
+        namesakes = reversed(self._by_id.get(_name(row), ()))
+        key = (
+            self._by_text.get(text)
+            or self._by_edited_text.get(text)
+            or self._by_text.get(fingerprint(_alternated(row)))
+            or next((key for graded, key in namesakes if _alike(row, graded)), "")
+        )
+        return self._by_key.get(key)
+
+
+def _alternated(row: Row) -> Row:
+    """Its text as `alternate` would leave it."""
+    spoken = (turn for turn in turns(row) if turn["content"].strip()) if "messages" in row else ()
+    runs = groupby(dropwhile(lambda turn: turn["role"] != "user", spoken), lambda turn: turn["role"])
+    joined = [{"role": role, "content": "\n\n".join(turn["content"] for turn in run)} for role, run in runs]
+    if len(joined) < 2:
+        return row
+    system = [message for message in row["messages"][:1] if message["role"] == "system"]
+    return {"messages": system + joined[: len(joined) // 2 * 2]}
 
 
 def _name(row: Row) -> tuple[str, str]:

@@ -50,14 +50,17 @@ def latest(state: Path, after: int = 0) -> list[Grade]:
         if not _format(store):
             return []
         found = store.execute(
-            """SELECT key, status, grade, note, shown, edited, version FROM decisions
+            """SELECT key, shown, edited, status, grade, note, version,
+                (SELECT coalesce(nullif(shown, last.shown), 'null') FROM decisions
+                WHERE key = last.key ORDER BY version LIMIT 1)
+            FROM decisions AS last
             WHERE version IN (SELECT max(version) FROM decisions WHERE version > ? GROUP BY +key)
             ORDER BY version""",
             [after],
         )
         return [
-            Grade(key, json.loads(shown), json.loads(edited), status, grade, note, version)
-            for key, status, grade, note, shown, edited, version in found
+            Grade(key, json.loads(shown), json.loads(edited), status, grade, note, version, json.loads(first))
+            for key, shown, edited, status, grade, note, version, first in found
         ]
 
 

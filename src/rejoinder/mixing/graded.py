@@ -1,48 +1,56 @@
 """What people's grades mean for a pool: rows that stay out, and gold on the training side of the split."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from rejoinder.grades.grade import Grade, Grades
-from rejoinder.records import Message, Row, turns
+from rejoinder.mixing.sides import as_edited
+from rejoinder.records import Row, text_of, turns
+from rejoinder.text.lineage import work_of
 from rejoinder.text.words import words
 
-LONG_TURN = 15  # words; two rows that share so long a turn hold the same passage
+TELLING = 12  # words; rows that share so many in a row hold the same passage, whatever their books are called
 
 
 def marks(row: Row) -> set[Hashable]:
-    """A name for each turn that stays the same when its conversation is cut, turned round or moved."""
-    return {_mark(row, turn) for turn in turns(row)}
+    """Names for what a row says, which stay the same when its conversation is cut, turned round or moved.
+
+    A book's turns go by their text, since offsets shift when a file is saved again, and recur in a file
+    of many books. A short turn, which anyone might say, counts only with a neighbour.
+    """
+    said, book = [turn["content"] for turn in turns(row)], _book(row)
+    if not _is_from_a_book(row):  # where many chats may open with one prompt
+        origin = str(row.get("cut_from") or row.get("repeat_of") or row.get("id"))
+        return {(book, origin, text) for text in said}
+    pairs = map("\n".join, pairwise(said))
+    return {*filter(_is_telling, said), *(pair if _is_telling(pair) else (book, pair) for pair in pairs)}
 
 
-def _mark(row: Row, turn: Message) -> Hashable:
-    if isinstance(turn.get("start"), int):
-        return _book(row), turn["start"]
-    origin = row.get("cut_from") or row.get("repeat_of") or row.get("id")
-    return _book(row), str(origin), turn["content"]
+def _is_telling(text: str) -> bool:
+    return len(text.split(maxsplit=TELLING)) >= TELLING
 
 
-def in_place_of(row: Row, gold: Row) -> Row:
-    """The same few words may have been graded in another book, even one that is now for validation."""
-    return gold | {key: row[key] for key in ("id", "source") if key in row}
+def _runs(row: Row) -> Iterator[Hashable]:
+    """These outlast another edition's punctuation, and turns that are parted differently."""
+    said = words(text_of(row))
+    return zip(*(said[n:] for n in range(TELLING)), strict=False)
 
 
 def _book(row: Row) -> str:
-    return PurePosixPath(str(row.get("source"))).name
+    """Its name without its folder. A work's volumes share one."""
+    name = PurePosixPath(str(row.get("source"))).name
+    return work_of(name) or name
 
 
 def _is_from_a_book(row: Row) -> bool:
     return any("start" in turn for turn in turns(row))
 
 
-def _long_turns(row: Row) -> set[str]:
-    return {" ".join(said) for turn in turns(row) if len(said := words(turn["content"])) >= LONG_TURN}
-
-
 def _disowned(grade: Grade) -> set[Hashable]:
     """The turns of a rejected row, or those of a kept one that were changed or removed."""
-    left = {turn["content"] for turn in turns(grade.edited)} if grade.status == "keep" else set()
-    return {_mark(grade.shown, turn) for turn in turns(grade.shown) if turn["content"] not in left}
+    seen = {mark for row in grade.seen for mark in marks(row)}
+    return seen - marks(grade.edited) if grade.status == "keep" else seen
 
 
 class Graded:
@@ -61,7 +69,7 @@ class Graded:
             reason = "rejected" if grade.status == "reject" else "corrected"
             self._barred |= dict.fromkeys(_disowned(grade), reason)
         self._unmet = {mark for grade in self._kept for mark in marks(grade.shown)}
-        self._met: set[str] = set()
+        self._met: dict[str, Row] = {}  # the first row of the pool that each kept grade belongs to
         self._sources: set[str] = set()
 
     def meet(self, row: Row) -> Grade | str | None:
@@ -71,16 +79,18 @@ class Graded:
             return None
         own = marks(row)
         self._unmet -= own
-        if grade := self._grades.find(row):
-            self._met.add(grade.key)
-            return grade if grade.status == "keep" else "rejected"
-        return max((self._barred[mark] for mark in own if mark in self._barred), default=None)
+        if (grade := self._grades.find(row)) is None:
+            return max((self._barred[mark] for mark in own if mark in self._barred), default=None)
+        if grade.status == "reject":
+            return "rejected"
+        self._met.setdefault(grade.key, row)
+        return grade
 
-    def gold(self, val: Iterable[Row] | None) -> tuple[list[Grade], int]:
-        """The kept rows that may be trained on, and how many more cannot be placed without `val`.
+    def gold(self, val: Iterable[Row] | None) -> tuple[dict[str, Row], int]:
+        """By their keys, the kept rows that may be trained on, and how many more may be validation data.
 
-        The store also holds the grades of other datasets, so a row from outside the pool must come from
-        a book or from one of the pool's sources.
+        Gold that is in the pool has its id, source and tags from there. The store also holds the grades
+        of other datasets, so a row from outside must come from a book or from one of the pool's sources.
         """
         outside = [
             grade
@@ -92,10 +102,11 @@ class Graded:
         if val is None:
             safe = [grade for grade in outside if self._is_surely_training(grade.shown)]
         else:
-            safe = list(self._apart_from(val, outside)) if outside else []
-        keys = self._met | {grade.key for grade in safe}
-        unplaced = len(outside) - len(safe) if val is None else 0
-        return [grade for grade in self._kept if grade.key in keys], unplaced
+            safe = self._apart_from(val, outside) if outside else []
+        rows = self._met | {grade.key: grade.shown for grade in safe}
+        kept = (grade for grade in self._kept if grade.key in rows)
+        gold = {grade.key: as_edited(rows[grade.key], grade.edited["messages"]) for grade in kept}
+        return gold, len(outside) - len(safe)
 
     def _has_source(self, row: Row) -> bool:
         return str(row.get("source")) in self._sources
@@ -105,14 +116,21 @@ class Graded:
         whole_book = _is_from_a_book(row) and self._has_source(row) and len(self._sources) > 1
         return whole_book or self._unmet.isdisjoint(marks(row))
 
-    def _apart_from(self, val: Iterable[Row], grades: list[Grade]) -> Iterator[Grade]:
-        books, passages = set[str](), set[Hashable]()
+    def _apart_from(self, val: Iterable[Row], grades: list[Grade]) -> list[Grade]:
+        """A book that has left the pool and shares a passage with validation is there under another name."""
+        passages = {grade.key: _passages(*grade.seen, grade.edited) for grade in grades}
+        sought, shared, books = set[Hashable]().union(*passages.values()), set[Hashable](), set[str]()
         for row in val:
             books.add(_book(row))
-            passages |= marks(row) | _long_turns(row) if "messages" in row else set()
-        for grade in grades:
-            row = grade.shown
-            in_val_book = _book(row) in books and not self._has_source(row)
-            own = marks(row) | _long_turns(row) | _long_turns(grade.edited)
-            if not in_val_book and passages.isdisjoint(own):
-                yield grade
+            shared |= sought.intersection(_passages(row)) if "messages" in row else set()
+        leaks = {key for key, own in passages.items() if not shared.isdisjoint(own)}
+        books.update(_book(grade.shown) for grade in grades if grade.key in leaks)
+        return [
+            grade
+            for grade in grades
+            if grade.key not in leaks and (self._has_source(grade.shown) or _book(grade.shown) not in books)
+        ]
+
+
+def _passages(*rows: Row) -> set[Hashable]:
+    return {passage for row in rows for passage in (*marks(row), *_runs(row))}

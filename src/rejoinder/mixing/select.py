@@ -19,7 +19,7 @@ from rejoinder.grades.store import current_grades, store_path
 from rejoinder.mixing import coverage
 from rejoinder.mixing.candidates import Candidate, check_tags
 from rejoinder.mixing.draw import GOLD, Draw, best_first
-from rejoinder.mixing.graded import Graded, in_place_of
+from rejoinder.mixing.graded import Graded
 from rejoinder.mixing.quotas import Quotas
 from rejoinder.records import Drop, Finding, Row
 from rejoinder.screening.screen import Screen
@@ -69,7 +69,7 @@ class Select(Step, Quotas):
     val: Source | None = None
     """The validation rows. With them, gold from outside the pool can be let in without a leak."""
     hold: Source | None = None
-    """Rows that await review. Whatever shares a turn with one stays out until it is graded."""
+    """Rows that await review. Whatever shares a passage with one stays out until it is graded."""
     false_alarms: Path | None = None
     """A file of ids of screened rows that you have found harmless. Gold is screened here, as edited."""
 
@@ -84,9 +84,9 @@ class Select(Step, Quotas):
 
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         graded = Graded(current_grades(work.state), self.hold.rows() if self.hold else ())
-        standings = [graded.meet(row) or self._candidate(row) for row in rows]
-        kept, unplaced = graded.gold(self.val.rows() if self.val else None)
-        gold = {grade.key: _gold_row(grade) for grade in kept}
+        standings = [self._standing(row, graded) for row in rows]
+        kept, left_out = graded.gold(self.val.rows() if self.val else None)
+        gold = {key: _gold_row(row) for key, row in kept.items()}
         yield from self._screen(gold, standings)
         if not standings and not gold:
             yield NOTHING
@@ -101,9 +101,14 @@ class Select(Step, Quotas):
         yield from coverage.account(pool + golden, draw, kinds, quotas, standings.count("in_review"))
         yield from self._early_end(pool, draw)
         yield from coverage.gold_share(len(gold), draw, self.gold_weight) if gold else ()
-        if unplaced:
+        if left_out and self.val:
             yield Finding(
-                f"{unplaced:,} gold conversations from outside the pool were left out.",
+                f"{left_out:,} gold conversations from validation books or passages were left out.",
+                "Their grades are kept, and count again when a split puts those books on the training side.",
+            )
+        elif left_out:
+            yield Finding(
+                f"{left_out:,} gold conversations from outside the pool were left out.",
                 "They may be validation data. Give the validation rows with --val, and the rest are let in.",
             )
 
@@ -119,9 +124,9 @@ class Select(Step, Quotas):
                     yield Drop(row["id"], "screened")
         standings[:] = ["screened" if isinstance(s, Grade) and s.key not in gold else s for s in standings]
 
-    def _candidate(self, row: Row) -> Candidate:
+    def _standing(self, row: Row, graded: Graded) -> Standing:
         check_tags(row)
-        return Candidate.of(row, self.turn_round)
+        return graded.meet(row) or Candidate.of(row, self.turn_round)
 
     def _floor(self, candidate: Candidate) -> str | None:
         """What keeps a row out of the fill."""
@@ -172,7 +177,7 @@ class Select(Step, Quotas):
             if isinstance(standing, Candidate):
                 items = list(draw.rows(row, standing)) or [Drop(row["id"], self._why_not(standing, draw))]
             elif isinstance(standing, Grade) and standing.key not in placed:
-                items = [placed.setdefault(standing.key, in_place_of(row, gold[standing.key]))]
+                items = [placed.setdefault(standing.key, gold[standing.key])]
             else:
                 items = [Drop(row["id"], "duplicate" if isinstance(standing, Grade) else standing)]
             ids.update(item.id if isinstance(item, Drop) else item["id"] for item in items)
@@ -194,9 +199,9 @@ class Select(Step, Quotas):
             )
 
 
-def _gold_row(grade: Grade) -> Row:
+def _gold_row(graded: Row) -> Row:
     """What was graded may have been a repeat in an earlier selection."""
-    row = grade.edited | {"chosen_by": GOLD}
+    row = graded | {"chosen_by": GOLD}
     row["id"] = row.pop("repeat_of", row["id"])
     return row
 

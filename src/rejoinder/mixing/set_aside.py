@@ -17,8 +17,9 @@ from rejoinder.grades.store import current_grades, store_path
 from rejoinder.mixing.candidates import Candidate
 from rejoinder.mixing.coverage import label_coverage
 from rejoinder.mixing.draw import Draw, best_first
-from rejoinder.mixing.graded import Graded, in_place_of
+from rejoinder.mixing.graded import Graded
 from rejoinder.mixing.quotas import Quotas
+from rejoinder.mixing.sides import as_edited
 from rejoinder.records import Aside, Drop
 
 
@@ -53,7 +54,7 @@ class SetAside(Step, Quotas):
             if held[candidate]:
                 yield from (Aside("review", chosen) for chosen in held[candidate])
             elif isinstance(standing := graded.meet(row), Grade):
-                yield in_place_of(row, standing.edited)
+                yield as_edited(row, standing.edited["messages"])
             else:
                 yield Drop(row["id"], standing) if standing else row
         yield label_coverage(

@@ -1,5 +1,7 @@
 """Which labels a conversation teaches. That depends on which of its two speakers the model plays."""
 
+from collections.abc import Mapping
+
 from rejoinder.records import Row, has_fixed_roles
 
 OTHER = {"user": "assistant", "assistant": "user"}
@@ -12,7 +14,7 @@ def labels(row: Row) -> list[str]:
 def taught(row: Row) -> frozenset[str]:
     """The intents that the assistant answers, and the topics that come up before it has finished."""
     roles = [message["role"] for message in row["messages"]]
-    matches = [match for match in row.get("matches") or () if match["turn"] < len(roles)]
+    matches = row.get("matches") or ()
     last_reply = max((n for n, role in enumerate(roles) if role == "assistant"), default=-1)
 
     def counts(match: Row) -> bool:
@@ -31,13 +33,39 @@ def turned_round(row: Row) -> Row | None:
     cut = next((n for n, message in enumerate(swapped) if message["role"] == "user"), len(swapped))
     if all(message["role"] == "user" for message in swapped[cut:]):
         return None
-    before = row.get("matches") or []
-    matches = [_moved(match, cut) for match in before if match["turn"] >= cut]
-    lost = {match["label"] for match in before} - {match["label"] for match in matches}
-    kept = {key: [label for label in row[key] if label not in lost] for key in ("intents", "topics")}
-    return row | {"messages": swapped[cut:], "matches": matches, "turned_round": True} | kept
+    places = {n: n - cut for n in range(cut, len(swapped))}
+    return _rearranged(row, swapped[cut:], places) | {"turned_round": True}
 
 
-def _moved(match: Row, cut: int) -> Row:
-    turns = {key: match[key] - cut for key in ("turn", "last_turn") if key in match}
-    return match | turns | {"role": OTHER[match["role"]]}
+def as_edited(row: Row, messages: list[Row]) -> Row:
+    """The row with other messages. A turn keeps its labels if its place in the book or its text is there."""
+    now = {name: n for n, message in enumerate(messages) for name in _names(message)}
+    places = {n: now[name] for n, old in enumerate(row["messages"]) for name in _names(old) if name in now}
+    return _rearranged(row, messages, places)
+
+
+def _names(message: Row) -> list[str | int]:
+    """The surer comes last."""
+    return [message["content"], *([message["start"]] if isinstance(message.get("start"), int) else ())]
+
+
+def _rearranged(row: Row, messages: list[Row], places: Mapping[int, int]) -> Row:
+    """Matches follow their turns to their new `places`, and a label goes when its last match does."""
+    if not row.get("matches"):
+        return row | {"messages": messages}
+    matches = [
+        match
+        | {
+            key: places.get(match[key], places[match["turn"]])
+            for key in ("turn", "last_turn")
+            if key in match
+        }
+        | {"role": messages[places[match["turn"]]]["role"]}
+        for match in row["matches"]
+        if match["turn"] in places
+    ]
+    lost = {match["label"] for match in row["matches"]} - {match["label"] for match in matches}
+    kept = {
+        key: [label for label in row.get(key) or () if label not in lost] for key in ("intents", "topics")
+    }
+    return row | {"messages": messages, "matches": matches} | kept
