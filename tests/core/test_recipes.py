@@ -166,6 +166,12 @@ def test_the_output_folder_may_lie_in_the_input_folder(cli):
         assert len(read("out/train.jsonl")) == 6
 
 
+def test_the_output_folder_may_not_be_an_input_folder(cli):
+    before = Path(write("dump/chats.jsonl", [chat("Hello.", "Good day.", text="x")])).read_bytes()
+    assert "is an input" in cli("run", "recipe.toml", "dump/", "-o", "./dump", status=1).stderr
+    assert files("dump") == {"chats.jsonl": before}
+
+
 def test_any_number_of_workers_gives_the_same_bytes(cli, large):
     cli(*RUN, "--workers", 1)
     cli(*RUN[:-1], "other", "--workers", 3, "--state", "other-state")

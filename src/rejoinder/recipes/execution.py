@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from rejoinder.engine.result import Result, Run
@@ -10,7 +11,7 @@ from rejoinder.engine.settings import Pointer, Source, map_pointers
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.remote import public
-from rejoinder.formats.sources import InputFile, find_files
+from rejoinder.formats.sources import find_files
 from rejoinder.recipes import wiring
 from rejoinder.recipes.recipe import INPUT, Node, Recipe, reference
 from rejoinder.records import Kind
@@ -41,12 +42,16 @@ class Execution:
             )
         downloads = runner.cache.folder / "downloads"
         ours = [folder.resolve() for folder in (output, runner.state) if folder]
-        self._files: dict[tuple[str, ...], list[InputFile]] = {
-            specs: find_files(
-                [s for spec in specs for s in (inputs if spec == INPUT else [spec])], downloads, ours
-            )
-            for specs in dict.fromkeys(filter(None, wanted))
+        places = {
+            specs: [place for spec in specs for place in (inputs if spec == INPUT else [spec])]
+            for specs in filter(None, wanted)
         }
+        if output and output.is_dir() and output in map(_resolved, chain(*places.values())):
+            raise RejoinderError(
+                f"{output} is an input, and the next run would read these results as part of it. "
+                f"Give another place with -o, such as {output / 'out'}."
+            )
+        self._files = {specs: find_files(given, downloads, ours) for specs, given in places.items()}
         self.origins = [file.origin for files in self._files.values() for file in files]
         self.origins += [str(pointer) for pointer in pointers if not isinstance(pointer, Source)]
 
@@ -104,6 +109,10 @@ class Execution:
             return pointer.expanduser() if isinstance(pointer, Path) else pointer
         found = self.content(str(pointer))
         return type(pointer)(found.path if isinstance(found, Rows) else found)
+
+
+def _resolved(place: str) -> Path:
+    return Path(place).expanduser().resolve()
 
 
 def _shown(node: Node) -> dict[str, object]:
