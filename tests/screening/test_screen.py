@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 from pathlib import Path
 
 import pytest
@@ -109,9 +110,65 @@ def test_cards_titles_and_tags_are_near_every_passage(stand_ins):
     assert not screened(character={"age": 32}, wug=False, content=far)
 
 
+def test_every_field_counts(stand_ins):
+    assert screened(id="wug-1", content="blicket")
+    assert screened(source="forum/wug", content="blicket")
+    assert screened(id=f"hf_{KEY_TAIL}", content=FILLER)
+    assert screened(messages=[{"role": "system", "name": "wug", "content": ""}, *chat("blicket")["messages"]])
+    assert screened(**chat("Hello.", "blicket", card=f"wug {FILLER * 200}"))
+
+
+FAR = f"{FILLER * 100} blicket"
+TUCKED_AWAY = {
+    "in the content.jsonl": [{"story": {"tags": ["wug"], "text": FAR}}],
+    "in a chapter.jsonl": [{"content": [{"text": FILLER}, {"title": "wug", "body": {"text": FAR}}]}],
+    "in the source.jsonl": [{"source": {"tags": ["wug"]}, "text": FAR}],
+    "in front matter.md": f"---\ntitle: The Road\ntags: [wug]\n---\n{FAR}",
+}
+
+
+@pytest.mark.parametrize("name", TUCKED_AWAY)
+@pytest.mark.parametrize("step", [rejoinder.Clean, rejoinder.Prune, Screen])
+def test_tags_that_a_story_would_lose_are_screened(stand_ins, name, step):
+    saved = TUCKED_AWAY[name]
+    Path(name).write_text(saved) if isinstance(saved, str) else write(name, saved)
+    assert rejoinder.run(step(), name).results[1].dropped == {"screened": 1}
+
+
+def test_a_field_named_content_is_screened_when_another_holds_the_story(stand_ins):
+    write("in.jsonl", [{"prose": FAR, "content": "wug"}])
+    assert not list(rejoinder.run(rejoinder.Clean(content_field="prose"), "in.jsonl").rows())
+
+
+def test_a_nested_story_is_still_a_passage_and_not_a_tag(stand_ins):
+    write("in.jsonl", [{"story": {"title": "The Road", "text": f"wug {FAR}"}}])
+    assert len(list(rejoinder.run(rejoinder.Clean(), "in.jsonl").rows())) == 1
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        [message | {"tags": "wug"} for message in chat("Hello.", FAR)["messages"]],
+        [{"chat_metadata": {"scenario": "wug"}}, *({"is_user": True, "mes": m} for m in ("Hello.", FAR))],
+    ],
+    ids=["a column", "a header"],
+)
+def test_a_chat_of_lone_messages_keeps_its_tags(stand_ins, log):
+    assert rejoinder.run(Screen(), write("in.jsonl", log))["screen"].dropped == {"screened": 1}
+
+
+def test_an_attached_card_brings_its_tags(stand_ins):
+    Path("card.json").write_text(json.dumps({"name": "Wren", "tags": ["wug"]}))
+    run = rejoinder.run(
+        [rejoinder.Convert(card="card.json"), Screen()], write("in.jsonl", [chat("Hi.", FAR)])
+    )
+    assert run["screen"].dropped == {"screened": 1}
+
+
 def test_ages_and_flags_count_as_tables_save_them(stand_ins):
-    for tag in [{"age": 12.0}, {"Character Age": "12.0"}, {"characterAge": 12}, {"wug": "True"}]:
+    for tag in [{"age": 12.0}, {"Character Age": "12.0"}, {"characterAge": 12}, {"ages": [30, 1]}]:
         assert screened(content="blicket", **tag)
+    assert all(screened(content="blicket", wug=flag) for flag in [True, "True", "yes", 1, "1"])
     assert not screened(content="blicket", age=32.5, page=12, PAGE=12, wug="False")
 
 

@@ -9,13 +9,12 @@ from rejoinder.cleaning.limit import Limit
 from rejoinder.cleaning.prune import Prune
 from rejoinder.engine.batch import Item
 from rejoinder.engine.step import Step
-from rejoinder.records import Drop, Row
-from rejoinder.screening.screen import Screen
+from rejoinder.records import Row
 
 S = TypeVar("S", bound=Step)
 
 
-class Sift(Screen, Limit, Language, Prune):
+class Sift(Limit, Language, Prune):
     """Prune, screen, language and limit in one pass, so that a row is decoded and written once."""
 
     takes = "raw"
@@ -23,16 +22,13 @@ class Sift(Screen, Limit, Language, Prune):
     one_to_one = True
 
     def apply(self, row: Row) -> Iterator[Item]:
-        document, other_fields = self.prune(row)
-        if isinstance(document, Drop):
-            yield document
-        elif objection := self.objection(document | {"fields": other_fields}):  # tags count, kept or not
-            yield Drop(document["id"], "screened")
-            yield objection
-        elif foreign := self.foreign(document):
-            yield foreign
-        else:
-            yield from Limit.apply(self, document)
+        for item in Prune.apply(self, row):
+            if not isinstance(item, dict):
+                yield item
+            elif foreign := self.foreign(item):
+                yield foreign
+            else:
+                yield from Limit.apply(self, item)
 
 
 class Clean(Dedup, Sift):

@@ -36,4 +36,6 @@ class Convert(RowStep):
             if messages[0]["role"] == "system":
                 system.append(messages.pop(0)["content"])
             row["messages"] = [{"role": "system", "content": "\n\n".join(system)}, *messages]
+            if card.tags:  # the screen will want them
+                row["card_tags"] = list(card.tags)
         yield row

@@ -11,16 +11,21 @@ from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError, choices
-from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_text, find_field
+from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_field
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import Unreadable
+from rejoinder.formats.shaping import as_name
 from rejoinder.records import Drop, Row
+from rejoinder.screening.screen import Screen
 
 INVISIBLE = "\ufeff\u200b\0"
 
 
-class Prune(RowStep):
-    """Keep only each story's id, source, title and content, and drop empty stories."""
+class Prune(Screen):
+    """Keep only each story's id, source, title and content, and drop empty stories.
+
+    It screens each row first, while the row still has its tags.
+    """
 
     takes = "raw"
     gives = "documents"
@@ -44,32 +49,30 @@ class Prune(RowStep):
         return RowStep.run(step, rows, work)
 
     def apply(self, row: Row) -> Iterator[Item]:
-        yield self.prune(row)[0]
-
-    def prune(self, row: Row) -> tuple[Row | Drop, Row]:
-        """The document, and the row's fields other than its content."""
-        own_id = self._own_id(row)
-        if self.id_field:
-            own_id = self._renumbered.get(row["id"], own_id)
-        content_field = find_field(row, _names(self.content_field) or CONTENT_FIELDS)
-        title_field = find_field(row, _names(self.title_field) or TITLE_FIELDS)
-        rest = {key: value for key, value in row.items() if key not in ("id", "source", content_field)}
+        own_id = self._renumbered.get(row["id"]) or self._own_id(row)
+        content = find_field(row, _names(self.content_field) or CONTENT_FIELDS)
+        title = find_field(row, _names(self.title_field) or TITLE_FIELDS)
         try:
-            content = as_text(row[content_field]) if content_field else ""
+            whole = as_document(row, content, title) | {"id": own_id}
         except Unreadable as error:
-            return Drop(own_id, "unreadable", {"why": str(error)}), rest
-        if not content.strip().strip(INVISIBLE).strip():
-            return Drop(own_id, "empty"), rest
-        title = str(row[title_field] or "") if title_field else ""
-        document = {"id": own_id, "source": row.get("source", ""), "title": title, "content": content}
+            yield Drop(own_id, "unreadable", {"why": str(error)})
+            return
+        if not whole["content"].strip().strip(INVISIBLE).strip():
+            yield Drop(own_id, "empty")
+            return
+        for item in Screen.apply(self, whole):  # now, since no later step will see the tags
+            yield self._pruned(whole, row) if item is whole else item
+
+    def _pruned(self, whole: Row, saved: Row) -> Row:
+        document = {key: whole.get(key, "") for key in ("id", "source", "title", "content")}
         for name in self.keep_fields:
-            if field := find_field(row, _names(name)):
-                document.setdefault(name, row[field])
-        return document, rest
+            if field := find_field(saved, _names(name)):
+                document.setdefault("original_messages" if name == "messages" else name, saved[field])
+        return document
 
     def _own_id(self, row: Row) -> str:
         field = find_field(row, _names(self.id_field)) if self.id_field else None
-        return str(row[field] if field and row[field] not in (None, "") else row["id"])
+        return as_name(row[field] if field else None) or row["id"]
 
     def _repeated_ids(self, rows: Rows) -> Iterator[tuple[str, str]]:
         uses = Counter[str]()

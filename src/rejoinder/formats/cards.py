@@ -28,6 +28,7 @@ class Card:
     scenario: str = ""
     mes_example: str = ""
     first_mes: str = ""
+    tags: tuple[str, ...] = ()
 
     def system_message(self, user: str = "User") -> str:
         examples = re.sub("<START>|END_OF_DIALOG", "", self.mes_example).strip()
@@ -59,7 +60,9 @@ def read_card(path: Path) -> Card:
         data = saved.get("data") or saved
         if not data["name"]:
             raise KeyError("name")
-        return Card(**{field.name: str(data.get(field.name) or "") for field in fields(Card)})
+        texts = {field.name: str(data.get(field.name) or "") for field in fields(Card) if field.type is str}
+        tags = data.get("tags") or []
+        return Card(**texts, tags=tuple(map(str, tags if isinstance(tags, list) else [tags])))
     except json.JSONDecodeError as error:
         raise RejoinderError(f"{path} is not valid JSON: {error}. Mend it, or export it again.") from None
     except (ValueError, LookupError, AttributeError, TypeError, RecursionError):

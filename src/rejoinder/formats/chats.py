@@ -20,6 +20,8 @@ EXCHANGE_FIELDS = (
     ("question", ("answer", "response")),
     ("input", ("output",)),
 )
+SPEAKER_FIELDS = ("role", "from", "speaker")
+TEXT_FIELDS = ("content", "value", "text", "message", "parts")
 ROLES = {
     **dict.fromkeys(["user", "human", "prompter"], "user"),
     **dict.fromkeys(["assistant", "gpt", "bot", "model", "ai", "chatgpt", "char", "character"], "assistant"),
@@ -190,7 +192,7 @@ def _messages(found: list[Any]) -> list[Row]:
 
 
 def _message(saved: Row, role: str) -> Row:
-    field = next((key for key in ("content", "value", "text", "message", "parts") if key in saved), None)
+    field = next((key for key in TEXT_FIELDS if key in saved), None)
     if field is None and "tool_calls" not in saved:
         raise Unreadable(f"a message has no content, only {', '.join(saved)}")
     text = _text(saved[field]) if field else ""

@@ -8,6 +8,8 @@ from rejoinder.records import Row
 
 CONTENT_FIELDS = ("content", "text", "story", "body", "story_text", "selftext", "document")
 TITLE_FIELDS = ("title", "name", "story_title")
+# Under its own name, such a tag would be taken for the story's text, or make the story a conversation.
+RENAMED = {name: f"original_{name}" for name in ("title", "content", "messages")}
 
 
 def find_field(row: Row, names: Iterable[str]) -> str | None:
@@ -25,23 +27,26 @@ def _spellings(fields: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
     return [spelt[name] for name in names if name in spelt]
 
 
-def as_text(value: object) -> str:
-    """A field as text: a list is paragraphs or chapters, and null is empty."""
+def as_text(value: object, others: list[Row]) -> str:
+    """A field as text: a list is paragraphs or chapters, and null is empty.
+
+    What stands beside the text in an object, such as a chapter's title and tags, is added to `others`.
+    """
     if isinstance(value, list):
-        return "\n\n".join(map(as_text, value))
+        return "\n\n".join(as_text(inner, others) for inner in value)
     if isinstance(value, dict):
         if (field := find_field(value, CONTENT_FIELDS)) is None:
             raise Unreadable("the content is an object, not text")
-        return as_text(value[field])
+        if len(value) > 1:
+            others.append({key: inner for key, inner in value.items() if key != field})
+        return as_text(value[field], others)
     return "" if value is None else str(value)
 
 
-def as_document(row: Row) -> Row | None:
-    """The row with `title` and `content`, or None if it has no field for content."""
-    if (content := find_field(row, CONTENT_FIELDS)) is None:
-        return None
-    title = find_field(row, TITLE_FIELDS)
-    tags = {key: value for key, value in row.items() if key not in (content, title, "title", "content")}
-    if "messages" in tags:  # under that name it would make the story pass for a conversation
-        tags["original_messages"] = tags.pop("messages")
-    return {"title": str(row[title] or "") if title else "", "content": as_text(row[content]), **tags}
+def as_document(row: Row, content: str | None, title: str | None) -> Row:
+    """The row with these fields as `content` and `title`. Nothing is lost, so the screen sees it all."""
+    nested: list[Row] = []
+    text = as_text(row[content], nested) if content else ""
+    tags = {RENAMED.get(key, key): value for key, value in row.items() if key not in (content, title)}
+    document = {"title": str(row[title] or "") if title else "", "content": text, **tags}
+    return document | {"content_fields": nested} if nested else document

@@ -6,7 +6,14 @@ from typing import Any
 
 from rejoinder.formats import ocr
 from rejoinder.formats.cards import is_card
-from rejoinder.formats.chats import CHAT_FIELDS, is_message, role_of
+from rejoinder.formats.chats import (
+    CHAT_FIELDS,
+    MESSAGE_TAGS,
+    SPEAKER_FIELDS,
+    TEXT_FIELDS,
+    is_message,
+    role_of,
+)
 from rejoinder.formats.documents import CONTENT_FIELDS, find_field
 from rejoinder.formats.json_values import Values
 from rejoinder.formats.shaping import WHOLE_FILE
@@ -55,18 +62,26 @@ def _unlisted(values: Values) -> Values:
 def _with_chats(values: Values) -> Values:
     """Messages that stand alone become chats: one for each chat id, or after each SillyTavern header."""
     chats = defaultdict[tuple[int, str], list[tuple[int, Row]]](list)
-    headers = 0
+    headers: list[Row] = [{}]
     for line, value in values:
         if _is_lone_message(value):
-            chats[headers, _chat_id(value)].append((line, value))
+            chats[len(headers) - 1, _chat_id(value)].append((line, value))
         elif _is_header(value):
-            headers += 1
+            headers.append(value)
         else:
             yield line, value
-    for (_, name), saved in chats.items():
-        messages = [_from_tavern(value) if "mes" in value else value for _, value in saved]
+    for (header, name), saved in chats.items():
         line = saved[0][0] if len(chats) > 1 else WHOLE_FILE
-        yield line, {"id": name, "messages": list(filter(None, messages))}
+        yield line, headers[header] | _chat([value for _, value in saved]) | {"id": name}
+
+
+def _chat(saved: list[Row]) -> Row:
+    """A column with one value throughout, such as a title or tags, belongs to the whole chat."""
+    messages = list(filter(None, (_from_tavern(value) if "mes" in value else value for value in saved)))
+    first = messages[0] if messages else {}
+    columns = (key for key in first if key not in (*SPEAKER_FIELDS, *TEXT_FIELDS, *MESSAGE_TAGS))
+    shared = {key: first[key] for key in columns if all(other.get(key) == first[key] for other in messages)}
+    return shared | {"messages": messages}
 
 
 def _is_lone_message(value: Any) -> bool:

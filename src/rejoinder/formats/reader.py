@@ -201,5 +201,7 @@ def _values(name: str, stream: io.BufferedReader, kind: Kind, allowance: Allowan
     elif (content := read_prose(stream)).strip():
         title, body = front_matter(content) if form == "markdown" else ("", content)
         # A story is trained on as it stands. A book stays whole, since its speeches cite places in the file.
-        content = body if kind == "raw" else content
-        yield WHOLE_FILE, {"title": title or _title(name), "content": content, "format": form or "text"}
+        row = {"title": title or _title(name), "content": body if kind == "raw" else content}
+        if head := content.removesuffix(body):  # it may hold tags, which the screen must see
+            row["front_matter"] = head
+        yield WHOLE_FILE, row | {"format": form or "text"}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rejoinder.formats.chats import as_conversation, is_message
-from rejoinder.formats.documents import as_document, find_field
+from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_field
 from rejoinder.formats.jsonl import whole
 from rejoinder.formats.limits import Broken, Unreadable
 from rejoinder.records import Drop, Kind, Row
@@ -35,12 +35,16 @@ def to_row(place: Place, value: Any, kind: Kind) -> Row | Drop:
     except Unreadable as error:
         return unreadable(place, str(error))
     own_id = row.pop(find_field(row, ["id"]) or "id", None)
-    source = row.pop("source", None)
-    return {
-        "id": place.id if own_id in (None, "") else whole(str(own_id)),
-        "source": source if source and isinstance(source, str) else place.file,
-        **row,
-    }
+    if isinstance(source := row.pop("source", None), dict | list):
+        row["original_source"], source = source, None
+    return {"id": as_name(own_id) or place.id, "source": as_name(source) or place.file, **row}
+
+
+def as_name(value: object) -> str:
+    """An id or a source as text. A table with gaps saves 12 as 12.0."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else whole(str(value))
 
 
 def _shaped(value: Row, kind: Kind) -> Row:
@@ -48,8 +52,8 @@ def _shaped(value: Row, kind: Kind) -> Row:
         return value
     if kind != "documents" and (row := as_conversation(value)):
         return row
-    if kind != "conversations" and (row := as_document(value)):
-        return row
+    if kind != "conversations" and (content := find_field(value, CONTENT_FIELDS)):
+        return as_document(value, content, find_field(value, TITLE_FIELDS))
     wanted = {"documents": "story text", "conversations": "chat messages"}.get(
         kind, "story text or chat messages"
     )

@@ -13,10 +13,10 @@ from rejoinder.screening.api_keys import holds_key
 from rejoinder.screening.signs import sexualises_a_minor, shows_a_sign
 from rejoinder.text.lineage import lineage
 
-LONGEST_LABEL = 10_000  # a field longer than this is a text in its own right
-AGE_FIELD = re.compile(r"(?i:(?<![a-z])age)$|Age$")
+LONGEST_LABEL = 10_000  # a field longer than this, beside a story, is a text in its own right
+AGE_FIELD = re.compile(r"(?i:(?<![a-z])ages?)$|Ages?$")
 DECIMALS = re.compile(r"(?<=\d)\.\d+$")  # a table with gaps saves its numbers so
-FLAGS = ("true", "True", "TRUE")  # as a CSV file has them
+FLAGS = {True, "true", "True", "TRUE", "yes", "Yes", "YES", "1", "1.0"}  # 1 equals True
 ADVICE = 'The ledger lists them as "screened". Put the ids of false alarms in a file for --false-alarms.'
 MINORS = Finding("Rows with signs of sexual content involving minors were dropped.", ADVICE)
 KEYS = Finding("Rows that hold API keys were dropped. Revoke any key that is yours.", ADVICE)
@@ -70,17 +70,18 @@ def screens_out(draft: str, before: Row, after: Row) -> bool:
 
 def _objection(row: Row) -> Finding | None:
     messages = row.get("messages", [])
-    tags = list(_texts({key: row[key] for key in row if key not in ("id", "source", "content", "messages")}))
-    labels = [tag for tag in tags if len(tag) <= LONGEST_LABEL]
+    tags = list(_texts({key: row[key] for key in row if key not in ("content", "messages")}))
+    # Beside a conversation, a long field is likely to be a card.
+    labels = [tag for tag in tags if messages or len(tag) <= LONGEST_LABEL]
     # A log without a system message has its card or scenario in the first turn.
-    labels += [m["content"] for n, m in enumerate(messages) if m["role"] == "system" or n == 0]
-    passages = [tag for tag in tags if len(tag) > LONGEST_LABEL]
+    labels += [text for n, m in enumerate(messages) if m["role"] == "system" or n == 0 for text in _said(m)]
+    passages = [tag for tag in tags if not messages and len(tag) > LONGEST_LABEL]
     passages += _texts(row.get("content"))
     passages.append("\n".join(text for m in messages if m["role"] != "system" for text in _said(m)))
     label = "\n".join(labels)
     if sexualises_a_minor(label, [passage for passage in passages if passage], one_cast=bool(messages)):
         return MINORS
-    return KEYS if holds_key("\n".join([str(row.get("source")), label, *passages])) else None
+    return KEYS if holds_key("\n".join([label, *passages])) else None
 
 
 def _said(message: Row) -> Iterator[str]:
@@ -95,9 +96,9 @@ def _texts(value: object, name: str = "") -> Iterator[str]:
     elif isinstance(value, list):
         for inner in value:
             yield from _texts(inner, name)
-    elif value is True or value in FLAGS:
-        yield name
     elif AGE_FIELD.search(name):
         yield f"age {DECIMALS.sub('', str(value))}"
+    elif value in FLAGS:
+        yield name
     elif isinstance(value, str):
         yield value
