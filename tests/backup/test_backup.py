@@ -4,6 +4,10 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+from helpers import chat
+
+from rejoinder.grades.grade import Grade, fingerprint
+from rejoinder.grades.store import current_grades, save, store_path
 
 
 @pytest.fixture
@@ -75,6 +79,25 @@ def test_restore_overwrites_nothing_and_a_lost_file_stays_in_the_backup(cli, pro
     cli("backup", "../disk/b", "--restore", status=5)
     assert Path("lost.toml").read_text() == "[[step]] # lost"
     assert Path("recipe.toml").read_text() == "[[step]] # edited"
+
+
+def test_grades_that_were_lost_and_begun_again_are_joined_with_those_in_the_backup(cli, project):
+    state = Path(".rejoinder")
+
+    def give(status, *replies):
+        for row in (chat("Well?", reply) for reply in replies):
+            save(state, Grade(fingerprint(row), row, row, status))
+
+    give("keep", "Old.", "Both.")
+    cli("backup", "../disk/b")
+    store_path(state).unlink()
+    give("reject", "Both.", "New.")
+    assert "--restore adds them" in cli("backup", "../disk/b", status=5).stderr
+    cli("backup", "../disk/b", "--restore")
+    standing = {grade.shown["messages"][1]["content"]: grade.status for grade in current_grades(state)}
+    assert standing == {"Old.": "keep", "Both.": "reject", "New.": "reject"}
+    cli("backup", "../disk/b")
+    cli("backup", "../disk/b", "--verify")
 
 
 def test_a_restored_or_moved_project_goes_on_keeping_its_folders(cli, project, monkeypatch, tmp_path):

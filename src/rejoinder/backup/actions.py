@@ -8,12 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from rejoinder.backup.project import Project, sidecars
+from rejoinder.backup.project import STATE, Project, sidecars
 from rejoinder.backup.vault import Copy, Snapshot, Vault, content_of
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.writer import atomic
+from rejoinder.grades.store import lacking, store_path, take_back
 
 UNREADABLE = (RejoinderError, OSError, sqlite3.Error)  # one such file must not hold up the others
+GRADES = store_path(Path(STATE)).as_posix()
 
 
 class DiskAbsent(RejoinderError):
@@ -37,9 +39,8 @@ def back_up(destination: Path, state: Path, include: Iterable[Path] = (), new: b
     _check_destination(project, vault, destination, new)
     included = project.included(destination, include)
     if not (files := project.files(included, vault)):
-        raise RejoinderError(
-            f"Found no grades, journal or recipe in {project.folder}. Name a folder with --include."
-        )
+        advice = "--restore brings them back." if vault.latest() else "Name a folder with --include."
+        raise RejoinderError(f"Found no grades, journal or recipe in {project.folder}. {advice}")
     vault.snapshots.mkdir(parents=True, exist_ok=True)
     project.remember(destination, included)
     with FileLock(vault.lock):
@@ -47,7 +48,12 @@ def back_up(destination: Path, state: Path, include: Iterable[Path] = (), new: b
         copies = dict(last.files)  # files that have gone stay listed
         for name, path in files.items():
             try:
-                if name not in copies or not _is_same(path, copies[name]) or vault.fault(copies[name]):
+                sound = name in copies and not vault.fault(copies[name])
+                if sound and name == GRADES and lacking(path, vault.objects / copies[name].sha256):
+                    raise RejoinderError(
+                        "the backup holds grades that it has lost; --restore adds them to it"
+                    )
+                if not sound or not _is_same(path, copies[name]):
                     copies[name] = vault.store(path)
                     outcome.done.append(name)
             except UNREADABLE as error:
@@ -92,7 +98,10 @@ def verify(destination: Path, state: Path, include: Iterable[Path] = ()) -> Outc
 
 
 def restore(destination: Path, state: Path, folder: Path | None = None) -> Outcome:
-    """Bring back what is missing. A file that is there is never replaced: it may be the newer one."""
+    """Bring back what is missing. A file that is there is never replaced: it may be the newer one.
+
+    A store of grades that is there gains the decisions that only the backup has.
+    """
     project, vault = Project(state), Vault(destination := destination.resolve())
     if (snapshot := vault.latest()) is None:
         raise DiskAbsent(destination)
@@ -100,7 +109,9 @@ def restore(destination: Path, state: Path, folder: Path | None = None) -> Outco
     for name, copy in snapshot.files.items():
         path = project.place(name, folder)
         if path.exists():
-            if not _is_same(path, copy):
+            if name == GRADES and _regained(path, copy, vault):
+                outcome.done.append(name)
+            elif not _is_same(path, copy):
                 outcome.behind[name] = "differs from the backup, and was left as it is; --to gives both"
         elif leftovers := sidecars(path):  # SQLite would play them into the restored file
             outcome.behind[name] = f"was not restored; first move away {', '.join(map(str, leftovers))}"
@@ -113,6 +124,13 @@ def restore(destination: Path, state: Path, folder: Path | None = None) -> Outco
     if folder is None and not project.knows(destination):
         project.remember(destination, [project.place(name, None) for name in snapshot.included])
     return outcome
+
+
+def _regained(grades: Path, copy: Copy, vault: Vault) -> bool:
+    try:
+        return not vault.fault(copy) and take_back(grades, vault.objects / copy.sha256) > 0
+    except UNREADABLE:
+        return False
 
 
 def _is_same(path: Path, copy: Copy) -> bool:

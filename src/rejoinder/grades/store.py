@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import encode
 from rejoinder.grades.grade import Grade, Grades
 
 FORMAT = 1
+COLUMNS = "time, key, status, grade, note, shown, edited"
 SCHEMA = (
     """CREATE TABLE decisions (
         version INTEGER PRIMARY KEY,
@@ -70,10 +72,7 @@ def save(state: Path, grade: Grade) -> Grade:
     `grade.version` is that of the decision which it follows, or 0 for the first about its row.
     """
     state.mkdir(parents=True, exist_ok=True)
-    with _connect(store_path(state)) as store:
-        store.execute("BEGIN IMMEDIATE")
-        for statement in () if _format(store) else SCHEMA:
-            store.execute(statement)
+    with _writing(store_path(state)) as store:
         (newest,) = store.execute("SELECT max(version) FROM decisions WHERE key = ?", [grade.key]).fetchone()
         if (newest or 0) != grade.version:
             raise Conflict("This row was graded in another tab or window since it was shown here.")
@@ -82,8 +81,37 @@ def save(state: Path, grade: Grade) -> Grade:
             "INSERT INTO decisions (key, status, grade, note, shown, edited) VALUES (?, ?, ?, ?, ?, ?)",
             [grade.key, grade.status, grade.grade, grade.note, shown, edited],
         )
+    return replace(grade, version=added.lastrowid or 0)
+
+
+def lacking(path: Path, copy: Path) -> list[tuple[Any, ...]]:
+    """The decisions in a copy that are later than the store's about their rows, as when it was lost."""
+    newest = dict(sorted(_decisions(path, "key, time")))
+    return [decision for decision in _decisions(copy, COLUMNS) if decision[0] > newest.get(decision[1], "")]
+
+
+def take_back(path: Path, copy: Path) -> int:
+    """Add the decisions that the store is `lacking`, and count them."""
+    if decisions := lacking(path, copy):
+        with _writing(path) as store:
+            store.executemany(f"INSERT INTO decisions ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)", decisions)
+    return len(decisions)
+
+
+def _decisions(path: Path, columns: str) -> Iterator[tuple[Any, ...]]:
+    with _connect(path) as store:
+        if _format(store):
+            yield from store.execute(f"SELECT {columns} FROM decisions ORDER BY version")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[sqlite3.Connection]:
+    with _connect(path) as store:
+        store.execute("BEGIN IMMEDIATE")
+        for statement in () if _format(store) else SCHEMA:
+            store.execute(statement)
+        yield store
         store.execute("COMMIT")
-        return replace(grade, version=added.lastrowid or 0)
 
 
 @contextmanager
