@@ -64,7 +64,7 @@ def render(run: Run) -> str:
     inputs = _inputs(run)
     closing = [table for table in (_settings(run), inputs) if table.rows]
     grids = fit([*closing, *(table for section in sections for table in section.tables)])
-    page = _templates().get_template("report.html")
+    page = _templates().get_template("report/assets/report.html")
     html = page.render(
         run=run,
         totals=_totals(run, inputs),
@@ -81,7 +81,7 @@ def render(run: Run) -> str:
 
 def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("rejoinder.report", "assets"),
+        loader=PackageLoader("rejoinder", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

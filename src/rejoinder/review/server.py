@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import waitress
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, request, send_file
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
@@ -61,6 +61,10 @@ def create_app(name: str, desk: Desk, passages: Passages, token: str) -> Flask:
     @app.get("/")
     def index() -> Response:
         return app.send_static_file("index.html")
+
+    @app.get("/pages.css")
+    def shared_style() -> Response:
+        return send_file("../pages.css")
 
     @app.get("/api/find")
     def find() -> dict[str, Any]:
