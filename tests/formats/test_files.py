@@ -206,3 +206,9 @@ def test_a_large_file_read_in_stretches_gives_the_same_rows(monkeypatch):
 def test_a_story_with_a_field_named_messages_is_still_a_story(stray):
     write("in.jsonl", [story | {"messages": stray} for story in STORIES])
     assert [row["id"] for row in rejoinder.run(rejoinder.Dedup(), "in.jsonl").rows()] == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_a_table_on_standard_input_is_a_table(cli, name):
+    lines = cli("dedup", "-", stdin=FORMS[name]).stdout.splitlines()
+    assert [json.loads(line)["content"] for line in lines] == [story["content"] for story in STORIES]

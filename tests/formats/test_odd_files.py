@@ -2,6 +2,7 @@
 
 import json
 import os
+import tarfile
 import threading
 from pathlib import Path
 
@@ -110,6 +111,15 @@ def test_an_empty_file_or_broken_link_in_a_folder_is_named_and_passed_over():
     assert finding.problem == "b.jsonl is empty, c.jsonl is a broken link."
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("b.txt", "\ufeff\r\n"), ("b.json", "[]"), ("b.csv", "id,text\n")]
+)
+def test_a_file_with_no_rows_in_a_folder_is_as_good_as_empty(name, text):
+    write("in/a.jsonl", [ROW])
+    Path("in", name).write_text(text)
+    assert {"file": name, "why": "empty"} in load("in").results[0].tables["Skipped files"]
+
+
 def test_earlier_outputs_and_the_state_are_not_read_again():
     write("in/a.jsonl", [ROW])
     for output in ("in/first", "in/second"):
@@ -128,3 +138,79 @@ def test_a_pipe_is_read_once():
 def test_a_lone_surrogate_in_an_id_or_a_fault_harms_nothing():
     rows = [ROW | {"id": "\ud83d"}] * 2 + [{"\ud83d": 1}]
     assert [row["id"] for row in load(write("in.jsonl", rows)).rows()] == ["\ufffd", "\ufffd#2"]
+
+
+@pytest.mark.parametrize(
+    "header", ["Conversation Id,Role,Content", "conversationId,role,content", "id,from,value"]
+)
+def test_a_table_of_messages_keeps_its_chats_apart(header):
+    lines = (f"{n},{message['role']},{message['content']}\n" for n in (1, 2) for message in ROW["messages"])
+    Path("in.csv").write_text(f"{header}\n{''.join(lines)}")
+    assert chats("in.csv") == [ROW["messages"]] * 2
+
+
+def test_flags_saved_as_text():
+    Path("log.csv").write_text("is_user,is_system,mes\nTrue,False,Hello.\nFalse,False,Good day.\n")
+    assert chats("log.csv") == [ROW["messages"]]
+    rows = [{"messages": [ASKED, ANSWERED | flag]} for flag in ({"weight": "0"}, {"train": "false"})]
+    assert [messages[1]["train"] for messages in chats(write("in.jsonl", rows))] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ({"prompt": "A", "input": "", "output": "B"}, ["A", "B"]),
+        ({"instruction": "A", "context": "C", "response": "B"}, ["A\n\nC", "B"]),
+        ({"prompt": "A", "context": [1, 2], "response": "B"}, ["A", "B"]),
+        ({"instruction": "A", "output": "B", "history": '[["C", "D"]]'}, ["C", "D", "A", "B"]),
+        ({"instruction": "A", "output": "B", "history": chat("C", "D")["messages"]}, ["C", "D", "A", "B"]),
+        (chat("A", [{"text": "hm", "thought": True}, {"text": "B"}]), ["A", "B"]),
+        (chat("A", [{"type": "reasoning_text", "text": "hm"}, {"type": "output_text", "text": "B"}]), "AB"),
+    ],
+)
+def test_all_that_is_said_is_read_and_nothing_else(row, said):
+    assert chats(write("in.jsonl", [row])) == [chat(*said)["messages"]]
+
+
+def test_a_line_that_ends_before_the_answer_is_not_an_exchange():
+    Path("in.csv").write_text("instruction,output\nHello.,Good day.\nAnd more.\n")
+    assert chats("in.csv") == [ROW["messages"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("columns.json", '{"id": [1, 2], "text": ["One.", "Two."]}'),
+        (
+            "months.jsonl",
+            '{"id": 1.0, "mes": 3, "storyText": "One."}\n{"id": 2.0, "Text": "Two.", "text": ""}',
+        ),
+        ("from excel.txt", "ID\tStory Text\r\n1\tOne.\r\n2\tTwo.\r\n"),
+        ("no ending", '"id","text"\n1,One.\n2,Two.\n'),
+    ],
+)
+def test_stories_are_neither_merged_nor_lost(name, text):
+    Path(name).write_text(text, encoding="utf-16")
+    assert [(row["id"], row["content"]) for row in load(name).rows()] == [("1", "One."), ("2", "Two.")]
+
+
+def test_a_cell_that_reads_like_a_column_name_does_not_make_a_header():
+    Path("in.csv").write_text("key,kind,prose\n1,story,One.\n2,story,Two.\n")
+    rows = rejoinder.run(rejoinder.Prune(content_field="prose"), "in.csv").rows()
+    assert [row["content"] for row in rows] == ["One.", "Two."]
+
+
+def test_a_numbered_source_is_kept():
+    assert [row["source"] for row in load(write("in.jsonl", [ROW | {"source": 1342}])).rows()] == ["1342"]
+
+
+def test_chats_that_carry_their_card_are_not_skipped_as_cards():
+    write("in/a.jsonl", [ROW | {"name": "Wren", "first_mes": "Hello."}])
+    assert chats("in") == [ROW["messages"]]
+
+
+def test_a_tar_archive_is_not_taken_for_a_story():
+    with tarfile.open("dump.tar.gz", "w:gz") as archive:
+        archive.add(write("in.jsonl", [ROW]))
+    with pytest.raises(rejoinder.RejoinderError, match="tar archive"):
+        load("dump.tar.gz")

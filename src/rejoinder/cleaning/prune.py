@@ -11,7 +11,7 @@ from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError, choices
-from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_field
+from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_field, value_of
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import Unreadable
 from rejoinder.formats.shaping import as_name
@@ -71,8 +71,7 @@ class Prune(Screen):
         return document
 
     def _own_id(self, row: Row) -> str:
-        field = find_field(row, _names(self.id_field)) if self.id_field else None
-        return as_name(row[field] if field else None) or row["id"]
+        return as_name(value_of(row, _names(self.id_field))) or row["id"]
 
     def _repeated_ids(self, rows: Rows) -> Iterator[tuple[str, str]]:
         uses = Counter[str]()
@@ -98,7 +97,7 @@ class Prune(Screen):
 
 
 def _names(field: str | None) -> tuple[str, ...]:
-    return (field.strip().lower(),) if field else ()
+    return (field,) if field else ()
 
 
 def _lacks(rows: Rows, names: tuple[str, ...]) -> bool:

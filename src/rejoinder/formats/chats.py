@@ -2,26 +2,24 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from rejoinder.formats.cards import Card, fill_names
-from rejoinder.formats.documents import find_field
+from rejoinder.formats.documents import bare_name, find_field, value_of
 from rejoinder.formats.limits import Unreadable
 from rejoinder.records import Row
 from rejoinder.text.reasoning import strip_reasoning
 
 LIST_FIELDS = ("messages", "conversations", "conversation", "chat", "dialogue", "turns", "prompt", "input")
-CHAT_FIELDS = (*LIST_FIELDS, "instruction")
+CHAT_FIELDS = (*LIST_FIELDS, "instruction", "question")
 REPLY_FIELDS = ("completion", "chosen")
-# What was asked and what was answered, in rows that hold one exchange.
-EXCHANGE_FIELDS = (
-    ("instruction", ("output", "response")),
-    ("prompt", ("completion", "response", "chosen")),
-    ("question", ("answer", "response")),
-    ("input", ("output",)),
-)
+# In rows that hold one exchange: what was asked and what was answered.
+QUESTION_FIELDS = ("instruction", "prompt", "question", "input")
+ANSWER_FIELDS = (*REPLY_FIELDS, "output", "response", "answer")
 SPEAKER_FIELDS = ("role", "from", "speaker")
 TEXT_FIELDS = ("content", "value", "text", "message", "parts")
+MESSAGE_PAIRS = (("role", "content"), ("from", "value"), ("is_user", "mes"))
 ROLES = {
     **dict.fromkeys(["user", "human", "prompter"], "user"),
     **dict.fromkeys(["assistant", "gpt", "bot", "model", "ai", "chatgpt", "char", "character"], "assistant"),
@@ -40,6 +38,7 @@ MESSAGE_TAGS = (
     "tool_calls",
     "tool_call_id",
 )
+TEXT_PARTS = ("text", "input_text", "output_text")
 WEBUI_GREETING = "<|BEGIN-VISIBLE-CHAT|>"
 
 
@@ -63,9 +62,17 @@ def as_conversation(saved: Row) -> Row | None:
 
 def is_message(value: Any) -> bool:
     """Whether this is one message, as in a file that holds a single chat."""
-    return isinstance(value, dict) and (
-        "mes" in value or ("role" in value and "content" in value) or ("from" in value and "value" in value)
-    )
+    return isinstance(value, dict) and _names_a_message(tuple(value))
+
+
+@lru_cache(1024)  # this is asked of every row
+def _names_a_message(fields: tuple[str, ...]) -> bool:
+    return any(set(map(bare_name, fields)) >= set(map(bare_name, pair)) for pair in MESSAGE_PAIRS)
+
+
+def is_set(flag: Any) -> bool:
+    """A table saves a flag as text."""
+    return bool(flag) and str(flag).strip().lower() not in ("false", "no", "0", "0.0")
 
 
 def role_of(message: Row) -> str | None:
@@ -74,8 +81,8 @@ def role_of(message: Row) -> str | None:
 
 def _speaker(message: Row) -> str:
     if "is_human" in message:
-        return "user" if message["is_human"] else "assistant"
-    return str(message.get("role") or message.get("from") or message.get("speaker") or "").strip()
+        return "user" if is_set(message["is_human"]) else "assistant"
+    return str(value_of(message, SPEAKER_FIELDS) or "").strip()
 
 
 def _listed(row: Row) -> list[Any] | None:
@@ -83,10 +90,10 @@ def _listed(row: Row) -> list[Any] | None:
     history, reply = _take_list(row, LIST_FIELDS), _take_list(row, REPLY_FIELDS)
     if reply and role_of(reply[0]) in ("user", "system") and history[:1] in ([], reply[:1]):
         return reply  # it repeats the history
-    if reply and not history and (asked := find_field(row, ("prompt", "instruction", "question"))):
-        history = [{"role": "user", "content": row.pop(asked)}]
+    if reply and not history and find_field(row, QUESTION_FIELDS):
+        history = [_take_question(row)]
     unanswered = history and not reply and isinstance(history[-1], dict) and role_of(history[-1]) == "user"
-    if unanswered and (answered := find_field(row, (*REPLY_FIELDS, "response", "output"))) and row[answered]:
+    if unanswered and (answered := find_field(row, ANSWER_FIELDS)) and row[answered]:
         reply = [{"role": "assistant", "content": row.pop(answered)}]
     return [*(map(_as_context, history) if reply else history), *reply] or None
 
@@ -151,15 +158,17 @@ def _webui(row: Row) -> list[Row] | None:
 
 def _exchange(row: Row) -> list[Row] | None:
     """Alpaca and its relatives."""
-    for question, answers in EXCHANGE_FIELDS:
-        if (asked := find_field(row, [question])) and (answered := find_field(row, answers)):
-            said = [row.pop(asked), row.pop(find_field(row, ["input"]) or "input", "")]
-            return [
-                *_pairs(row.pop("history", None)),
-                {"role": "user", "content": "\n\n".join(_text(part) for part in said if part)},
-                {"role": "assistant", "content": row.pop(answered)},
-            ]
-    return None
+    if not (find_field(row, QUESTION_FIELDS) and (answered := find_field(row, ANSWER_FIELDS))):
+        return None
+    history = _take_list(row, ["history"]) or _pairs(_unpack(row.pop("history", None)))
+    return [*history, _take_question(row), {"role": "assistant", "content": row.pop(answered)}]
+
+
+def _take_question(row: Row) -> Row:
+    # Dolly calls an instruction's input its context. Beside a prompt, that name means other things.
+    about = ("input", "context") if find_field(row, ["instruction"]) else ("input",)
+    said = [row.pop(find_field(row, names) or "", "") for names in (QUESTION_FIELDS, about)]
+    return {"role": "user", "content": "\n\n".join(_text(part) for part in said if part)}
 
 
 def _pippa_card(row: Row) -> str:
@@ -192,14 +201,15 @@ def _messages(found: list[Any]) -> list[Row]:
 
 
 def _message(saved: Row, role: str) -> Row:
-    field = next((key for key in TEXT_FIELDS if key in saved), None)
+    field = find_field(saved, TEXT_FIELDS)
     if field is None and "tool_calls" not in saved:
         raise Unreadable(f"a message has no content, only {', '.join(saved)}")
     text = _text(saved[field]) if field else ""
     message: Row = {"role": role, "content": strip_reasoning(text) if role == "assistant" else text}
-    if saved.get("weight") == 0:
+    if saved.get("weight") in (0, "0", "0.0"):
         message["train"] = False
-    return message | {tag: saved[tag] for tag in MESSAGE_TAGS if saved.get(tag) is not None}
+    message |= {tag: saved[tag] for tag in MESSAGE_TAGS if saved.get(tag) not in (None, "")}
+    return message | {"train": is_set(message["train"])} if "train" in message else message
 
 
 def _text(content: Any) -> str:
@@ -209,6 +219,6 @@ def _text(content: Any) -> str:
     if isinstance(content, dict):
         if "type" not in content and "text" not in content:
             raise Unreadable("a message's content is an object, not text")
-        is_text = str(content.get("type", "text")).endswith("text")
+        is_text = content.get("type", "text") in TEXT_PARTS and not content.get("thought")
         return _text(content.get("text", content.get("value"))) if is_text else ""
     return "" if content is None else str(content)

@@ -1,13 +1,16 @@
 """Stories in rows, under the field names that dumps use."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 from rejoinder.formats.limits import Unreadable
 from rejoinder.records import Row
 
 CONTENT_FIELDS = ("content", "text", "story", "body", "story_text", "selftext", "document")
 TITLE_FIELDS = ("title", "name", "story_title")
+WORD_GAP = re.compile(r"(?<=[^\W_])[ _-](?=[^\W_])")
 # Under its own name, such a tag would be taken for the story's text, or make the story a conversation.
 RENAMED = {name: f"original_{name}" for name in ("title", "content", "messages")}
 
@@ -21,10 +24,21 @@ def find_field(row: Row, names: Iterable[str]) -> str | None:
     return present[0] if present else None
 
 
+def value_of(row: Row, names: Iterable[str]) -> Any:
+    field = find_field(row, names)
+    return None if field is None else row[field]
+
+
 @lru_cache(1024)  # a file's rows nearly all have the same fields
 def _spellings(fields: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
-    spelt = {field.strip().lower(): field for field in fields}
-    return [spelt[name] for name in names if name in spelt]
+    ordered = sorted(fields, key=lambda field: field not in names)  # an exact spelling comes first
+    return [field for name in names for field in ordered if bare_name(field) == bare_name(name)]
+
+
+@lru_cache(1024)
+def bare_name(field: str) -> str:
+    """`story_text`, `storyText` and `Story Text` are one name."""
+    return WORD_GAP.sub("", field.strip()).lower()
 
 
 def as_text(value: object, others: list[Row]) -> str:

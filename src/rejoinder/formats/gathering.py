@@ -12,15 +12,17 @@ from rejoinder.formats.chats import (
     SPEAKER_FIELDS,
     TEXT_FIELDS,
     is_message,
+    is_set,
     role_of,
 )
-from rejoinder.formats.documents import CONTENT_FIELDS, find_field
+from rejoinder.formats.documents import CONTENT_FIELDS, bare_name, find_field, value_of
 from rejoinder.formats.json_values import Values
-from rejoinder.formats.shaping import WHOLE_FILE
+from rejoinder.formats.shaping import WHOLE_FILE, as_name
 from rejoinder.records import Row
 
 WRAPPERS = ("data", "rows", "items", "records", "stories", "chats")
-CHAT_IDS = ("conversation_id", "chat_id", "session_id", "thread_id", "dialogue_id")
+CHAT_IDS = ("conversation_id", "conv_id", "chat_id", "session_id", "thread_id", "dialogue_id", "dialog_id")
+OWN_COLUMNS = set(map(bare_name, (*SPEAKER_FIELDS, *TEXT_FIELDS, *MESSAGE_TAGS, "weight", "id")))
 TAVERN_HEADER = {"user_name", "character_name", "create_date"}
 
 
@@ -46,10 +48,20 @@ def _is_page(value: Any) -> bool:
 
 def _wrapped(value: Any) -> list[Any] | None:
     """The rows in an object that does no more than hold them."""
-    if not isinstance(value, dict) or find_field(value, (*CHAT_FIELDS, *CONTENT_FIELDS)):
+    if not isinstance(value, dict):
         return None
+    if field := find_field(value, (*CHAT_FIELDS, *CONTENT_FIELDS)):
+        return _from_columns(value, field)
     rows = value.get(find_field(value, WRAPPERS))
     return rows if isinstance(rows, list) and rows and isinstance(rows[0], dict) else None
+
+
+def _from_columns(table: Row, field: str) -> list[Row] | None:
+    """The rows of {"id": [...], "text": [...]}. In one row, lists of equal length could only be messages."""
+    sizes = {len(column) if isinstance(column, list) else 0 for column in table.values()}
+    if len(table) < 2 or len(sizes) > 1 or 0 in sizes or isinstance(table[field][0], dict):
+        return None
+    return [dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True)]
 
 
 def _unlisted(values: Values) -> Values:
@@ -61,15 +73,21 @@ def _unlisted(values: Values) -> Values:
 
 def _with_chats(values: Values) -> Values:
     """Messages that stand alone become chats: one for each chat id, or after each SillyTavern header."""
-    chats = defaultdict[tuple[int, str], list[tuple[int, Row]]](list)
     headers: list[Row] = [{}]
+    lone: list[tuple[int, int, Row]] = []
     for line, value in values:
         if _is_lone_message(value):
-            chats[len(headers) - 1, _chat_id(value)].append((line, value))
+            lone.append((len(headers) - 1, line, value))
         elif _is_header(value):
             headers.append(value)
         else:
             yield line, value
+    # A plain `id` is each message's own, unless the first two share it.
+    first_ids = {as_name(value_of(value, ["id"])) for _, _, value in lone[:2]}
+    names = (*CHAT_IDS, "id") if len(first_ids) == 1 else CHAT_IDS
+    chats = defaultdict[tuple[int, str], list[tuple[int, Row]]](list)
+    for header, line, value in lone:
+        chats[header, as_name(value_of(value, names))].append((line, value))
     for (header, name), saved in chats.items():
         line = saved[0][0] if len(chats) > 1 else WHOLE_FILE
         yield line, headers[header] | _chat([value for _, value in saved]) | {"id": name}
@@ -79,7 +97,7 @@ def _chat(saved: list[Row]) -> Row:
     """A column with one value throughout, such as a title or tags, belongs to the whole chat."""
     messages = list(filter(None, (_from_tavern(value) if "mes" in value else value for value in saved)))
     first = messages[0] if messages else {}
-    columns = (key for key in first if key not in (*SPEAKER_FIELDS, *TEXT_FIELDS, *MESSAGE_TAGS))
+    columns = (key for key in first if bare_name(key) not in OWN_COLUMNS)
     shared = {key: first[key] for key in columns if all(other.get(key) == first[key] for other in messages)}
     return shared | {"messages": messages}
 
@@ -91,11 +109,6 @@ def _is_lone_message(value: Any) -> bool:
     return "mes" in value or role_of(value) is not None or not find_field(value, ("id", "title"))
 
 
-def _chat_id(message: Row) -> str:
-    field = find_field(message, CHAT_IDS)
-    return "" if field is None or message[field] is None else str(message[field])
-
-
 def _is_header(value: Any) -> bool:
     if not isinstance(value, dict) or not value:
         return False
@@ -104,9 +117,9 @@ def _is_header(value: Any) -> bool:
 
 def _from_tavern(saved: Row) -> Row | None:
     """SillyTavern's `is_system` marks a turn that was hidden from the model."""
-    if saved.get("is_system"):
+    if is_set(value_of(saved, ["is_system"])):
         return None
     extra = saved.get("extra")
     narrator = isinstance(extra, dict) and extra.get("type") == "narrator"
-    role = "system" if narrator else "user" if saved.get("is_user") else "assistant"
+    role = "system" if narrator else "user" if is_set(value_of(saved, ["is_user"])) else "assistant"
     return {"role": role, "content": saved["mes"], "name": saved.get("name")}

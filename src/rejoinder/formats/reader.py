@@ -20,7 +20,7 @@ from rejoinder.formats.limits import MB, TooLarge, Unreadable
 from rejoinder.formats.prose import front_matter, read_prose, read_whole
 from rejoinder.formats.shaping import WHOLE_FILE, Place, to_row, unreadable
 from rejoinder.formats.sources import InputFile
-from rejoinder.formats.tables import read_csv, read_parquet
+from rejoinder.formats.tables import opens_a_table, read_csv, read_parquet
 from rejoinder.formats.unpacking import PACKED_SUFFIXES, Allowance, open_member, unpacked
 from rejoinder.records import Drop, Kind, Row
 
@@ -100,7 +100,7 @@ def _read(
             yield Skipped(name, "XML, but not ALTO")
             return
         for number, (line, value) in enumerate(_values(name, stream, kind, allowance), 1):
-            if is_card(value) and not named and not rows:
+            if is_card(value) and not named and not rows and not _is_text(value):
                 yield Skipped(name, "a character card; attach it with --card")
                 return
             item = to_row(Place(name, line, number), value, kind)
@@ -114,10 +114,17 @@ def _read(
     except (Unreadable, UnicodeError) as error:
         first_fault = first_fault or str(error)
         yield unreadable(Place(name, line + 1, number + 1), f"{error}; the rest of the file was not read")
-    if not rows:
+    if not (rows or first_fault or named):
+        yield Skipped(name, EMPTY)
+    elif not rows:
         raise RejoinderError(
             f"Nothing is readable in {name}: {first_fault or 'it is empty'}. Mend it or leave it out."
         )
+
+
+def _is_text(value: Row) -> bool:
+    """A chat may carry its card's fields."""
+    return isinstance(to_row(Place(""), value, "any"), dict)
 
 
 def _seekable(stream: io.BufferedReader) -> IO[bytes]:
@@ -143,8 +150,6 @@ def _read_zip(name: str, archive: zipfile.ZipFile, kind: Kind, allowance: Allowa
         inner = f"{name}/{member}"
         if why := "an archive in an archive" if format_of(member) == "zip" else _why_skip(inner, kind):
             yield Skipped(inner, why)
-        elif not archive.getinfo(member).file_size:
-            yield Skipped(inner, EMPTY)
         else:
             yield from _read(inner, open_member(archive, member, allowance), kind, allowance, named=False)
 
@@ -179,12 +184,21 @@ def _title(name: str) -> str:
     return re.sub(r"(?i)(\.(txt|text|md|markdown|jsonl?|xml|zip|gz|zstd?))+$", "", PurePosixPath(name).name)
 
 
+def _by_content(head: bytes) -> str | None:
+    """Standard input has no name to go by, and Excel gives a table the name of a text."""
+    if head[257:262] == b"ustar":
+        raise Unreadable("it is a tar archive, which must be unpacked first")
+    if head.startswith(b"PAR1\x15"):
+        return "parquet"
+    return "json" if JSON_START.match(head) else "csv" if opens_a_table(head) else None
+
+
 def _values(name: str, stream: io.BufferedReader, kind: Kind, allowance: Allowance) -> Values:
-    form = format_of(name)
-    if form in (None, "text") and JSON_START.match(stream.peek()):
-        form = "json"
-    if not stream.peek():
+    if not (head := stream.peek()):
         return
+    form = format_of(name)
+    if form in (None, "text"):
+        form = _by_content(head) or form
     if form == "json":
         yield from gathered(read_json(stream), _title(name))
     elif form == "csv":
@@ -202,6 +216,6 @@ def _values(name: str, stream: io.BufferedReader, kind: Kind, allowance: Allowan
         title, body = front_matter(content) if form == "markdown" else ("", content)
         # A story is trained on as it stands. A book stays whole, since its speeches cite places in the file.
         row = {"title": title or _title(name), "content": body if kind == "raw" else content}
-        if head := content.removesuffix(body):  # it may hold tags, which the screen must see
-            row["front_matter"] = head
+        if matter := content.removesuffix(body):  # it may hold tags, which the screen must see
+            row["front_matter"] = matter
         yield WHOLE_FILE, row | {"format": form or "text"}

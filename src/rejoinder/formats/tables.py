@@ -3,19 +3,28 @@
 import csv
 import io
 import math
+import re
 from itertools import chain, islice
 from typing import IO, Any
 
-from rejoinder.formats.chats import CHAT_FIELDS
-from rejoinder.formats.documents import CONTENT_FIELDS
+from rejoinder.formats.chats import ANSWER_FIELDS, CHAT_FIELDS
+from rejoinder.formats.documents import CONTENT_FIELDS, bare_name
 from rejoinder.formats.json_values import NOT_UNICODE, Values, is_unicode
 from rejoinder.formats.limits import MAX_ROW, Broken, Unreadable
 from rejoinder.formats.prose import detect
 
-TEXT_COLUMNS = {*CONTENT_FIELDS, *CHAT_FIELDS, "question"}
+TEXT_COLUMNS = set(map(bare_name, (*CONTENT_FIELDS, *CHAT_FIELDS)))
 KNOWN_COLUMNS = {"id", *TEXT_COLUMNS}
+COLUMN_NAME = re.compile(r"(?![\d.]+$).{0,60}")  # a number or a sentence is a cell of data
+BARE_HEADER = re.compile(r"\w*(?: \w+)?(?:[,;\t|]\w+(?: \w+)?)+(?=[\r\n])")
 SAMPLE_LINES = 200
 TITLE_LINES = 10  # a spreadsheet may have a title above its header
+
+
+def opens_a_table(head: bytes) -> bool:
+    """Whether the first line could be nothing but a header, whatever the file is called."""
+    header = BARE_HEADER.match(head[:1000].translate(None, b'\0"').decode("ascii", "ignore"))
+    return header is not None and _has(re.split(r"[,;\t|]", header[0]), TEXT_COLUMNS)
 
 
 def read_csv(stream: io.BufferedReader) -> Values:
@@ -49,11 +58,12 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
     """How many lines stand above the header, and what parts its cells."""
 
     def cells(line: str, delimiter: str) -> list[str]:
-        return [cell.strip(' "\r\n').lower() for cell in line.split(delimiter)]
+        return [bare_name(cell.strip(' "\r\n')) for cell in line.split(delimiter)]
 
     def fit(guess: tuple[int, str]) -> tuple[bool, int, int]:
         names = cells(lines[guess[0]], guess[1])
-        return not KNOWN_COLUMNS.isdisjoint(names), bool(lines[guess[0]].strip()) * 99 - guess[0], len(names)
+        is_header = not KNOWN_COLUMNS.isdisjoint(names) and all(map(COLUMN_NAME.fullmatch, names))
+        return is_header, bool(lines[guess[0]].strip()) * 99 - guess[0], len(names)
 
     return max(((n, d) for n in range(len(lines)) for d in ",;\t|"), key=fit, default=(0, ","))
 
@@ -82,15 +92,16 @@ def _columns(cells: list[str]) -> list[str]:
 def _row(header: list[str], cells: list[str], delimiter: str) -> dict[str, str] | Broken:
     if any(cells[len(header) :]):
         return Broken(f"more cells than columns; put quotes around text that holds {delimiter!r}")
-    if len(cells) < len(header) and _has_text(header) and not _has_text(header[: len(cells)]):
+    short = (TEXT_COLUMNS, set(ANSWER_FIELDS)) if len(cells) < len(header) else ()
+    if any(_has(header, wanted) > _has(header[: len(cells)], wanted) for wanted in short):
         return Broken("too few cells; put quotes around text that holds a line break")
     if not all(map(is_unicode, cells)):
         return NOT_UNICODE
     return {name: cell for name, cell in zip(header, chain(cells, [""] * len(header)), strict=False) if name}
 
 
-def _has_text(columns: list[str]) -> bool:
-    return any(name.lower() in TEXT_COLUMNS for name in columns)
+def _has(columns: list[str], wanted: set[str]) -> bool:
+    return any(bare_name(name) in wanted for name in columns)
 
 
 def read_parquet(stream: IO[bytes]) -> Values:
