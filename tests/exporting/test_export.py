@@ -56,6 +56,20 @@ def test_llama_factory_gets_alternating_rows_and_masks_history_only_when_it_must
     )
 
 
+@pytest.mark.parametrize("trainer", ["trl", "axolotl", "llama-factory"])
+def test_both_configs_follow_the_advice_and_save_their_models_apart(cli, blend, trainer):
+    cli("export", blend, "--for", trainer, "--pairs", "--main-learning-rate", "8e-6", "-o", "out")
+    sft, dpo = (yaml.safe_load(Path(f"out/{method}.yaml").read_text()) for method in ("sft", "dpo"))
+    assert sft["learning_rate"] == dpo["learning_rate"] == 1e-6 and sft["output_dir"] != dpo["output_dir"]
+
+
+def test_openai_gets_a_job_for_each_method(cli, blend):
+    cli("export", blend, "--for", "openai", "--val", blend, "--pairs", "-o", "out")
+    sft, dpo = (json.loads(Path(f"out/{method}-job.json").read_text()) for method in ("sft", "dpo"))
+    assert sft["method"]["type"] == "supervised" and sft["validation_file"].endswith("val.jsonl")
+    assert dpo["method"].keys() == {"type", "dpo"} and dpo["training_file"].endswith("pairs.jsonl")
+
+
 def test_a_layout_that_cannot_mark_turns_says_so(cli, blend):
     assert "will learn the loops too" in cli("export", blend, "--for", "text", "-o", "out").stderr
     assert "will learn the loops too" in cli("export", blend, "--for", "sharegpt", "-o", "out").stderr
@@ -130,6 +144,8 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
     monkeypatch.chdir("out")
     write("old/train.jsonl", [{"prompt": [CARD], "completion": [LOOP]}])  # no business of the config's
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "hf")
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)  # both libraries report home
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
     shape = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(tokenizer), **shape))
@@ -163,6 +179,7 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
     (pair,) = trainer.train_dataset
     assert tokenizer.decode(pair["chosen_ids"]).startswith("repaired")
     assert tokenizer.decode(pair["rejected_ids"]).startswith("looping")
+    assert trainer.train().global_step == 1
 
 
 def test_a_trl_export_read_back_still_spares_the_loop(cli, blend):

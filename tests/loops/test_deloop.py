@@ -58,7 +58,8 @@ def test_it_exports_three_repairs_in_ten_and_teaches_no_loop(deloop):
     drafts = {row["messages"][-1]["content"] for row in read("out/repairs.jsonl")}
     in_train, in_val = (drafts & set(texts(f"out/{side}.jsonl", "completion")) for side in ("train", "val"))
     assert in_train and in_val and len(in_train) + len(in_val) == 15
-    assert len(read("out/pairs.jsonl")) == len(in_train)
+    assert sorted(texts("out/pairs.jsonl", "chosen")) == sorted(in_train)
+    assert sorted(texts("out/held-pairs.jsonl", "chosen")) == sorted(in_val)
 
 
 @pytest.mark.parametrize("replay", [None, "same ids", "other ids"])
@@ -97,7 +98,8 @@ def test_a_dry_run_sends_and_writes_nothing(deloop, server):
 
 def test_replay_ends_before_the_first_loop_that_would_be_learnt(looping, fresh):
     rows = [looping("cut"), looping("repair", lane="repremover"), chat("Go on.", fresh(1) * 4, id="stutter")]
-    done = rejoinder.run(Replay(), write("in.jsonl", rows))
+    done = rejoinder.run(Replay(), write("in.jsonl", [row | {"rejected": "Worse."} for row in rows]))
+    assert ["rejected" in row for row in done.rows()] == [False, True]
     assert [row["messages"] for row in done.rows()] == [rows[0]["messages"][:5], rows[1]["messages"]]
     assert done["replay"].dropped == {"loops_at_once": 1}
 

@@ -9,7 +9,12 @@ from typing import Any
 import yaml
 
 SOURCES_SHOWN = 200
-SPLITS = {"train": "train", "val": "validation"}
+# The file of each split's preference pairs. A "val" in the name would make loaders take it for val.jsonl.
+PAIRS = {"train": "pairs", "val": "held-pairs"}
+SUBSETS = {
+    "default": {"train": "train", "validation": "val"},
+    "pairs": {"train": PAIRS["train"], "validation": PAIRS["val"]},
+}
 
 
 def dataset_card(
@@ -20,10 +25,14 @@ def dataset_card(
     loss: str,
 ) -> str:
     """Its header lets `datasets.load_dataset` open the folder."""
-    splits = [{"split": split, "path": files[name]} for name, split in SPLITS.items() if name in files]
-    configs = [{"config_name": "default", "data_files": splits}]
-    if "pairs" in files:
-        configs.append({"config_name": "pairs", "data_files": [{"split": "train", "path": files["pairs"]}]})
+    configs = [
+        {
+            "config_name": subset,
+            "data_files": [{"split": s, "path": files[n]} for s, n in splits.items() if n in files],
+        }
+        for subset, splits in SUBSETS.items()
+        if splits["train"] in files
+    ]
     named = dict(sources.most_common(SOURCES_SHOWN))
     if len(sources) > SOURCES_SHOWN:
         named[f"{len(sources) - SOURCES_SHOWN} more sources"] = sources.total() - sum(named.values())

@@ -7,9 +7,17 @@ from typing import Any
 
 import yaml
 
+from rejoinder.exporting.card import PAIRS
+
 TOP_UP = 8  # a top-up runs at this fraction of the main run's peak learning rate
-PAIRS_LEARNING_RATE = 1e-6
+CHOSEN_WEIGHT = 0.2  # of plain fine-tuning within DPO, without which both replies may grow less likely
 PLACEHOLDER = "YOUR-MODEL"
+# A row is a whole chat, and the trainers' own eight at once need eight times the memory.
+ONE_ROW_AT_ONCE = {
+    "per_device_train_batch_size": 1,
+    "per_device_eval_batch_size": 1,
+    "gradient_accumulation_steps": 8,
+}
 LLAMA_FACTORY_TAGS = {
     "role_tag": "role",
     "content_tag": "content",
@@ -24,7 +32,7 @@ class Plan:
     """What a config has to know about the export."""
 
     model: str | None
-    files: dict[str, str]  # "train", "val" and "pairs", where they have rows
+    files: dict[str, str]  # "train", "val" and their pairs, where they have rows
     longest: int  # tokens
     main_learning_rate: float
     repairs: bool
@@ -39,7 +47,8 @@ class Plan:
         """The `datasets` library's name for this type of file."""
         return "parquet" if self.files["train"].endswith(".parquet") else "json"
 
-    def config(self, command: str, settings: dict[str, Any]) -> str:
+    def config(self, method: str, command: str, settings: dict[str, Any]) -> dict[str, str]:
+        """The file for "sft" or "dpo". Each method saves its model apart, so that the two can be compared."""
         notes = [
             f"Run in this folder: {command}",
             f"No row is longer than {self.longest} tokens. A lower limit cuts rows short.",
@@ -47,35 +56,38 @@ class Plan:
         if self.repairs:
             notes.append(
                 "These rows top up a trained model. Run one short epoch, at about an eighth of the\n"
-                f"# main run's peak learning rate, which is taken here to be {self.main_learning_rate:g}."
+                f"# main run's peak learning rate, which is taken here to be {self.main_learning_rate:g}.\n"
+                "# In Rejoinder's one small study, repairs reduced looping as preference pairs, and not in\n"
+                "# a blend. Judge the result with `rejoinder battery`."
             )
         if not self.model:
             notes.append(f"Replace {PLACEHOLDER} with a folder or a name on the Hugging Face Hub.")
-        return "".join(f"# {note}\n" for note in notes) + yaml.safe_dump(settings, sort_keys=False)
+        settings = settings | {"learning_rate": self.learning_rate, "output_dir": f"{method}-model"}
+        header = "".join(f"# {note}\n" for note in notes)
+        return {f"{method}.yaml": header + yaml.safe_dump(settings, sort_keys=False)}
 
 
 def _trl(plan: Plan) -> dict[str, str]:
+    def dataset(name: str) -> dict[str, Any]:
+        return {"datasets": [{"path": plan.loader, "data_files": plan.files[name]}]}
+
     shared = {
         "model_name_or_path": plan.model or PLACEHOLDER,
         "max_length": plan.longest,
         "num_train_epochs": 1,
-        "output_dir": "model",
         "report_to": "none",
+        **ONE_ROW_AT_ONCE,
     }
-    sft = shared | {"learning_rate": plan.learning_rate}
-    command = "trl sft --config sft.yaml"
+    command, data = "trl sft --config sft.yaml", dataset("train")
     if "val" in plan.files:
         # A list of datasets has no place for it. The loader takes every file below the folder whose name
         # fits, but given the folder's own path it takes only the two that the dataset card lists.
         command += ' --dataset_name "$PWD"'
-        sft |= {"dataset_name": plan.loader, "dataset_test_split": "validation", "eval_strategy": "epoch"}
-    else:
-        sft["datasets"] = [{"path": plan.loader, "data_files": plan.files["train"]}]
-    files = {"sft.yaml": plan.config(command, sft)}
+        data = {"dataset_name": plan.loader, "dataset_test_split": "validation", "eval_strategy": "epoch"}
+    files = plan.config("sft", command, shared | data)
     if "pairs" in plan.files:
-        pairs = [{"path": plan.loader, "data_files": plan.files["pairs"]}]
-        dpo = shared | {"learning_rate": PAIRS_LEARNING_RATE, "datasets": pairs}
-        files["dpo.yaml"] = plan.config("trl dpo --config dpo.yaml", dpo)
+        losses = {"loss_type": ["sigmoid", "sft"], "loss_weights": [1.0, CHOSEN_WEIGHT]}
+        files |= plan.config("dpo", "trl dpo --config dpo.yaml", shared | dataset("pairs") | losses)
     return files
 
 
@@ -96,20 +108,14 @@ def _axolotl(plan: Plan) -> dict[str, str]:
         "num_epochs": 1,
         "micro_batch_size": 1,
         "gradient_accumulation_steps": 8,
-        "output_dir": "model",
     }
-    sft = shared | {
-        "learning_rate": plan.learning_rate,
-        "excess_length_strategy": "raise",
-        "datasets": chats("train"),
-    }
+    sft = shared | {"excess_length_strategy": "raise", "datasets": chats("train")}
     if "val" in plan.files:
         sft["test_datasets"] = chats("val")
-    files = {"sft.yaml": plan.config("axolotl train sft.yaml", sft)}
+    files = plan.config("sft", "axolotl train sft.yaml", sft)
     if "pairs" in plan.files:
         pairs = dataset("pairs", type="chat_template.default", field_messages="messages")
-        dpo = shared | {"learning_rate": PAIRS_LEARNING_RATE, "rl": "dpo", "datasets": pairs}
-        files["dpo.yaml"] = plan.config("axolotl train dpo.yaml", dpo)
+        files |= plan.config("dpo", "axolotl train dpo.yaml", shared | {"rl": "dpo", "datasets": pairs})
     return files
 
 
@@ -131,35 +137,38 @@ def _llama_factory(plan: Plan) -> dict[str, str]:
         "dataset_dir": ".",
         "cutoff_len": plan.longest,
         "num_train_epochs": 1,
-        "output_dir": "model",
         "report_to": "none",
+        **ONE_ROW_AT_ONCE,
     }
-    sft = shared | {
-        "stage": "sft",
-        "dataset": "train",
-        "mask_history": plan.last_turn_only,
-        "learning_rate": plan.learning_rate,
-    }
+    sft = shared | {"stage": "sft", "dataset": "train", "mask_history": plan.last_turn_only}
     if "val" in plan.files:
         sft |= {"eval_dataset": "val", "eval_strategy": "epoch"}
-    files = {"sft.yaml": plan.config("llamafactory-cli train sft.yaml (set `template` first)", sft)}
+    files = plan.config("sft", "llamafactory-cli train sft.yaml (set `template` first)", sft)
+    for name in info.keys() & PAIRS.values():
+        info[name]["ranking"] = True
+        info[name]["columns"] |= {"chosen": "chosen", "rejected": "rejected"}
     if "pairs" in plan.files:
-        info["pairs"]["ranking"] = True
-        info["pairs"]["columns"] |= {"chosen": "chosen", "rejected": "rejected"}
-        dpo = shared | {"stage": "dpo", "dataset": "pairs", "learning_rate": PAIRS_LEARNING_RATE}
-        files["dpo.yaml"] = plan.config("llamafactory-cli train dpo.yaml (set `template` first)", dpo)
+        dpo = shared | {"stage": "dpo", "dataset": "pairs"}
+        files |= plan.config("dpo", "llamafactory-cli train dpo.yaml (set `template` first)", dpo)
     return files | {"dataset_info.json": json.dumps(info, indent=2) + "\n"}
 
 
 def _openai(plan: Plan) -> dict[str, str]:
-    """The body of a fine-tuning job. OpenAI takes a multiple of its own learning rate."""
+    """The bodies of fine-tuning jobs. OpenAI takes a multiple of its own learning rate."""
     settings = {"n_epochs": 1, "learning_rate_multiplier": 1 / TOP_UP if plan.repairs else "auto"}
-    job = {
-        "model": plan.model or PLACEHOLDER,
-        "training_file": "THE ID OF THE UPLOADED train.jsonl",
-        "method": {"type": "supervised", "supervised": {"hyperparameters": settings}},
-    }
-    return {"job.json": json.dumps(job, indent=2) + "\n"}
+
+    def job(method: str, train: str, val: str) -> str:
+        splits = {"training_file": train, "validation_file": val}
+        files = {key: plan.files[name] for key, name in splits.items() if name in plan.files}
+        body = {
+            "model": plan.model or PLACEHOLDER,
+            **{key: f"THE ID OF THE UPLOADED {file}" for key, file in files.items()},
+            "method": {"type": method, method: {"hyperparameters": settings}},
+        }
+        return json.dumps(body, indent=2) + "\n"
+
+    jobs = {"sft-job.json": job("supervised", "train", "val")}
+    return jobs | ({"dpo-job.json": job("dpo", *PAIRS.values())} if "pairs" in plan.files else {})
 
 
 CONFIGS: dict[str, Callable[[Plan], dict[str, str]]] = {

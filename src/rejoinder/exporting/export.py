@@ -14,7 +14,7 @@ from rejoinder.engine.batch import Batch, Item
 from rejoinder.engine.settings import Pretrained, Source
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
-from rejoinder.exporting.card import dataset_card
+from rejoinder.exporting.card import PAIRS, dataset_card
 from rejoinder.exporting.configs import CONFIGS, Plan
 from rejoinder.exporting.examples import ChatWriter, Count, Examples, as_text, dialogue
 from rejoinder.exporting.layouts import LAYOUTS
@@ -47,7 +47,7 @@ class _Part:
     def add(self, row: Row, split: str, made: Examples) -> None:
         self.account.append({"id": row["id"], "split": split})
         self.lines[split] += map(encode, made.rows)
-        self.lines["pairs"] += map(encode, made.pairs if split == "train" else ())
+        self.lines[PAIRS[split]] += map(encode, made.pairs)
         self.sources[str(row.get("source"))] += 1
         self.longest = max(self.longest, made.longest)
 
@@ -129,7 +129,7 @@ class Export(Screened):
             for part in work.map_pieces(partial(self._convert, name, last_only), split):
                 draft.add(part)
                 yield Batch.of(part.account)
-        filled = ["train", *(name for name in ("val", "pairs") if draft.counts[name])]
+        filled = ["train", *(name for name in ("val", *PAIRS.values()) if draft.counts[name])]
         for name in {*filled, *splits}:
             draft.write(name, work.folder / f"{name}.{self.format}")
         files = {name: f"{name}.{self.format}" for name in filled}

@@ -31,7 +31,8 @@ class Replay(FindsLoops, Screened, RowStep):
         elif first is None:
             yield row
         elif before := [turn for turn in range(first) if learnt[turn]]:
-            yield row | {"messages": row["messages"][: before[-1] + 1], "cut_at": first}
+            kept = {key: value for key, value in row.items() if key != "rejected"}  # it was for the last turn
+            yield kept | {"messages": row["messages"][: before[-1] + 1], "cut_at": first}
         else:
             yield Drop(row["id"], "loops_at_once")
 
