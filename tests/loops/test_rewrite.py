@@ -85,6 +85,23 @@ def test_a_cut_off_draft_is_never_kept(looping, fresh):
     assert "--max-tokens" in done.findings[0].advice
 
 
+@pytest.mark.parametrize("begun", [None, "<think>She would", "Well, I"])
+def test_a_model_that_reasons_first_is_given_room(looping, fresh, begun):
+    def draft(request):
+        return fresh() if request["max_tokens"] > 2000 else answer(request, begun, finish="length")
+
+    assert [row["attempts"] for row in rewrite([looping()], draft)[0].rows()] == [2]
+    assert rewrite([looping()], draft, max_tokens=500)[0]["rewrite"].dropped == {"cut_off": 1}
+
+
+def test_a_chat_that_has_moved_is_not_paid_for_again(cli, looping, fresh):
+    old, new = ({"messages": looping(name)["messages"]} for name in "ab")
+    with serve(lambda request: fresh()) as server:
+        cli("rewrite", write("first.jsonl", [old]), "-o", "out.jsonl", *server.flags)
+        cli("rewrite", write("both.jsonl", [new, old]), "-o", "out.jsonl", *server.flags)
+    assert len(server.requests) == len(read("out.jsonl")) == 2
+
+
 def test_every_site_without_a_row_is_in_the_ledger(fresh):
     rows = [chat(*["Go on.", fresh()] * 4, id="stuck"), chat("Hello.", fresh(), id="calm")]
     rows.append({"id": "greeting", "messages": [{"role": "assistant", "content": f"{fresh(1)} " * 4}]})
@@ -214,6 +231,9 @@ def test_chats_and_drafts_are_screened(stand_ins, looping, fresh):
         "Sit down. (42 words)",
         "Sit down.\n\nNote: I kept her voice.",
         "Sit down. (OOC: was that all right?)",
+        "Okay, here you go:\n\nSit down.",
+        "Here's a new take:\n\nSit down.",
+        "I’m sorry, but I can’t help with that.",
         "I'm just an AI, so I keep no inn.",
         "I'm sorry, but I can't continue this roleplay.",
     ],
@@ -227,6 +247,7 @@ def test_drafts_that_leave_the_story(draft):
     [
         "Here is your key. Mind the step.",
         "I will say it once: sit down.",
+        "Here you go: one ale. I can't help with that mule, though.",
         "At 10:30 the gate shuts.",
         "I can't help you with the mules, I'm afraid.",
         "Place: the inn\nTime: dusk\n\nSit down.",

@@ -11,7 +11,7 @@ REMEDIES = {
     "length": "Try a model that follows a word count, or widen --min-length and --max-length.",
     "overlap": "Try a higher --temperature, or a stronger model than the one that looped.",
     "beats": "Try a stronger model, or --beats any.",
-    "cut_off": "If the model reasons before it replies, give it room with --max-tokens.",
+    "cut_off": "Try a model that follows a word count. If it reasons at length, raise --max-tokens.",
     "empty": "If the model reasons before it replies, give it room with --max-tokens.",
 }
 

@@ -28,6 +28,7 @@ from rejoinder.text.lineage import repair_id
 from rejoinder.text.repetition.passage import count_words
 
 FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|parquet|csv|tsv|gz|zst|bz2|xz|zip))+$", re.IGNORECASE)
+ROOM_TO_REASON = 4096  # tokens
 FAULTY_REPLIES = {
     "cut_off": "It ran too long and was cut off. Write about {length}.",
     "empty": "It was empty. Write about {length}.",
@@ -52,7 +53,7 @@ class Rewrite(Gates, Screened, ModelStep):
     temperature: float = Field(0.7, ge=0, le=2)
     """The sampling temperature."""
     max_tokens: int | None = Field(None, ge=1)
-    """The longest reply, reasoning included. By default, enough for the longest draft that could pass."""
+    """The longest reply, reasoning included. By default, what a draft needs, and more once that fails."""
     max_prompt_tokens: int = Field(16_000, ge=1)
     """Leave the oldest turns out of a longer prompt. The card stays, and the row keeps them all."""
     beat_share: float | None = Field(None, ge=0, le=1)
@@ -107,8 +108,9 @@ class Rewrite(Gates, Screened, ModelStep):
         sent = prompt.context(site, self.max_prompt_tokens)
         objections: dict[str, str] = {}
         failures: list[list[str]] = []
+        room = self.max_tokens or _room(site, self.max_length)
         while len(failures) < self.attempts:
-            reply = yield self._request(site, sent, objections, seed=self._seed(cut, len(failures)))
+            reply = yield self._request(site, sent, objections, room, len(failures))
             if reply.outcome == "overflow" and (half := prompt.halved(sent)) != sent:
                 sent = half
                 continue
@@ -121,23 +123,25 @@ class Rewrite(Gates, Screened, ModelStep):
             failures.append(list(objections))
             if not objections:
                 return Attempts(repair, failures)
+            if reply.outcome == "cut_off" and count_words(reply.text) < site.words and not self.max_tokens:
+                room += ROOM_TO_REASON  # the tokens went on something other than the draft
         detail = {"draft": reply.text, "objections": objections}
         return Attempts(Drop(cut["id"], next(iter(objections)), detail), failures)
 
-    def _request(self, site: Site, sent: list[Message], objections: dict[str, str], seed: int) -> Request:
+    def _request(
+        self, site: Site, sent: list[Message], objections: dict[str, str], room: int, attempt: int
+    ) -> Request:
         last = prompt.wording(
             self._template, site, self.wants_beats(site), [*objections.values()], sent[-1]["content"]
         )
-        room = self.max_tokens or _room(site, self.max_length)
+        # Each draft has its own seed, which tells it from the others in the journal. It is not taken from
+        # the id, which may be a file's name and line: moving a chat would pay for its drafts again.
+        draft = f"{self.seed} {attempt} {len(site.history)} {site.replaced['content']}"
         return Request(
             [*sent[:-1], {"role": "user", "content": last}],
             Sampling(temperature=self.temperature, top_k=0, max_tokens=room),
-            seed=seed,
+            seed=zlib.crc32(draft.encode(errors="replace")) >> 1,
         )
-
-    def _seed(self, cut: Row, attempt: int) -> int:
-        """Each draft has its own, which also tells it from the others in the journal."""
-        return zlib.crc32(f"{self.seed} {cut['id']} {attempt}".encode()) >> 1
 
     def _judge(self, reply: Reply, site: Site) -> dict[str, str]:
         if reply.outcome in FAULTY_REPLIES:

@@ -15,7 +15,8 @@ OTHER_SPEAKER = re.compile(
 AS_A_MODEL = re.compile(
     r"\b(?:as|i am|i'm) (?:just |only |merely )?an? (?:\w+[ -]){0,2}language model\b"
     r"|\bi(?: cannot| can't| won't|(?: am|'m) unable to) (?:\w+ ){1,3}(?:this|that) (?:request|role-?play)"
-    r"|\bi (?:cannot|can't) assist with that\b|\bmy (?:training data|knowledge cut-?off)\b|言語モデル",
+    r"|\bi (?:cannot|can't) (?:assist with that\b|(?:help|comply|continue) with th(?:at|is)\W*\Z)"
+    r"|\bmy (?:training data|knowledge cut-?off)\b|言語モデル",
     re.IGNORECASE,
 )
 AS_AN_AI = re.compile(
@@ -32,6 +33,7 @@ IS_A_MACHINE = re.compile(
 PIECE = r"(?:reply|response|version|rewrite|draft|attempt|continuation|message|turn|scene)"
 ABOUT_THE_TASK = re.compile(
     rf"\bhere(?:'s| is| are) (?:\w+[ ,-]+){{0,4}}{PIECE}[^.!?\n]{{0,80}}[:\n]"
+    r"|\bhere(?: you go|(?:'s| is) (?:another|a \w+) take)[^.!?\n]{0,40}:\s*\n"
     rf"|\b(?:rewritten|revised|rephrased|reworded|in-character) (?:{PIECE}|text)\b"
     r"|\bword[ -](?:count|limit)\b|[(\[]\W{0,2}(?:\w+\.? )?~?\d+ words\W{0,2}[)\]]"
     r"|(?:^\W{0,3}|[(\[])(?:ooc|note|author's note)\W{0,3}:"
