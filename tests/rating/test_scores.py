@@ -53,6 +53,8 @@ def test_a_plain_score_is_read(text):
         "3,5",
         "3-4",
         "3 or 4",
+        "3 (or 4)",
+        "3, 4",
         "3, maybe 4",
         "4+",
         "4/10",

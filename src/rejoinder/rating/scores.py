@@ -12,7 +12,7 @@ NUMBER = r"(?P<value>[-−]?\d{1,9}(?:[.,]\d{1,9})?)(?!\d)"
 # What may follow a number and change its meaning.
 TAIL = (
     r"(?:[*_]{0,3} ?(?:/|(?:stars |points )?out of) ?(?P<most>\d{1,9})"
-    r"|(?P<hedge>[+½%]|,? ?(?:[-–—~]|to|or|(?:or )?(?:maybe|perhaps)|(?:or|and) an?) ?(?:\d|half)))?"
+    r"|(?P<hedge>[+½%]|,? \d|,? ?\(?(?:[-–—~]|to|or|(?:or )?(?:maybe|perhaps)|(?:or|and) an?) ?(?:\d|half)))?"
 )
 OPENING = re.compile(rf"\A[\s*_#`\"'“\[(]{{0,12}}{NUMBER}{TAIL}(?P<word> (?!stars?\b|points?\b)[a-z])?")
 STATED = re.compile(
