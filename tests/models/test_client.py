@@ -239,7 +239,7 @@ def test_text_follows_no_redirect_and_no_proxy(monkeypatch):
         monkeypatch.setenv("HTTP_PROXY", other.url.removesuffix("/v1"))
         monkeypatch.setenv("NO_PROXY", "")
         monkeypatch.setenv("no_proxy", "")
-        with pytest.raises(RejoinderError, match="307"):
+        with pytest.raises(RejoinderError, match=f"307: it redirects to {other.url}"):
             ask(server)
     assert not other.requests
 
@@ -343,6 +343,24 @@ def test_a_cap_writes_what_is_finished_and_the_next_run_carries_on(cap):
         assert set(outcomes().values()) == {"unfinished"} and not done.ok
         assert ask(server, 40).ok
     assert len(server.requests) == 40
+
+
+def test_a_cap_holds_when_the_server_counts_far_more_than_was_estimated():
+    with serve(lambda request: answer(request, "word " * 50, prompt_tokens=950)) as server:
+        ask(server, 40, token_cap=5500)
+    assert len(server.requests) == 5
+
+
+def test_a_cap_too_low_for_one_call_says_so():
+    with serve(said) as server:
+        assert "higher cap" in ask(server, token_cap=5).findings[0].advice
+    assert not server.requests
+
+
+def test_unreadable_certificates_are_explained(monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "absent.pem")
+    with serve(said) as server, pytest.raises(RejoinderError, match="Check SSL_CERT_FILE"):
+        ask(server)
 
 
 def test_a_dry_run_sends_and_writes_nothing_and_counts_only_new_calls():

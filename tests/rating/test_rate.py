@@ -23,6 +23,7 @@ def in_turn(*replies):
 @pytest.mark.parametrize("end", [[], [{"token": ""}], [{"token": "<|im_end|>"}]])
 def test_a_row_gains_its_rating_its_judge_and_the_expected_rating(cli, end):
     top = [{"token": text, "logprob": math.log(odds)} for text, odds in [("4", 0.6), ("3", 0.2), ("I", 0.2)]]
+    top += [{"token": "2", "logprob": math.nan}, {"token": "1", "logprob": -math.inf}]
     logprobs = {"content": [{"token": "4", "logprob": -0.5, "top_logprobs": top}, *end]}
     with serve(lambda request: answer(request, "4", logprobs=logprobs)) as server:
         rate(cli, server)

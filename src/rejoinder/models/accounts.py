@@ -46,9 +46,12 @@ class Account:
             yield Finding(problem, REMEDIES[outcome], fails=self._lost.total() == self.rows)
         if self.unfinished:
             cause = f"The cap was reached after {self._budget.describe(self._budget.spent)}: " * capped
+            how = "" if capped else " without --finished-only"
+            if capped and not self._budget.spent.total:
+                how = " with a higher cap"
             yield Finding(
                 f"{cause}{self.unfinished:,} of {self.rows:,} rows are unfinished, and were left out.",
-                f"Run again{'' if capped else ' without --finished-only'} to carry on. No call is repeated.",
+                f"Run again{how} to carry on. No call is repeated.",
                 fails=capped,
             )
 

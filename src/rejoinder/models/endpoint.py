@@ -60,7 +60,10 @@ class Endpoint:
         self._stopped, self._answers = threading.Event(), 0
         # One client for each call in flight: a shared one spends quadratic time on its pool of connections.
         self._idle: list[httpx2.Client] = []
-        self._trust = httpx2.create_ssl_context()
+        try:
+            self._trust = httpx2.create_ssl_context()
+        except OSError as error:
+            raise RejoinderError(f"Cannot read the certificates: {error}. Check SSL_CERT_FILE.") from None
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         return [self._answer(request) for request in requests]
@@ -147,8 +150,10 @@ class Endpoint:
         wait = _seconds(response.headers.get("Retry-After"))
         # A short key is a placeholder, and may be a word of the reply.
         secret = len(key) >= (12 if response.is_success else 4)
-        text = without_key(response.text, key) if secret else response.text
-        return interpret(request, response.status_code, text, wait)
+        text = response.text
+        if response.has_redirect_location:
+            text = f"it redirects to {response.headers['Location']}, and no redirect is followed"
+        return interpret(request, response.status_code, without_key(text, key) if secret else text, wait)
 
     def _client(self) -> httpx2.Client:
         """It follows no redirect, so text goes only where it is sent."""

@@ -32,7 +32,11 @@ class Pace:
 
 @dataclass
 class Budget:
-    """What this run has spent. Calls in flight count at their most, so they cannot break a cap."""
+    """What this run has spent. Calls in flight count at their most, so they cannot break a cap.
+
+    A server may count far more than was estimated. So under a cap the first call goes alone, and
+    estimates are raised by as much as they have fallen short.
+    """
 
     input_price: float | None
     output_price: float | None
@@ -41,6 +45,7 @@ class Budget:
     reply_tokens: int = 0  # a length that the user has set for every reply, over each request's own
     spent: Usage = Usage()  # noqa: RUF009
     _promised: Usage = Usage()  # noqa: RUF009
+    _expected: Usage = Usage()  # the most that was estimated for the calls in `spent`  # noqa: RUF009
 
     def cost(self, usage: Usage) -> float | None:
         if self.input_price is None or self.output_price is None:
@@ -52,19 +57,32 @@ class Budget:
 
     def reserve(self, request: Request) -> bool:
         """Set aside enough for a call, if there is enough."""
-        most = self.most(request)
-        worst = self.spent + self._promised + most
-        if self.token_cap is not None and worst.total > self.token_cap:
-            return False
-        if self.cost_cap is not None and (self.cost(worst) or 0) > self.cost_cap:
-            return False
-        self._promised += most
+        promised = self._promised + self.most(request)
+        if self.token_cap is not None or self.cost_cap is not None:
+            if self._promised.total and not self.spent.total:
+                return False
+            worst = self.spent + self._raised(promised)
+            if self.token_cap is not None and worst.total > self.token_cap:
+                return False
+            if self.cost_cap is not None and (self.cost(worst) or 0) > self.cost_cap:
+                return False
+        self._promised = promised
         return True
 
     def settle(self, request: Request, used: Usage) -> None:
         most = self.most(request)
         self._promised += Usage(-most.input_tokens, -most.output_tokens)
-        self.spent += used
+        if used.total:
+            self.spent, self._expected = self.spent + used, self._expected + most
+
+    def _raised(self, estimate: Usage) -> Usage:
+        def scaled(tokens: int, counted: int, expected: int) -> int:
+            return max(tokens, tokens * counted // max(expected, 1))
+
+        return Usage(
+            scaled(estimate.input_tokens, self.spent.input_tokens, self._expected.input_tokens),
+            scaled(estimate.output_tokens, self.spent.output_tokens, self._expected.output_tokens),
+        )
 
     def describe(self, usage: Usage) -> str:
         cost = self.cost(usage)

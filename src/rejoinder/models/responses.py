@@ -5,7 +5,14 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    BaseModel,
+    Field,
+    FiniteFloat,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from rejoinder.models.model import Outcome, Reply, Request, Token, Usage, estimate_tokens
 from rejoinder.text.reasoning import strip_reasoning
@@ -37,7 +44,7 @@ def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 
 class _Candidate(BaseModel):
     token: str
-    logprob: float | None = None
+    logprob: Annotated[FiniteFloat | None, WrapValidator(_or_none)] = None
 
 
 class _Position(_Candidate):

@@ -124,13 +124,19 @@ class ModelStep(Step):
         account = Estimate(budget, self.stand_in) if self.dry_run else Account(budget)
         calling = not (self.dry_run or self.finished_only)
         lengths = Counter(map(self.usual_calls, rows))
-        total = sum(lengths.elements())
+        total, failures = sum(lengths.elements()), 0
+
+        def has_failed(result: T | Drop) -> bool:
+            return isinstance(result, Drop) or failed(result)
+
         with closing(Journal(work.state)) as journal, work.progress(total, unit=" calls") as bar:
 
             def show(task: Task[T]) -> None:
+                nonlocal failures
+                failures += task.result is not None and not task.missing and has_failed(task.result)
                 usual = self.usual_calls(task.row)
                 done = min(len(task.replies), usual) if task.result is None else usual
-                bar.set_postfix_str(budget.describe(budget.spent), refresh=False)
+                bar.set_postfix_str(f"{budget.describe(budget.spent)}, {failures:,} failed", refresh=False)
                 bar.update(done - task.shown)
                 task.shown = done
 
@@ -155,7 +161,7 @@ class ModelStep(Step):
                 for task in scheduler.run(rows):
                     account.add(task)
                     assert task.result is not None
-                    if afresh and (isinstance(task.result, Drop) or failed(task.result)):
+                    if afresh and has_failed(task.result):
                         reached = Round.WITH_FAILURES
                     yield task.result
             if afresh and scheduler.calling:
