@@ -149,8 +149,9 @@ def test_rows_that_overlap_the_review_pool_wait_until_it_is_graded():
 
 def test_the_same_words_graded_in_a_validation_book_bring_in_nothing_of_that_book():
     row = passage("a", 0)
-    grade(twin := row | {"id": "v:0", "source": "v"})
-    assert [gold["source"] for gold in select([row], val=[twin]).rows()] == ["a", "a"]
+    spoken = [message | {"name": "Vera"} for message in row["messages"]]
+    grade(twin := row | {"id": "v:0", "source": "v", "messages": spoken})
+    assert list(select([row], val=[twin], gold_weight=1).rows()) == [row | {"chosen_by": "gold"}]
 
 
 def test_gold_is_screened_as_edited_and_wherever_it_comes_from():

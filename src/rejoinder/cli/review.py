@@ -38,7 +38,7 @@ def review(
     with server.listen(port) as listener:
         desk, token = Desk(files, state), server.access_token(state)
         address = f"http://{server.HOST}:{listener.getsockname()[1]}/#{token}"
-        say(f"Reviewing {name}. Each decision goes to {store_path(state)}. Ctrl-C stops.")
+        say(f"Reviewing {name}. Each decision goes to {store_path(state.resolve())}. Ctrl-C stops.")
         click.echo(address)
         if browser:
             _open(address)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from rejoinder.grades.grade import fingerprint
 from rejoinder.records import Row, has_fixed_roles
 
 OTHER = {"user": "assistant", "assistant": "user"}
@@ -39,6 +40,8 @@ def turned_round(row: Row) -> Row | None:
 
 def as_edited(row: Row, messages: list[Row]) -> Row:
     """The row with other messages. A turn keeps its labels if its place in the book or its text is there."""
+    if fingerprint(row) == fingerprint({"messages": messages}):
+        return row  # with its own speakers and offsets, if it was graded in another file
     now = {name: n for n, message in enumerate(messages) for name in _names(message)}
     places = {n: now[name] for n, old in enumerate(row["messages"]) for name in _names(old) if name in now}
     return _rearranged(row, messages, places)

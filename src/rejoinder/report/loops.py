@@ -47,9 +47,8 @@ def _scanned(sample: Sample) -> Iterator[Section]:
     replies = sum(message["role"] == "assistant" for row in chats for message in row["messages"])
     if sites := [site for row in chats for site in sites_in(row)]:
         rate = f"{len(sites) / replies:.1%} of assistant turns loop"
-        section = _by_kind(
-            sites, 1, f"{rate}: {len(sites):,} of {replies:,}, in {len(chats):,} conversations."
-        )
+        among = f"{'a sample of ' * (size > SCANNED or sample.scale > 1)}{len(chats):,} conversations"
+        section = _by_kind(sites, 1, f"{rate}: {len(sites):,} of {replies:,}, in {among}.")
         if len(sites) / replies >= WORRYING:
             section.findings.append(Finding(f"{rate}.", ADVICE))
         yield section
