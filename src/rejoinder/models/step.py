@@ -22,7 +22,10 @@ from rejoinder.models.providers import base_url, variable_name
 from rejoinder.records import Drop, Note, Row
 
 RESERVED = ("model", "messages", "stream", "n", "api_key")
-STOPPING = "Storing the replies in flight. To write out the rows that are done, add --finished-only."
+STOPPING = (
+    "Storing the replies in flight. To write out the rows that are done, add --finished-only, "
+    "or in a recipe --STEP.finished-only."
+)
 BATCH = 128  # requests handed to a checkpoint at once, which it sorts into batches by length
 
 
