@@ -43,9 +43,9 @@ def table(delimiter=",", header=("id", "title", "content")):
     return out.getvalue()
 
 
-def zipped(files):
+def zipped(files, method=zipfile.ZIP_DEFLATED):
     out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(out, "w", method) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return out.getvalue()
@@ -212,3 +212,22 @@ def test_a_story_with_a_field_named_messages_is_still_a_story(stray):
 def test_a_table_on_standard_input_is_a_table(cli, name):
     lines = cli("dedup", "-", stdin=FORMS[name]).stdout.splitlines()
     assert [json.loads(line)["content"] for line in lines] == [story["content"] for story in STORIES]
+
+
+@pytest.mark.parametrize("pad", ["", "x"])
+@pytest.mark.parametrize("last", [b"", b"0,caf\xe9\n", "0,it’".encode()[:-1]])
+def test_a_stray_byte_in_a_long_table_costs_only_its_row(pad, last):
+    lines = "".join(f"{n},{'It’s over. ' * 9}Café\n" for n in range(1000))
+    Path("in.csv").write_bytes(f"id,text\n{pad}{lines}".encode() + last)
+    run = load("in.csv")
+    assert [row["content"][-4:] for row in run.rows()] == ["Café"] * 1000
+    assert len(list(run.results[0].ledger)) == bool(last)
+
+
+@pytest.mark.parametrize("method", [None, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_damage_within_a_file_is_named(method):
+    name, start = ("a.zip", 50) if method else ("a.parquet", 4)
+    content = zipped({"a.jsonl": LINES}, method) if method else parquet()
+    Path(name).write_bytes(content[:start] + b"\xff" * 20 + content[start + 20 :])
+    with pytest.raises(rejoinder.RejoinderError, match=f"Nothing is readable in {name}"):
+        load(name)

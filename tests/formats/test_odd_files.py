@@ -185,6 +185,8 @@ def test_a_line_that_ends_before_the_answer_is_not_an_exchange():
             "months.jsonl",
             '{"id": 1.0, "mes": 3, "storyText": "One."}\n{"id": 2.0, "Text": "Two.", "text": ""}',
         ),
+        ("pandas.json", '{"id": {"0": 1, "1": 2}, "text": {"0": "One.", "1": "Two."}}'),
+        ("numbered.jsonl", '{"id": 1, "story": 17, "body": "One."}\n{"id": 2, "body": "Two."}'),
         ("from excel.txt", "ID\tStory Text\r\n1\tOne.\r\n2\tTwo.\r\n"),
         ("no ending", '"id","text"\n1,One.\n2,Two.\n'),
     ],
@@ -212,5 +214,19 @@ def test_chats_that_carry_their_card_are_not_skipped_as_cards():
 def test_a_tar_archive_is_not_taken_for_a_story():
     with tarfile.open("dump.tar.gz", "w:gz") as archive:
         archive.add(write("in.jsonl", [ROW]))
-    with pytest.raises(rejoinder.RejoinderError, match="tar archive"):
+    with pytest.raises(rejoinder.RejoinderError, match="unpack it first"):
         load("dump.tar.gz")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.html", "<!DOCTYPE html><p>Once.", "HTML"),
+        ("a.txt", r"{\rtf1\ansi Once.}", "RTF"),
+        ("a.txt", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+    ],
+)
+def test_markup_is_not_taken_for_a_story(name, text, cause):
+    Path(name).write_text(text)
+    with pytest.raises(rejoinder.RejoinderError, match=cause):
+        load(name)

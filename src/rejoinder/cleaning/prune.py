@@ -11,7 +11,14 @@ from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError, choices
-from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_field, value_of
+from rejoinder.formats.documents import (
+    CONTENT_FIELDS,
+    TITLE_FIELDS,
+    as_document,
+    find_content,
+    find_field,
+    value_of,
+)
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import Unreadable
 from rejoinder.formats.shaping import as_name
@@ -50,7 +57,7 @@ class Prune(Screen):
 
     def apply(self, row: Row) -> Iterator[Item]:
         own_id = self._renumbered.get(row["id"]) or self._own_id(row)
-        content = find_field(row, _names(self.content_field) or CONTENT_FIELDS)
+        content = find_content(row, _names(self.content_field) or CONTENT_FIELDS)
         title = find_field(row, _names(self.title_field) or TITLE_FIELDS)
         try:
             whole = as_document(row, content, title) | {"id": own_id}

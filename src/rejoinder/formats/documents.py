@@ -24,6 +24,14 @@ def find_field(row: Row, names: Iterable[str]) -> str | None:
     return present[0] if present else None
 
 
+def find_content(row: Row, names: Iterable[str]) -> str | None:
+    """As `find_field`, but a flag or a number, such as {"story": 17}, gives way to text."""
+    for key in _spellings(tuple(row), tuple(names)):
+        if row[key] and not isinstance(row[key], int | float):
+            return key
+    return find_field(row, names)
+
+
 def value_of(row: Row, names: Iterable[str]) -> Any:
     field = find_field(row, names)
     return None if field is None else row[field]

@@ -57,8 +57,11 @@ def _wrapped(value: Any) -> list[Any] | None:
 
 
 def _from_columns(table: Row, field: str) -> list[Row] | None:
-    """The rows of {"id": [...], "text": [...]}. In one row, lists of equal length could only be messages."""
+    """The rows of {"id": [...], "text": [...]}, or of pandas' {"text": {"0": ..., "1": ...}}."""
+    if all(isinstance(column, dict) and all(map(str.isdigit, column)) for column in table.values()):
+        return [{name: table[name].get(number) for name in table} for number in table[field]]
     sizes = {len(column) if isinstance(column, list) else 0 for column in table.values()}
+    # A list that stands alone is paragraphs, and lists of objects are the messages of one chat.
     if len(table) < 2 or len(sizes) > 1 or 0 in sizes or isinstance(table[field][0], dict):
         return None
     return [dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True)]

@@ -18,25 +18,17 @@ from rejoinder.formats.gathering import gathered
 from rejoinder.formats.json_values import Values, read_json
 from rejoinder.formats.limits import MB, TooLarge, Unreadable
 from rejoinder.formats.prose import front_matter, read_prose, read_whole
+from rejoinder.formats.recognition import format_by_content, format_of
 from rejoinder.formats.shaping import WHOLE_FILE, Place, to_row, unreadable
 from rejoinder.formats.sources import InputFile
-from rejoinder.formats.tables import opens_a_table, read_csv, read_parquet
-from rejoinder.formats.unpacking import PACKED_SUFFIXES, Allowance, open_member, unpacked
+from rejoinder.formats.tables import read_csv, read_parquet
+from rejoinder.formats.unpacking import Allowance, open_member, unpacked
 from rejoinder.records import Drop, Kind, Row
 
-FORMATS = {
-    **dict.fromkeys([".txt", ".text"], "text"),
-    **dict.fromkeys([".md", ".markdown"], "markdown"),
-    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
-    **dict.fromkeys([".csv", ".tsv"], "csv"),
-    **{".parquet": "parquet", ".epub": "epub", ".zip": "zip", ".xml": "xml"},
-}
 NOT_DATA = re.compile(
     r"(?i)(.*/)?(__MACOSX/.*|[.~].*|(readme|licen[cs]e|copying|index|manifest|changelog|dataset_infos?"
     r"|metadata|catalog(ue)?)(\.\w+)+|([^/]*\.)?dropped\.jsonl)"
 )
-# An object, perhaps in arrays, or a numbered page. The zeros are UTF-16's.
-JSON_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*+([\[\s\0]*\{[\s\0]*"|\[[\s\0]*\[[\s\0\d]+,)')
 EMPTY, BROKEN_LINK = "empty", "a broken link"  # skipped, though the user may well miss them
 
 
@@ -70,11 +62,6 @@ def read_file(file: InputFile, kind: Kind) -> Iterator[Item]:
     stream: io.BufferedReader = io.BufferedReader(io.FileIO(file.path), MB)
     with stream:
         yield from _read(file.name, stream, kind, Allowance(file.path.stat().st_size), file.named)
-
-
-def format_of(name: str) -> str | None:
-    path = PurePosixPath(name.lower())
-    return FORMATS.get((path.with_suffix("") if path.suffix in PACKED_SUFFIXES else path).suffix)
 
 
 def _why_skip(name: str, kind: Kind) -> str | None:
@@ -184,21 +171,12 @@ def _title(name: str) -> str:
     return re.sub(r"(?i)(\.(txt|text|md|markdown|jsonl?|xml|zip|gz|zstd?))+$", "", PurePosixPath(name).name)
 
 
-def _by_content(head: bytes) -> str | None:
-    """Standard input has no name to go by, and Excel gives a table the name of a text."""
-    if head[257:262] == b"ustar":
-        raise Unreadable("it is a tar archive, which must be unpacked first")
-    if head.startswith(b"PAR1\x15"):
-        return "parquet"
-    return "json" if JSON_START.match(head) else "csv" if opens_a_table(head) else None
-
-
 def _values(name: str, stream: io.BufferedReader, kind: Kind, allowance: Allowance) -> Values:
     if not (head := stream.peek()):
         return
     form = format_of(name)
     if form in (None, "text"):
-        form = _by_content(head) or form
+        form = format_by_content(head) or form
     if form == "json":
         yield from gathered(read_json(stream), _title(name))
     elif form == "csv":

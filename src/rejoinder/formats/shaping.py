@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rejoinder.formats.chats import as_conversation, is_message
-from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_field
+from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_content, find_field
 from rejoinder.formats.jsonl import whole
 from rejoinder.formats.limits import Broken, Unreadable
 from rejoinder.records import Drop, Kind, Row
@@ -52,7 +52,7 @@ def _shaped(value: Row, kind: Kind) -> Row:
         return value
     if kind != "documents" and (row := as_conversation(value)):
         return row
-    if kind != "conversations" and (content := find_field(value, CONTENT_FIELDS)):
+    if kind != "conversations" and (content := find_content(value, CONTENT_FIELDS)):
         return as_document(value, content, find_field(value, TITLE_FIELDS))
     wanted = {"documents": "story text", "conversations": "chat messages"}.get(
         kind, "story text or chat messages"

@@ -9,7 +9,8 @@ from itertools import islice
 from rejoinder.formats.gathering import is_row
 from rejoinder.formats.json_values import read_lines
 from rejoinder.formats.limits import MAX_ROW, MB
-from rejoinder.formats.reader import Item, format_of, read_file, why_skipped
+from rejoinder.formats.reader import Item, read_file, why_skipped
+from rejoinder.formats.recognition import format_of
 from rejoinder.formats.shaping import Place, to_row
 from rejoinder.formats.sources import InputFile
 from rejoinder.records import Kind

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 import re
 from itertools import chain, islice
@@ -28,10 +29,7 @@ def opens_a_table(head: bytes) -> bool:
 
 
 def read_csv(stream: io.BufferedReader) -> Values:
-    head = stream.peek()
-    match = detect(head[: head.rfind(b"\n") // 2 * 2] if len(head) > 1 << 16 else head)
-    encoding = "utf-8-sig" if match.encoding in ("ascii", "utf_8") else match.encoding
-    lines = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+    lines = io.TextIOWrapper(stream, _encoding(stream.peek()), "surrogateescape", newline="")
     top = list(islice(lines, SAMPLE_LINES))
     skipped, delimiter = _find_header(top[:TITLE_LINES])
     csv.field_size_limit(MAX_ROW)
@@ -52,6 +50,15 @@ def read_csv(stream: io.BufferedReader) -> Values:
             header = _columns(cells)
         elif cells != header:
             yield number, _row(header, cells, delimiter)
+
+
+def _encoding(head: bytes) -> str:
+    """A few stray bytes in UTF-8 should cost their rows, not the file."""
+    encoding = json.detect_encoding(head[:4])
+    text = head.decode(encoding, "replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    is_legacy = encoding == "utf-8" and 2 * text.count("\ufffd") > beyond_ascii
+    return detect(head).encoding if is_legacy else encoding
 
 
 def _find_header(lines: list[str]) -> tuple[int, str]:
@@ -110,15 +117,15 @@ def read_parquet(stream: IO[bytes]) -> Values:
     try:
         batches = pyarrow.parquet.ParquetFile(stream).iter_batches(batch_size=256)
         yield from enumerate((_plain(row) for batch in batches for row in batch.to_pylist()), 1)
-    except pyarrow.ArrowException as error:
-        raise Unreadable(f"it is not a whole Parquet file ({error})") from None
+    except (pyarrow.ArrowException, OSError, OverflowError) as error:
+        raise Unreadable(f"it is not a sound Parquet file ({' '.join(str(error).split())})") from None
 
 
 def _plain(value: Any) -> Any:
     """Without the nulls that Parquet invents for the fields a row never had."""
     if isinstance(value, dict):
         return {key: _plain(inner) for key, inner in value.items() if inner is not None}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_plain(inner) for inner in value]
     if isinstance(value, bytes):
         return value.decode(errors="replace")

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import zipfile
 import zlib
 from typing import Any
@@ -12,7 +13,7 @@ from rejoinder.formats.limits import MAX_PACKING, MAX_UNPACKED, MB, TooLarge, Un
 
 PACKED_SUFFIXES = (".gz", ".zst", ".zstd")
 GZIP, ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, zstandard.ZstdError)
+DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstandard.ZstdError)
 
 
 class Allowance:
