@@ -1,11 +1,13 @@
 """Time per MB and peak memory of `clean` as the input grows, for long stories and for short rows.
 
 Usage: scale.py DATA [MB ...]      (by default 100 and 1000, which needs about 10 GB of disk)
+       scale.py DATA sentences     (the recall of `dedup` on rows of about 110 characters)
 """
 
 import random
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 from dumps import GPT2_LIMIT, MB, REJOINDER, ids, measure, patchwork, prose, write_dump
@@ -38,5 +40,21 @@ def main(data: Path, sizes: list[int]) -> None:
     print(tabulate(table, "keys", "github"))
 
 
+def sentences(data: Path) -> None:
+    text = prose(data)
+    for count in (100_000, 1_000_000):
+        with tempfile.TemporaryDirectory() as scratch:
+            dump = Path(scratch, "dump.jsonl")
+            originals = islice(patchwork(text, 100, random.Random(0)), int(0.95 * count))
+            copies = write_dump(dump, originals, 1000 * MB)
+            run = measure([*REJOINDER, "dedup", dump.name, "-o", "out.jsonl"], dump.parent)
+            found = copies & ids(Path(scratch, "out.dropped.jsonl"))
+        cost = f"{run.cpu_seconds:.0f} CPU seconds, {run.peak_mb:.0f} MB"
+        print(f"{count:,} rows: {len(found):,} of {len(copies):,} copies dropped, {cost}")
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), [int(size) for size in sys.argv[2:]] or [100, 1000])
+    if sys.argv[2:] == ["sentences"]:
+        sentences(Path(sys.argv[1]))
+    else:
+        main(Path(sys.argv[1]), [int(size) for size in sys.argv[2:]] or [100, 1000])

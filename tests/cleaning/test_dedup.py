@@ -71,6 +71,12 @@ def test_rows_that_are_mostly_one_template(fingerprints_alone, writer):
     assert set(drops(texts)) == by_definition(texts) == {32}
 
 
+def test_short_rows_among_many_that_share_their_syllables(fingerprints_alone):
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("abcd", k=60)) for _ in range(3000)]
+    assert set(drops([*texts, *(text[3:] for text in texts[1000:1050])])) == set(range(3000, 3050))
+
+
 def test_other_scripts(fingerprints_alone):
     rng = random.Random(0)
     texts = ["".join(chr(rng.randrange(first, first + 32)) for _ in range(900)) for first in (0x430, 0x3042)]

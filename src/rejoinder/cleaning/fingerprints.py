@@ -17,8 +17,9 @@ POSITIONS = 1 << POSITION_BITS
 MOST_ROWS = 1 << ROW_BITS
 
 # From which length of text each size of run is used. Short runs survive more damage, which short
-# texts need. Long runs are seldom shared by chance.
-RUNS = {0: 6, 100: 8, 250: 9, 800: 11, 4_000: 14}
+# texts need. Long runs are seldom shared by chance: among a million short rows, every run of 6 is
+# common, and a twentieth of the copies were missed. Each tier's runs are hashed apart.
+RUNS = {0: 8, 100: 8, 250: 9, 800: 11, 4_000: 14}
 SURVIVORS = 28  # fingerprints that a copy should keep when it is damaged evenly, down to the threshold
 MOST_FINGERPRINTS = 4_096
 CHARACTERS_PER_LETTER = 1.22
