@@ -24,6 +24,13 @@ COMMANDS = [
     "replay chats.jsonl -o replay.jsonl",
     "blend chats.jsonl --add more=replay.jsonl --share more=0.3 -o blend.jsonl",
     "export chats.jsonl --for axolotl -o export",
+    "keep chats.jsonl --top 1000 -o kept.jsonl",
+    "apply-grades chats.jsonl -o graded.jsonl",
+    "flatten chats.jsonl -o flat.jsonl",
+    "report chats.jsonl -o report.html",
+    "quotes books -o quotes.jsonl",
+    "narrative books -o passages.jsonl",
+    "mine books -o mined",
 ]
 
 
@@ -38,7 +45,8 @@ def write_inputs(data: Path, folder: Path, times: int) -> None:
             for file in sorted((data / "chats").glob("*.gz")):
                 for line in gzip.decompress(file.read_bytes()).splitlines():
                     row = json.loads(line.replace(b" the ", word.encode()))
-                    chats.write(json.dumps(row | {"id": f"{copy}-{row['id']}"}, ensure_ascii=False) + "\n")
+                    row |= {"id": f"{copy}-{row['id']}", "rating": len(line) % 5 + 1}  # for `keep`
+                    chats.write(json.dumps(row, ensure_ascii=False) + "\n")
 
 
 def main(data: Path, times: int) -> None:
