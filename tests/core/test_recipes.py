@@ -100,6 +100,8 @@ def test_flags_set_options_and_any_steps_settings(cli):
     cli(*RUN, "--longer.than=8")
     assert len(read("out/train.jsonl")) == 1
     assert 'Did you mean "than"' in cli(*RUN, "--thann", 7, status=1).stderr
+    refused = cli("run", "deloop", "chats.jsonl", "-o", "out", "--finished-only", status=1)
+    assert "--rewrite.finished-only" in refused.stderr
 
 
 def test_a_step_that_is_switched_off_hands_its_input_on(cli):

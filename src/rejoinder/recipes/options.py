@@ -1,6 +1,6 @@
 """A recipe's options, and the changes that the user makes to them and to its steps' settings."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,15 +15,16 @@ class Options:
     declared: Table
     changes: Table  # by an option's name, or as "step.setting"
 
-    def check(self, steps: Collection[str]) -> None:
+    def check(self, steps: Collection[str], settings: Callable[[str], Collection[str]]) -> None:
+        """`settings` names those of a step. It is asked only after a mistake, since it loads the step."""
         for key in self.changes:
             step, dot, _ = key.partition(".")
             if dot and step not in steps:
                 raise RejoinderError(f'"{key}" names no step. {choices(step, steps)}')
             if not dot and key not in self.declared:
-                raise RejoinderError(
-                    f'no option "{key}". {choices(key, self.declared)} Set a step\'s own as STEP.SETTING.'
-                )
+                own = [f"--{name}.{key.replace('_', '-')}" for name in steps if key in settings(name)]
+                advice = f"Set a step's own as {' or '.join(own) or '--STEP.SETTING'}."
+                raise RejoinderError(f'no option "{key}". {advice} {choices(key, self.declared)}')
 
     def fill(self, step: str, table: Table) -> dict[str, Any]:
         """A step's table as it will run. A setting whose option is unset keeps its default."""

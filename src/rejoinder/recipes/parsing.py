@@ -9,7 +9,7 @@ from rejoinder.errors import RejoinderError, choices
 from rejoinder.formats.prose import read_text
 from rejoinder.formats.toml import read_toml
 from rejoinder.recipes.building import Builder
-from rejoinder.recipes.catalogue import STEPS
+from rejoinder.recipes.catalogue import STEPS, find_step
 from rejoinder.recipes.options import Options
 from rejoinder.recipes.recipe import NAME, Recipe, default_outputs, reference
 from rejoinder.recipes.wiring import blame
@@ -37,7 +37,7 @@ def load_recipe(recipe: str | Path, changes: Mapping[str, Any] | None = None) ->
     options, builder = Options(saved.get("options", {}), changes or {}), Builder(path.parent)
     with blame(path.name):
         tables = _named(saved["step"])
-        options.check(tables)
+        options.check(tables, lambda name: find_step(tables[name]["use"], path.parent).model_fields)
     for name, table in tables.items():
         with blame(f'{path.name}, step "{name}"'):
             builder.add(name, options.fill(name, table), options.typed(name, table))
