@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rejoinder.errors import RejoinderError
 from rejoinder.models.rendering import Rendered, Renderer, TooLong
 from rejoinder.records import Drop, Finding, Row, trained
+from rejoinder.text.conversation import rejected_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +91,9 @@ class Encoder:
         if "messages" not in row or not _learnt(row)[-1]:
             raise RejoinderError("a preference pair must end with the chosen reply, with `train` on.")
         *history, chosen = row["messages"]
-        replies = [chosen["content"], _content(row["rejected"])]
+        if (rejected := rejected_text(row)) is None:
+            raise RejoinderError("`rejected` must be a list that holds the worse reply as a message.")
+        replies = [chosen["content"], rejected]
         try:
             history = min((self.renderer.fit(history, self.context, reply) for reply in replies), key=len)
         except TooLong:
@@ -142,11 +145,3 @@ def _check_trainable(row: Row) -> None:
             f'Row "{row["id"]}" has no token to train on: it is empty, or no assistant turn after its first '
             "message has text and `train` on. Mend its flags, or remove it."
         )
-
-
-def _content(rejected: Any) -> str:
-    """Trainers save it as a list of messages, one message or bare text."""
-    match rejected:
-        case str(text) | {"content": str(text)} | [*_, {"content": str(text)}]:
-            return text
-    raise RejoinderError("`rejected` must be a list that holds the worse reply as a message.")
