@@ -31,3 +31,15 @@ def test_a_loop_just_before_its_repair_is_not_joined_to_it():
     (result,) = Alternate().apply(row)
     assert result["messages"] == chat("one", "looping", "[Continue]", "repaired")["messages"]
     assert trained(result) == [False, False, False, True]
+
+
+def test_labels_follow_their_turns_and_go_with_those_that_are_cut():
+    def match(label, turn):
+        return {"label": label, "kind": "intent", "turn": turn, "role": "user"}
+
+    row = chat("Good morning!", "Good morning.", "Good-bye!", id="a", intents=["greeting", "farewell"])
+    row["messages"].insert(0, {"role": "assistant", "content": "Who is there?"})
+    (result,) = Alternate().apply(row | {"matches": [match("greeting", 1), match("farewell", 3)]})
+    assert (result["intents"], result["matches"]) == (["greeting"], [match("greeting", 0)])
+    (result,) = Alternate().apply(row | {"matches": ["another program's"]})
+    assert (result["intents"], result["matches"]) == (row["intents"], ["another program's"])

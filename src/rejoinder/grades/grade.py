@@ -9,10 +9,11 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import dropwhile, groupby, pairwise
+from itertools import pairwise
 from typing import Literal
 
 from rejoinder.records import REPAIR_LANE, Row, kind_of, turns
+from rejoinder.text.conversation import exchanges
 from rejoinder.text.words import jaccard, words
 
 Status = Literal["keep", "reject"]
@@ -89,13 +90,8 @@ class Grades:
 
 def _alternated(row: Row) -> Row:
     """Its text as `alternate` would leave it."""
-    spoken = (turn for turn in turns(row) if turn["content"].strip()) if "messages" in row else ()
-    runs = groupby(dropwhile(lambda turn: turn["role"] != "user", spoken), lambda turn: turn["role"])
-    joined = [{"role": role, "content": "\n\n".join(turn["content"] for turn in run)} for role, run in runs]
-    if len(joined) < 2:
-        return row
-    system = [message for message in row["messages"][:1] if message["role"] == "system"]
-    return {"messages": system + joined[: len(joined) // 2 * 2]}
+    messages, places = exchanges(row) if "messages" in row else ([], {})
+    return {"messages": messages} if places else row
 
 
 def _name(row: Row) -> tuple[str, str]:

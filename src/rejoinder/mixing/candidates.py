@@ -8,6 +8,7 @@ from statistics import fmean
 from rejoinder.errors import RejoinderError
 from rejoinder.mixing.sides import labels, taught, turned_round
 from rejoinder.records import Row
+from rejoinder.text.matches import are_matches
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,17 +69,8 @@ def check_tags(row: Row) -> None:
         isinstance(label, str) for label in labels(row)
     ):
         fault = '"intents" and "topics" must be lists of names'
-    elif not isinstance(matches, list) or not all(map(_is_match, matches)):
+    elif not are_matches(matches):
         fault = '"matches" must be as `tag` writes it'
     else:
         return
     raise RejoinderError(f'In row "{row["id"]}", {fault}. Run `rejoinder tag` on the rows first.')
-
-
-def _is_match(match: object) -> bool:
-    return (
-        isinstance(match, dict)
-        and {"label", "kind"} <= match.keys()
-        and isinstance(match.get("turn"), int)
-        and match.get("role") in ("user", "assistant")
-    )

@@ -1,9 +1,8 @@
 """Which labels a conversation teaches. That depends on which of its two speakers the model plays."""
 
-from collections.abc import Mapping
-
 from rejoinder.grades.grade import fingerprint
 from rejoinder.records import Row, has_fixed_roles
+from rejoinder.text.matches import rearranged
 
 OTHER = {"user": "assistant", "assistant": "user"}
 
@@ -35,7 +34,7 @@ def turned_round(row: Row) -> Row | None:
     if all(message["role"] == "user" for message in swapped[cut:]):
         return None
     places = {n: n - cut for n in range(cut, len(swapped))}
-    return _rearranged(row, swapped[cut:], places) | {"turned_round": True}
+    return rearranged(row, swapped[cut:], places) | {"turned_round": True}
 
 
 def as_edited(row: Row, messages: list[Row]) -> Row:
@@ -44,31 +43,9 @@ def as_edited(row: Row, messages: list[Row]) -> Row:
         return row  # with its own speakers and offsets, if it was graded in another file
     now = {name: n for n, message in enumerate(messages) for name in _names(message)}
     places = {n: now[name] for n, old in enumerate(row["messages"]) for name in _names(old) if name in now}
-    return _rearranged(row, messages, places)
+    return rearranged(row, messages, places)
 
 
 def _names(message: Row) -> list[str | int]:
     """The surer comes last."""
     return [message["content"], *([message["start"]] if isinstance(message.get("start"), int) else ())]
-
-
-def _rearranged(row: Row, messages: list[Row], places: Mapping[int, int]) -> Row:
-    """Matches follow their turns to their new `places`, and a label goes when its last match does."""
-    if not row.get("matches"):
-        return row | {"messages": messages}
-    matches = [
-        match
-        | {
-            key: places.get(match[key], places[match["turn"]])
-            for key in ("turn", "last_turn")
-            if key in match
-        }
-        | {"role": messages[places[match["turn"]]]["role"]}
-        for match in row["matches"]
-        if match["turn"] in places
-    ]
-    lost = {match["label"] for match in row["matches"]} - {match["label"] for match in matches}
-    kept = {
-        key: [label for label in row.get(key) or () if label not in lost] for key in ("intents", "topics")
-    }
-    return row | {"messages": messages, "matches": matches} | kept

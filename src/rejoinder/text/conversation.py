@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 
-from rejoinder.records import Message, Row
+from rejoinder.records import Message, Row, trained
 
 FILLER = "[Continue]"
 
@@ -26,6 +26,39 @@ def alternating(messages: Iterable[Message], filler: str = FILLER) -> list[Messa
         else:
             result.append(message)
     return result
+
+
+def exchanges(row: Row) -> tuple[list[Message], dict[int, int]]:
+    """Whole exchanges after any opening system message, and the new place of each turn that is in them.
+
+    Unlike `alternating`, it cuts and joins rather than put words in the user's mouth, unless some
+    replies are not trained on. Without a whole exchange there are no places.
+    """
+    messages: list[Message] = row["messages"]
+    apart = sum(trained(row)) < sum(message["role"] == "assistant" for message in messages)
+    result, places = [message for message in messages[:1] if message["role"] == "system"], {}
+    for n, turn in enumerate(messages):
+        role, last = turn["role"], result[-1]["role"] if result else "system"
+        if role not in ("user", "assistant") or not turn["content"].strip():
+            continue
+        if role == "assistant" and last != "user" and apart:
+            result += [{"role": "user", "content": FILLER}, turn]
+        elif role == "assistant" and last == "system":
+            continue
+        else:
+            result.append(_joined(result.pop(), turn) if role == last else turn)
+        places[n] = len(result) - 1
+    if places and result[-1]["role"] == "user":
+        result.pop()
+    return result, {old: new for old, new in places.items() if new < len(result)}
+
+
+def _joined(first: Message, second: Message) -> Message:
+    joined = first.copy()
+    joined["content"] += f"\n\n{second['content']}"
+    if "end" in second:
+        joined["end"] = second["end"]
+    return joined
 
 
 def trimmed(
