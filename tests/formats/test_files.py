@@ -231,3 +231,12 @@ def test_damage_within_a_file_is_named(method):
     Path(name).write_bytes(content[:start] + b"\xff" * 20 + content[start + 20 :])
     with pytest.raises(rejoinder.RejoinderError, match=f"Nothing is readable in {name}"):
         load(name)
+
+
+@pytest.mark.parametrize("name", ["in.jsonl", "in.json", "in.parquet"])
+def test_a_row_past_the_limit_goes_alone(monkeypatch, name):
+    load(write("rows.jsonl", [STORIES[0], {"id": "long", "content": "so " * 400}, STORIES[1]]), output=name)
+    for module in ("json_values", "tables"):
+        monkeypatch.setattr(f"rejoinder.formats.{module}.MAX_ROW", 1000)
+    run = load(name, state="limited")
+    assert [row["id"] for row in run.rows()] == ["a", "b"] and "over the limit" in run.findings[0].problem

@@ -96,6 +96,8 @@ def _decode(text: str, at: int) -> tuple[Any, int]:
         value, end = DECODER.raw_decode(text, at)
     except RecursionError:
         return TOO_DEEP, len(text)
+    if end - at > MAX_ROW:
+        return TOO_LONG, end
     saved = text[at:end]
     if not is_unicode(saved):
         return NOT_UNICODE, end

@@ -11,7 +11,7 @@ from typing import IO, Any
 from rejoinder.formats.chats import ANSWER_FIELDS, CHAT_FIELDS
 from rejoinder.formats.documents import CONTENT_FIELDS, bare_name
 from rejoinder.formats.json_values import NOT_UNICODE, Values, is_unicode
-from rejoinder.formats.limits import MAX_ROW, Broken, Unreadable
+from rejoinder.formats.limits import MAX_ROW, TOO_LONG, Broken, Unreadable
 from rejoinder.formats.prose import detect
 
 TEXT_COLUMNS = set(map(bare_name, (*CONTENT_FIELDS, *CHAT_FIELDS)))
@@ -116,9 +116,15 @@ def read_parquet(stream: IO[bytes]) -> Values:
 
     try:
         batches = pyarrow.parquet.ParquetFile(stream).iter_batches(batch_size=256)
-        yield from enumerate((_plain(row) for batch in batches for row in batch.to_pylist()), 1)
+        yield from enumerate(chain.from_iterable(map(_rows_in, batches)), 1)
     except (pyarrow.ArrowException, OSError, OverflowError) as error:
         raise Unreadable(f"it is not a sound Parquet file ({' '.join(str(error).split())})") from None
+
+
+def _rows_in(batch: Any) -> list[Any]:
+    if batch.nbytes <= MAX_ROW:
+        return list(map(_plain, batch.to_pylist()))
+    return [TOO_LONG] if len(batch) == 1 else [*_rows_in(batch[:1]), *_rows_in(batch[1:])]
 
 
 def _plain(value: Any) -> Any:
