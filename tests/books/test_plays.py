@@ -51,6 +51,11 @@ def test_scenes_are_numbered_and_a_cast_list_is_no_scene():
     assert [line.scene for line in book.lines] == [1] * 4 + [2] * 4
 
 
+def test_a_cast_list_under_a_heading_is_no_scene_either():
+    front = "NOTES\n\nTHE FERRY. A play.\n\nTOM. A ferryman.\n\nMRS. HALE. His aunt.\n\nACT I\n\n"
+    assert lines(front + PLAY * 3) == TURNS * 3
+
+
 def test_a_mistyped_label_is_the_same_speaker():
     assert lines(f"{PLAY * 5}IDA, Wait!\n\nMRS HALE. No.")[-2:] == [("Ida", "Wait!"), ("Mrs. Hale", "No.")]
 

@@ -57,8 +57,10 @@ def _in_the_play(labels: list[Label], scenes: list[int]) -> list[Label]:
     turns = Counter(label.name for label in labels)
     early = bisect_left(labels, scenes[0], key=lambda label: label.start) if scenes else 0
     labels = labels[early:] if early < len(labels) / 10 else labels
-    played = {bisect_left(scenes, label.start) for label in labels if turns[label.name] > 1}
-    return [label for label in labels if bisect_left(scenes, label.start) in played]
+    regulars = Counter[int]()  # by how many they outnumber the rest of each scene's labels
+    for label in labels:
+        regulars[bisect_left(scenes, label.start)] += 1 if turns[label.name] > 1 else -1
+    return [label for label in labels if regulars[bisect_left(scenes, label.start)] >= 0]
 
 
 def _directions(text: str, labels: list[Label]) -> re.Pattern[str]:
