@@ -70,6 +70,9 @@ def test_a_row_leads_back_to_its_passage(cli):
         (f"“A mile,” said Mrs. Hale. “{ADVICE}\n\n“And hurry.”", f"A mile. {ADVICE}\n\nAnd hurry."),
         ("“A mile,” said Mrs. Hale.\n\nMrs. Hale added, “Go now.”", "A mile.\n\nGo now."),
         ("“A mile (lowering her voice) or two,” said Mrs. Hale.", "A mile or two."),
+        ("“A mile (here Mrs. Hale coughed) or two,” said Mrs. Hale.", "A mile or two."),
+        ("“A mile,” said Mrs. Hale, “You must hurry.”", "A mile. You must hurry."),
+        ("“A mile--” said Mrs. Hale, “--or two.”", "A mile--or two."),
         (
             "“A mile (taking you by the road) or two,” said Mrs. Hale.",
             "A mile (taking you by the road) or two.",
@@ -91,6 +94,15 @@ def test_a_change_of_scene_ends_a_conversation(between):
 
 def test_a_thought_is_no_reply():
     assert talks([*said(COMPANY[:2]), "“She is wrong,” thought Ida."]) == [COMPANY[:2]]
+
+
+def test_reported_words_are_no_reply():
+    assert talks([*said(COMPANY[:2]), "Ida said “she had walked further than that.”"]) == [COMPANY[:2]]
+
+
+def test_a_paragraph_that_may_hold_two_voices_is_left_out():
+    doubtful = "“Shall I walk?” said Ida. The wind rose. “No,” she replied."
+    assert talks([*said(COMPANY[:2]), doubtful, "“Walk,” said Mrs. Hale."]) == [COMPANY[:2]]
 
 
 def test_both_speakers_may_be_women():

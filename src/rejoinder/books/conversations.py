@@ -9,10 +9,13 @@ from itertools import groupby, zip_longest
 from rejoinder.books.book import Book, Part
 from rejoinder.books.speakers.speech import Speech
 
-SURE_LINK = 0.92  # the least chance of being a reply, or in the same voice, for a speech to stay in the talk
+SURE_REPLY = 0.9  # the least chance of being a reply, for a speech to stay in the talk
+SURE_SEQUEL = (0.8, 0.92, 0.98)  # and of being in the same voice: in one paragraph, the next, or a later one
 SURE_PAIR = 0.9  # the least chance that nobody else has come into a conversation
 SENTENCE_END = re.compile(r"[.!?]\W*$")
+OPENING_WORD = re.compile(r"(?:The|He|She|It|You|We|They|But|And|What|That|This|There)\b")
 STRAY_STOP = re.compile(r"^[.,;:] (?![.])")  # left over from after a direction's bracket
+TWO_DASHES = re.compile(r"(?<=[-—]) (?:--+|—)")  # from both sides of a tag or a direction
 LETTER = re.compile(r"[^\W_]")
 
 
@@ -26,7 +29,7 @@ class Turn:
 
 def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[list[Turn]]:
     """Stretches of unbroken talk, among any number of people."""
-    for talk in _talks(speeches, max_gap):
+    for talk in _talks(book, speeches, max_gap):
         turns = (Turn(speech, _wording(book, speech)) for speech in map(_merged, talk))
         yield from (
             list(run) for has_words, run in groupby(turns, lambda turn: bool(turn.content)) if has_words
@@ -46,18 +49,24 @@ def two_party(turns: list[Turn]) -> Iterator[list[Turn]]:
         yield turns[start:]
 
 
-def _talks(speeches: Iterable[Speech], max_gap: int) -> Iterator[list[list[Speech]]]:
+def _talks(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[list[list[Speech]]]:
+    """A doubtful link in mid-paragraph may cut one person's turn in two, so both halves are left out."""
     talk: list[list[Speech]] = []
+    opens_torn = False
     for speech in speeches:
-        if talk and (speech.follows < SURE_LINK or speech.start - talk[-1][-1].end > max_gap):
-            yield talk
-            talk = []
+        if talk:
+            last = talk[-1][-1]
+            step = _paragraph(book, speech.start) - _paragraph(book, last.end - 1)
+            least = SURE_SEQUEL[min(step, 2)] if speech.speaker is last.speaker else SURE_REPLY
+            if speech.follows < least or speech.start - last.end > max_gap:
+                is_torn = step == 0 and 0 < speech.follows < least
+                yield talk[opens_torn : len(talk) - is_torn]
+                talk, opens_torn = [], is_torn
         if talk and talk[-1][-1].speaker is speech.speaker:
             talk[-1].append(speech)
         else:
             talk.append([speech])
-    if talk:
-        yield talk
+    yield talk[opens_torn:]
 
 
 def _merged(speeches: list[Speech]) -> Speech:
@@ -78,25 +87,28 @@ def _wording(book: Book, speech: Speech) -> str:
     for part, following in zip_longest(texts, list(texts)[1:]):
         text = texts[part] if _spoken(part) else f"*{texts[part].replace('*', '').strip(' ,;:')}*"
         is_whole = _spoken(part) and not text[-1].isalnum()  # a scanned page may end in mid-sentence
-        is_break = following and is_whole and _paragraph(book, part) != _paragraph(book, following)
+        is_break = (
+            following and is_whole and _paragraph(book, part.start) != _paragraph(book, following.start)
+        )
         pieces.append(text + ("\n\n" if is_break else " "))
-    content = "".join(pieces).rstrip() if spoken else ""
+    content = TWO_DASHES.sub("", "".join(pieces).rstrip()) if spoken else ""
     return content if len(spoken) == len(texts) else content.replace("* *", " ")  # one beat, not two
 
 
 def _ends_sentence(book: Book, part: Part, following: Part) -> bool:
     between = book.text[max(part.end, following.start - 8) : following.start]
-    return bool(SENTENCE_END.search(between)) or _paragraph(book, part) != _paragraph(book, following)
+    is_new = SENTENCE_END.search(between) or OPENING_WORD.match(book.text, following.start)
+    return bool(is_new) or _paragraph(book, part.start) != _paragraph(book, following.start)
 
 
 def _spoken(part: Part) -> bool:
     return part.kind == "speech"
 
 
-def _paragraph(book: Book, part: Part) -> int:
-    return bisect_right(book.paragraphs, part.start, key=lambda paragraph: paragraph.start)
+def _paragraph(book: Book, at: int) -> int:
+    return bisect_right(book.paragraphs, at, key=lambda paragraph: paragraph.start)
 
 
 def _closed(text: str) -> str:
     """The comma that led into a tag stands for the full stop that came after the tag."""
-    return text[:-1].rstrip() + "." if text[-1] in ",;" else text
+    return text.rstrip(",; ") + "." if text[-1] in ",;" else text

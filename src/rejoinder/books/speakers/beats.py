@@ -16,7 +16,8 @@ PARENTHESIS = re.compile(
     r"\((?![^()]{0,150}\b(?:I|me|my|you|your|we|us)\b)"
     r"((?:[a-z]{1,20}ly\s+)?(?!be|hav|allow|speaking\s+of|suppos|includ|dur|accord)"
     r"[a-z]{1,20}(?<!th)ing\b[^()]{0,150}"
-    r"|(?:with|in)\s+(?:an?|some)\s[^()]{0,100}|to\s+[A-Z][^()]{0,30}|s?he\s+[a-z]+ed\b[^()]{0,100})\)"
+    r"|(?:with|in)\s+(?:an?|some)\s[^()]{0,100}|to\s+[A-Z][^()]{0,30}"
+    r"|(?:here|s?he\s+[a-z]+ed)\b[^()]{0,100})\)"
 )
 
 

@@ -89,7 +89,7 @@ def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
 def is_aside(book: Book, utterance: Utterance) -> bool:
     """Whether it is thought, reported, said to oneself or in chorus, or quoted in passing: nobody's turn."""
     text, first = book.text, utterance.quotations[0]
-    if text.startswith("that ", first.inner[0]):
+    if text[slice(*first.inner)][:1].islower():
         return True
     if (tag := utterance.tag) and tag.verb:
         to_oneself = TO_ONESELF.search(text, tag.subject.start, min(tag.end, tag.subject.end + 30))
