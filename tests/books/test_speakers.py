@@ -100,6 +100,63 @@ def test_a_nickname_belongs_to_whoever_answers_to_it():
     assert speakers(*talk, *later)[-1] == "Philippa"
 
 
+def names_for(*tags):
+    """The speaker of each tag, when each talks with Tom in a chapter of their own."""
+    scenes = (["CHAPTER II", f"“That is so,” said {tag}.", "“It is,” said Tom."] for tag in tags)
+    return speakers(*(paragraph for scene in scenes for paragraph in scene))[::2]
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        ("Harry Vane", "Henry Vane"),
+        ("Freddy Vane", "Frederick Vane"),
+        ("the burly ferryman", "the ferryman"),
+        ("the ferryman--who was deaf", "the ferryman", "the ferryman over his shoulder"),
+        ("Miss Mary Jane", "Mary Jane Vane"),
+    ],
+)
+def test_forms_of_one_name(tags):
+    assert len(set(names_for(*tags))) == 1
+
+
+@pytest.mark.parametrize("tags", [("Harry Vane", "Henry Rudd"), ("the second ferryman", "the ferryman")])
+def test_names_that_only_look_alike(tags):
+    assert len(set(names_for(*tags))) == 2
+
+
+def test_a_pet_name_is_not_someone_who_answers_its_bearer():
+    assert len(set(speakers("“Come here,” said Freddy Vane.", "“No,” said Frederick Vane."))) == 2
+
+
+def test_a_pet_name_that_is_only_called_is_no_new_person():
+    talk = ["“It is late,” said Mildred.", "“It is,” said Tom.", "CHAPTER II"]
+    assert speakers(*talk, *["“Is it far, Milly?” said Tom.", "“A mile.”"] * 2)[-1] == "Mildred"
+
+
+def test_a_wife_is_known_by_her_given_name():
+    history = ["Ida Vane was married, and Ida Rudd came home.", *["Ida walked. Mrs. Rudd rested."] * 25]
+    talk = ["“So,” said Ida.", "CHAPTER II", "“So,” said Mrs. Rudd.", "CHAPTER III", "“So,” said Ida Rudd."]
+    assert len(set(speakers("Ida Vane sang. Ida Vane danced. Ida Vane slept.", *history, *talk))) == 1
+
+
+@pytest.mark.parametrize(
+    ("paragraph", "name"),
+    [
+        ("“Cast off,” said the gruff old pilot.", "the gruff old pilot"),
+        ("“Cast off,” said the happily married landlord.", "the happily married landlord"),
+        ("“Cast off,” said Papa.", "Papa"),
+        ("Meanwhile Brack said, “Cast off.” Brack waited. Brack sighed.", "Brack"),
+    ],
+)
+def test_where_a_name_starts_and_ends(paragraph, name):
+    assert speakers(*OPENING, paragraph)[-1] == name
+
+
+def test_a_house_does_not_speak():
+    assert speakers("Poplar Lodge stood there. Poplar Lodge looked well. “What a place!”") == [None]
+
+
 def test_a_calling_belongs_to_the_one_person_who_is_introduced_by_it():
     arrival = ["At noon came Mr. Brack, the carrier.", "“Any parcels?” said Ida.", "“Two,” said the carrier."]
     assert speakers(*arrival) == ["Ida", "Mr. Brack"]
@@ -174,6 +231,19 @@ def test_the_narrator_may_change():
         *told_by("Miss Vane", "Tom"), *interlude, "CHAPTER II", *interlude, *told_by("Mr. Rudd", "Ida")
     )
     assert (rows[1], rows[-1]) == ("Miss Vane", "Mr. Rudd")
+
+
+BYLINES = ["IDA VANE’S JOURNAL", "_Letter, Dr. Rudd to Mr. Hale._", "_The story continued by Mr. Hale._"]
+CAST = "“Yes,” said Ida Vane. “No,” said Dr. Rudd. “Well,” said Mr. Hale."
+
+
+def test_a_byline_names_the_narrator():
+    parts = [paragraph for byline in BYLINES for paragraph in (byline, "“It is late,” I said.")]
+    assert speakers(CAST, *parts)[3:] == ["Ida Vane", "Dr. Rudd", "Mr. Hale"]
+
+
+def test_one_byline_does_not_take_over_the_book():
+    assert speakers(CAST, BYLINES[1], "CHAPTER II", "“It is late,” I said.")[-1] == "Narrator"
 
 
 def test_confidence_falls_with_the_evidence():

@@ -1,8 +1,9 @@
 """Build a book's cast: decide which of its names belong to one person."""
 
+import re
 from collections import Counter, defaultdict
 
-from rejoinder.books.speakers.lexicon import GIVEN_NAMES, RIVAL_TITLES, SPELT_OUT
+from rejoinder.books.speakers.lexicon import DISTINGUISHING, GIVEN_NAMES, PET_NAMES, RIVAL_TITLES, SPELT_OUT
 from rejoinder.books.speakers.names import NARRATOR, Name
 from rejoinder.books.speakers.namesakes import MOST_NAMES, group_by_spelling
 from rejoinder.books.speakers.speech import Person
@@ -10,13 +11,18 @@ from rejoinder.books.speakers.usage import Group, Usage, between, places_of, tot
 
 Cast = dict[Name, Person]
 
+PET_ENDING = re.compile(r"([a-z])\1?(?:ie|ey|y)$")
+
 
 def build_cast(usage: Usage) -> Cast:
     groups = group_by_spelling(usage)
     _join_misprints(usage, groups)
+    _join_pet_names(usage, groups)
+    _join_wives(usage, groups)
     _join_callings(usage, groups)
     _join_by_turns(usage, groups)
     _join_introduced(usage, groups)
+    _join_epithets(usage, groups)
     _join_narrator_names(usage, groups)
     cast: Cast = {}
     for group in filter(None, groups):
@@ -59,19 +65,93 @@ def _less_a_letter(name: Name) -> list[str]:
     return [spelling, *(spelling[:at] + spelling[at + 1 :] for at in range(len(spelling) - 1))]
 
 
-def _join_callings(usage: Usage, groups: list[Group]) -> None:
-    """In a book with one count, he is "the count"."""
-    with_title = defaultdict[str, list[Group]](list)
+def _join_pet_names(usage: Usage, groups: list[Group]) -> None:
+    """Milly is Mildred, and Harry Carson is Henry Carson, unless the book shows them to be two."""
+    by_size = sorted(filter(None, groups), key=lambda group: total(usage.count, group))
+    with_stem = defaultdict[str, list[Group]](list)
+    for group in reversed(by_size):
+        for stem in {stem for word in _given_names(group) for stem in (word, word[:3], word[:4])}:
+            with_stem[stem].append(group)
+    for group in by_size:
+        stems = (stem for word in _given_names(group) for stem in _formal_stems(word))
+        others = (other for stem in stems for other in with_stem[stem][:3] if other)
+        if fitting := [other for other in others if _is_pet_name(usage, group, other)]:
+            fitting.sort(key=lambda other: -total(usage.count, other))
+            _join(group, into=max(fitting, key=lambda other: between(usage.alike, group, other)))
+
+
+def _given_names(group: Group) -> list[str]:
+    firsts = {name.words[0] for name in group if name.kind == "name" and name.words}
+    return sorted(firsts - _surnames(group))
+
+
+def _surnames(group: Group) -> set[str]:
+    full = {name.words[-1] for name in group if name.kind == "name" and name.words[1:]}
+    return full or {name.words[-1] for name in group if name.title in ("Mr", "Mrs") and name.words}
+
+
+def _formal_stems(word: str) -> list[str]:
+    """The names that a word may be short for, or their first letters."""
+    stem = PET_ENDING.sub(r"\1", word)
+    return PET_NAMES.get(word, []) + ([stem[:4]] if stem != word and len(stem) > 2 else [])
+
+
+def _is_pet_name(usage: Usage, group: Group, other: Group) -> bool:
+    if not _may_be_one(usage, group, other):
+        return False
+    lead = between(usage.alike, group, other) - 2 * between(usage.apart, group, other)
+    if ours := _surnames(group):
+        theirs = _surnames(other)
+        return bool(theirs) and lead >= (4 if ours.isdisjoint(theirs) else 0)
+    return lead >= (0 if _is_nickname(usage, group) else 1)
+
+
+def _join_wives(usage: Usage, groups: list[Group]) -> None:
+    """Mrs. Hale, once called Anna Hale, is the book's Anna, if both are much seen and never together."""
+    group_of = {name: group for group in groups for name in group}
     for group in groups:
-        for title in {name.title for name in group if usage.count[name] >= 3}:
-            with_title[title].append(group)
+        if any(name.title == "Mrs" for name in group):
+            given = (Name(name.words[:1]) for name in group if name.words[1:] and not name.title)
+            other = next(filter(None, map(group_of.get, given)), group)
+            seen = min(_times_seen(usage, group), _times_seen(usage, other))
+            is_woman = other is not group and usage.gender(other) == "F"
+            if is_woman and seen >= 20 * (1 + between(usage.apart, group, other)):
+                _join(group, into=other)
+
+
+def _times_seen(usage: Usage, group: Group) -> int:
+    return places_of(usage.narrated, group) + places_of(usage.narrator_called, group)
+
+
+def _join_callings(usage: Usage, groups: list[Group]) -> None:
+    """In a book with one count of any importance, he is "the count"."""
+    uses = defaultdict[str, Counter[int]](Counter)  # of each title, by the index of its bearer
+    for index, group in enumerate(groups):
+        for name in group:
+            if usage.count[name] >= 3:
+                uses[name.title][index] += usage.count[name]
     for group in filter(None, groups):
         name = group[0]
         if name.kind == "description" and len(name.words) == 2 and not name.is_vague:
             title = name.words[1].title()
-            bearers = with_title[SPELT_OUT.get(title, title)]
-            if len(bearers) == 1 and not between(usage.apart, group, bearers[0]):
-                _join(group, into=bearers[0])
+            bearers = uses[SPELT_OUT.get(title, title)]
+            for index, count in bearers.most_common(1):
+                is_apart = between(usage.apart, group, groups[index]) > between(
+                    usage.alike, group, groups[index]
+                )
+                if count >= 0.75 * bearers.total() and not is_apart:
+                    _join(group, into=groups[index])
+
+
+def _join_epithets(usage: Usage, groups: list[Group]) -> None:
+    """The burly barman is the barman, but the second barman is not."""
+    group_of = {name: group for group in groups for name in group}
+    for group in groups:
+        if len(group) == 1 and group[0].kind == "description" and DISTINGUISHING.isdisjoint(group[0].words):
+            plain = Name(("the", group[0].words[-1]), kind="description")
+            other = group_of.get(plain)
+            if other and other is not group and not plain.is_vague and not between(usage.apart, group, other):
+                _join(group, into=other)
 
 
 def _join_introduced(usage: Usage, groups: list[Group]) -> None:
@@ -120,6 +200,8 @@ def _may_be_one(usage: Usage, group: Group, other: Group) -> bool:
 
 def _are_one(usage: Usage, group: Group, other: Group, alike: int, all_signs: int) -> bool:
     apart = between(usage.apart, group, other)
+    if places_of(usage.narrator_called, other) > places_of(usage.narrated, other):  # its tags say "I"
+        apart += max(between(usage.apart, group, [NARRATOR]) - 2 * between(usage.alike, group, [NARRATOR]), 0)
     if _is_nickname(usage, group):
         least = 4 if _has_surname(group) and _has_surname(other) else 2
         return alike >= max(least, 0.35 * all_signs) and alike > 2 * apart

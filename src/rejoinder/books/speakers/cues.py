@@ -146,19 +146,23 @@ class Cues:
             return
         self._favour(self.speaks, name, odds.VAGUE_IN_TAG)
         if antecedent := self._antecedent(self.index, subject):
-            is_near = antecedent.start >= self.opens and antecedent in self.scene.actors[self.index]
-            factor = odds.ANTECEDENT_IN_PARAGRAPH if is_near else odds.ANTECEDENT
-            self._favour(self.speaks, antecedent.name, factor)
+            if antecedent.start >= self.opens and antecedent in self.scene.actors[self.index]:
+                self._favour(self.speaks, antecedent.name, odds.ANTECEDENT_IN_PARAGRAPH)
+            elif name.kind == "pronoun":  # a description more often turns to someone else
+                self._favour(self.speaks, antecedent.name, odds.ANTECEDENT)
 
     def weigh_action(self) -> None:
         """Whoever acts in a speech's paragraph is likely to make it, and whoever reacts below to hear it."""
         before, after = self.scene.actors[self.index][-1:], self.scene.actors[self.index + 1]
         if not self.utterance.tag:
             for actor in before if not self.is_unanswered else ():
-                factor = odds.ACTS_IN_PARAGRAPH if actor.start >= self.opens else odds.ACTS_ABOVE
-                self._credit(self.speaks, self.index, actor, factor)
+                if actor.start >= self.opens:
+                    self._credit(self.speaks, self.index, actor, odds.ACTS_IN_PARAGRAPH)
+                elif actor.name != NARRATOR:  # who is always doing something
+                    self._credit(self.speaks, self.index, actor, odds.ACTS_ABOVE)
             if after and after[0].start < self.closes:
-                self._credit(self.speaks, self.index + 1, after[0], odds.ACTS_IN_PARAGRAPH)
+                factor = odds.NAMED_AFTER if after[0].name.kind == "name" else odds.ACTS_IN_PARAGRAPH
+                self._credit(self.speaks, self.index + 1, after[0], factor)
         for actor in [actor for actor in after if self.closes <= actor.start < self.closes + 60][:1]:
             self._credit(self.hears, self.index + 1, actor, odds.ACTS_BELOW)
 

@@ -55,6 +55,8 @@ CALLINGS = _gendered(
     teacher painter artist poet guard prisoner shopkeeper""",
 )
 PERSON_NOUNS = RELATIONS | CALLINGS
+# Words that tell one of a calling from another.
+DISTINGUISHING = _words("first second third fourth other elder younger with in of")
 FORMS_OF_ADDRESS = _gendered(
     """madam ma'am ma’am madame mademoiselle miss missus lady mamma mama mother mum mom aunt auntie sister
     girl woman wife""",
@@ -64,7 +66,7 @@ FORMS_OF_ADDRESS = _gendered(
 REPLYING = _words(
     "answered answers replied replies retorted rejoined returned responded interrupted interposed"
 )
-CHORUS = _words("they everybody everyone every others all both crowd children voices")
+CHORUS = _words("they everybody everyone every others all both two crowd people children voices")
 THINKING = _words("thought reflected thinking")
 RESUMING = _words("added adds continued continues resumed pursued proceeded concluded went")
 SPEAKING_UP = _words("began continued resumed went spoke interposed interrupted joined broke proceeded")
@@ -101,7 +103,11 @@ NOT_NAMES = _words(
     Their Its An One All Some Somebody Someone Nobody Everybody Everyone Nothing Something Everything
     Another Both Each Poor Dear Old Young Good God Heaven Christ Providence English French German Sunday
     Monday Tuesday Wednesday Thursday Friday Saturday Street Square Road Thus Yet Still Just Don Only Even
-    Such Again After Before Had Was Is Do Did Let"""
+    Such Again After Before Had Was Is Do Did Let Being Having Never Messrs Misses Tis Twas"""
+)
+# After another word and with no title, these end the name of a place: Poplar Lodge.
+PLACES = _words(
+    "House Lodge Park Abbey Castle Court Hotel Hôtel Inn Bay Island Station Church Terrace Gardens"
 )
 
 # A first guess, for people who appear too briefly for pronouns to settle it.
@@ -124,3 +130,21 @@ GIVEN_NAMES = _gendered(
     Nicholas Nick Noah Oliver Oscar Patrick Paul Peter Philip Ralph Richard Robert Roger Samuel Silas Simon
     Stephen Ted Theodore Thomas Tim Timothy Toby Tom Tommy Tony Victor Walter Will William""",
 )
+
+# Short forms, after the name that they stand for. One that only adds "y" or "ie" to a stem needs no listing.
+_SHORT_FORMS = _words(
+    """Abraham:Abe Alexander:Alec,Alex,Alick,Sandy Alfred:Alf Amabel:Amy Amelia:Amy,Milly Andrew:Andy
+    Anne:Nan,Nancy,Annie Anthony:Tony Antonia:Tony Arthur:Art Benjamin:Ben Caroline:Carrie,Cary,Lina
+    Catherine:Cathy,Kate,Katie,Kitty Katherine:Kate,Katie,Kitty Katharine:Kate,Katie,Kitty
+    Christopher:Chris,Kit Daniel:Dan Dorothy:Dolly,Dot Dorothea:Dolly,Dodo Edward:Ned,Ted,Teddy,Ed,Eddie
+    Eleanor:Nell,Nellie,Nelly Elizabeth:Bess,Bessie,Bessy,Beth,Betsy,Betty,Eliza,Liz,Lizzie,Lizzy
+    Ellen:Nell,Nellie,Nelly Frances:Fanny Francis:Frank Frederick:Fred Helen:Nell,Nellie,Nelly
+    Henry:Hal,Harry Isabella:Bella Jacob:Jake James:Jem,Jim,Jimmy,Jamie Jane:Jenny John:Jack Joseph:Joe
+    Josephine:Jo Leonard:Len Margaret:Madge,Maggie,Meg,Peggy Martha:Patty Mary:Molly,Polly Matthew:Matt
+    Michael:Mick,Mike Nicholas:Nick Peter:Pete Philip:Phil Richard:Dick Robert:Bob,Bobby,Rob Samuel:Sam
+    Sarah:Sally Stephen:Steve Susan:Sue Thomas:Tom,Tommy Timothy:Tim William:Bill,Billy,Will"""
+)
+PET_NAMES: dict[str, list[str]] = {}
+for _formal, _, _pets in (entry.partition(":") for entry in sorted(_SHORT_FORMS)):
+    for _pet in _pets.split(","):
+        PET_NAMES.setdefault(_pet, []).append(_formal)

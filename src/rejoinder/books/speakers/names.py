@@ -12,6 +12,7 @@ from rejoinder.books.speakers.lexicon import (
     NOT_NAMES,
     PAST_VERB,
     PERSON_NOUNS,
+    PLACES,
     RELATIONS,
     SPEECH_VERBS,
     SPELT_OUT,
@@ -28,6 +29,7 @@ CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-�
 TOKEN = re.compile(r"[^\s.]+")
 SAID_BEFORE = re.compile(rf"[,?!'\"’”—-]\s+{any_of(SPEECH_VERBS - {'told', 'called', 'put'})}\s+(?:the\s+)?$")
 ACTS_AFTER = re.compile(rf"\s+(?:({any_of(SPEECH_VERBS)})|{PAST_VERB}|[a-z]{{3,}}s\b)")
+IN_SENTENCE = re.compile(r"[a-z,;]\s+\Z")
 CALLED_AFTER = re.compile(r"[?!]|[.,]['\"’”]")
 
 
@@ -45,8 +47,15 @@ class Name(NamedTuple):
             return "F" if self == SHE else "M"
         if self.title:
             return TITLES[self.title]
-        nouns = self.words if self.kind == "description" else ()
-        return next(filter(None, map(PERSON_NOUNS.get, nouns)), None)
+        nouns = self.words if self.kind == "description" or self.is_role else ()
+        return next(filter(None, (PERSON_NOUNS.get(noun.lower()) for noun in nouns)), None)
+
+    @property
+    def is_role(self) -> bool:
+        """Whether only a capital makes it a name: the Colonel, Papa."""
+        if self.title:
+            return not self.words
+        return self.kind == "name" and not self.words[1:] and self.words[0].lower() in RELATIONS
 
     @property
     def is_vague(self) -> bool:
@@ -84,7 +93,8 @@ class Mentions:
         runs = [(found.start(), found[0]) for found in CAPITALS.finditer(text) if found[0] not in NOT_NAMES]
         common = set(text.split())
         known = _name_words(text, runs, common)
-        parsed = {run: _parse(run, known, common) for run in {run for _, run in runs}}
+        parts = known | _rare_words(text, runs, common)
+        parsed = {run: _parse(run, known, parts) for run in {run for _, run in runs}}
         self.all = [
             Mention(start + found[0], start + len(run), found[1])
             for start, run in runs
@@ -125,13 +135,24 @@ def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set
     return known - (plurals - GIVEN_NAMES.keys()) - NOT_NAMES
 
 
-def _parse(run: str, known: set[str], common: set[str]) -> tuple[int, Name] | None:
+def _rare_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set[str]:
+    """Words that may be part of a name. One that only ever opens a sentence is not: "Meanwhile Anna"."""
+    words = set[str]()
+    for start, run in runs:
+        is_inside = IN_SENTENCE.search(text, max(start - 3, 0), start)
+        words.update(TOKEN.findall(run)[0 if is_inside else 1 :])
+    return {word for word in words | GIVEN_NAMES.keys() if word.lower() not in common} - NOT_NAMES
+
+
+def _parse(run: str, known: set[str], parts: set[str]) -> tuple[int, Name] | None:
     """The name that ends a run of capitalised words, and where in the run it starts."""
 
     def belongs(word: str) -> bool:
-        is_rare = word not in NOT_NAMES and word.lower() not in common
-        return word in known or word in TITLES or word.islower() or is_rare
+        return word in parts or word in TITLES or word.islower()
 
+    *before, last = TOKEN.findall(run)
+    if last in PLACES and before and before[-1] not in TITLES and before[-1] not in GIVEN_NAMES:
+        return None
     tokens = list(takewhile(lambda token: belongs(token[0]), reversed(list(TOKEN.finditer(run)))))[::-1]
     # Words before a title are no part of the name, unless the title comes last: the Red Queen.
     first = next((index for index, token in enumerate(tokens[:-1]) if token[0] in TITLES), 0)
@@ -148,6 +169,6 @@ def _named(words: list[str], known: set[str]) -> Name | None:
         return None if words[0] in ABBREVIATIONS else Name((), SPELT_OUT.get(words[0], words[0]))
     if known.isdisjoint(words):
         return None
-    if len(words) == 1 and words[0].lower() in RELATIONS:  # the Voice
+    if len(words) == 1 and RELATIONS.get(words[0].lower(), "") is None:  # the Voice, unlike Papa, is anyone
         return Name(("the", words[0].lower()), kind="description")
     return Name(tuple(words))

@@ -21,6 +21,7 @@ def group_by_spelling(usage: Usage) -> list[Group]:
             groups.append([name])
             continue
         sharing = with_word[name.words[-1] if name.words else name.title][:MOST_NAMESAKES]
+        sharing += with_word[name.words[0]][:MOST_NAMESAKES] if name.words[2:] else []
         namesakes = [group for group in sharing if _could_be(usage, name, group)]
         if fitting := [group for group in namesakes if not _are_apart(usage, name, group, namesakes)]:
             group = _likeliest(usage, name, fitting)
@@ -45,7 +46,7 @@ def _fullest_first(usage: Usage) -> list[Name]:
         fullness = 0 if len(name.parts) > 1 else 1 if is_given else 2 if name.words else 3
         return fullness, not name.title, -usage.count[name]
 
-    return sorted((name for name in usage.count if name.words or usage.tagged[name]), key=rank)
+    return sorted((name for name in usage.count if usage.tagged[name] or not name.is_role), key=rank)
 
 
 def _could_be(usage: Usage, name: Name, group: Group) -> bool:
@@ -59,7 +60,8 @@ def _could_be(usage: Usage, name: Name, group: Group) -> bool:
 
 def _shortens(name: Name, other: Name) -> bool:
     ends = [(words[0], words[-1]) for words in (name.words, other.words) if len(words) > 1]
-    return {*name.words} <= other.parts or (len(ends) == 2 and ends[0] == ends[1])
+    is_longer = other.words in (name.words[:2], name.words[-2:])  # Mary Jane Hale, after Miss Mary Jane
+    return {*name.words} <= other.parts or (len(ends) == 2 and (is_longer or ends[0] == ends[1]))
 
 
 def _is_surname(name: Name, group: Group) -> bool:
@@ -132,12 +134,21 @@ def _likeliest(usage: Usage, name: Name, groups: list[Group]) -> Group:
     if len(groups) == 1:
         return groups[0]
     places = usage.places[name]
+    # Surnames are grouped later, but John is sooner John Hale if the book is full of Mr. Hale.
+    known_as = [[*group, *_by_surname(usage, name, group)] for group in groups]
     follows = Counter(
-        max(range(len(groups)), key=lambda index: _last_named(usage, groups[index], at))
+        max(range(len(groups)), key=lambda index: _last_named(usage, known_as[index], at))
         for at in places[:: len(places) // MOST_PLACES + 1]
     )
-    odds = [_likelihood(usage, name, group) * (2 + follows[n]) ** 0.5 for n, group in enumerate(groups)]
+    odds = [_likelihood(usage, name, group) * (2 + follows[n]) ** 0.5 for n, group in enumerate(known_as)]
     return groups[odds.index(max(odds))]
+
+
+def _by_surname(usage: Usage, name: Name, group: Group) -> list[Name]:
+    surname = group[0].words[-1:]
+    titles = ("Miss",) if usage.gender(group) == "F" else ("", "Mr")
+    forms = (Name(surname, title) for title in titles if name.words[-1:] != surname)
+    return [form for form in forms if form not in group]
 
 
 def _last_named(usage: Usage, group: Group, before: int) -> int:
@@ -150,4 +161,5 @@ def _likelihood(usage: Usage, name: Name, group: Group) -> float:
     # Tom is Tom Sawyer sooner than Mars Tom, but after "Mrs." or "Miss" an unknown word is likely a surname.
     is_given = name.title not in ("Mr", "Mrs", "Miss") or not GIVEN_NAMES.keys().isdisjoint(name.words)
     leads = is_given and name.words[:1] == group[0].words[:1]
-    return float((3 if leads else 1) * signs * total(usage.count, group) ** 0.5)
+    is_titled_so = name.title and any(other.title == name.title for other in group)
+    return float((3 if leads else 1) * (4 if is_titled_so else 1) * signs * total(usage.count, group) ** 0.5)

@@ -20,15 +20,22 @@ POSSESSIVE = re.compile(r"['’]s?(?=\s)(?!\s+voice)")
 
 _ARTICLE = r"(?:[Tt]he|[Aa]n?|[Aa]nother|[Mm]y)\s+"
 _DETERMINER = rf"(?:{_ARTICLE}|(?:[Tt]h(?:at|is|eir)|[Hh](?:is|er)|[Oo]ur)\s+)"
-_LINKING = r"(?:with|in|to|at|as|of|on|who|and|from|after|for|by|when|but|that|was|had|\w+ly|\w+ing)\b"
+_LINKING = (
+    r"(?:with|in|to|at|as|of|on|who|and|from|after|for|by|when|but|that|was|had"
+    r"|whose|over|under|above|below|behind|beside|before|into|upon|through|his|her|him"
+    r"|again|aloud|very|rather|somewhat|[\w-]+ly|\w+ing)\b"
+)
+_WORD = r"[a-zß-ÿ]++(?:-[a-zß-ÿ]++)*+"
 _EPITHETS = r"(?:(?i:poor|little|old|young)\s+)*"
-# "her old nurse"
+# "her old nurse", "the happily deceived aunt", "a loud, hoarse voice"
 DESCRIPTION = re.compile(
-    rf"({_DETERMINER})((?:(?!{_LINKING})[a-z-]+\s+){{0,2}}{any_of(PERSON_NOUNS)})(?!['’-])"
+    rf"({_DETERMINER})((?:[a-z]+ly\s+)?(?:(?!{_LINKING}|{_DETERMINER}){_WORD},?\s+){{0,3}}"
+    rf"{any_of(PERSON_NOUNS)})(?!['’]|-\w)"
 )
 # "the mariner": beside a verb of speech, any noun is a person
 ANY_DESCRIPTION = re.compile(
-    rf"({_ARTICLE})([a-z-]+(?:\s+(?!{_LINKING}|{any_of(SPEECH_VERBS)})[a-z-]+(?=[,.;]))?)"
+    rf"({_ARTICLE})({_WORD}(?:(?:\s+(?!{_LINKING}|{PAST_VERB}|{any_of(SPEECH_VERBS)}){_WORD}){{1,3}}"
+    rf"(?=[,.;:]|\s+{_LINKING}))?)"
 )
 # "one of the sailors", "somebody"
 UNNAMED = re.compile(
@@ -107,4 +114,6 @@ def skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
 def _described(determiner: str, words: str) -> Name:
     """Any article is read as "the", so that "a stranger" is later "the stranger"."""
     determiner = determiner.strip().lower()
-    return Name((determiner if determiner in PRONOUNS else "the", *words.split()), kind="description")
+    return Name(
+        (determiner if determiner in PRONOUNS else "the", *words.replace(",", "").split()), kind="description"
+    )

@@ -55,9 +55,10 @@ VAGUE_IN_TAG = 0.5  # "said the girl"
 WRONG_GENDER = 0.01
 UNKNOWN_GENDER = 0.15
 NARRATOR_AS_OTHER = 0.003  # on the narrator, after "he said"
-ANTECEDENT = 6.0  # the last person named who fits a tag's pronoun or description
+ANTECEDENT = 6.0  # the last person named who fits a tag's pronoun
 ANTECEDENT_IN_PARAGRAPH = 40.0
 ACTS_IN_PARAGRAPH = 20.0
+NAMED_AFTER = 5.0  # later in the paragraph, where the hearer's reaction is told too
 ACTS_ABOVE = 4.0
 SPEAKS_OWN_NAME = 0.05
 

@@ -90,12 +90,12 @@ class Scene:
 
 
 def find_scenes(book: Book) -> Iterator[Scene]:
-    """A scene ends at a heading or a break."""
+    """A scene ends at a heading, a break or a change of narrator."""
     narration = Narration(book.text)
     utterances = find_utterances(book, narration)
     usage = Usage(narration, utterances, unframed_quotations(book))
     cast = build_cast(usage)
-    narrators = Narrators(usage, cast)
+    narrators = Narrators(book, usage, cast)
     first, tagged = 0, set[Name]()
     for index, utterance in enumerate(utterances, 1):
         following = utterances[index] if index < len(utterances) else None
@@ -103,15 +103,16 @@ def find_scenes(book: Book) -> Iterator[Scene]:
             tagged.add(utterance.tag.subject.name)
         length = utterance.end - utterances[first].start
         is_full = index - first >= MOST_UTTERANCES or len(tagged) >= MOST_TAGGED or length >= LONGEST
-        if following is None or is_full or _is_broken(book, utterance, following):
+        if following is None or is_full or _is_broken(book, narrators, utterance, following):
             start = max(utterances[first - 1].end if first else 0, utterances[first].start - LOOK_BACK)
             end = min(following.start if following else len(book.text), utterance.end + REACH)
-            narrator = narrators.at(start, end)
+            narrator = narrators.at(utterances[first].start, utterance.end)
             local = ChainMap({NARRATOR: narrator}, cast) if narrator else cast
             yield Scene(book, narration, local, utterances[first:index], (start, end))
             first, tagged = index, set()
 
 
-def _is_broken(book: Book, before: Utterance, after: Utterance) -> bool:
+def _is_broken(book: Book, narrators: Narrators, before: Utterance, after: Utterance) -> bool:
     between = book.paragraphs[before.quotations[-1].paragraph : after.quotations[0].paragraph]
-    return any(paragraph.kind != "text" for paragraph in between)
+    is_new_part = narrators.part(before.start) != narrators.part(after.start)
+    return is_new_part or any(paragraph.kind != "text" for paragraph in between)

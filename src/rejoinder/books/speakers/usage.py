@@ -92,7 +92,8 @@ class Usage:
             self.tagged[speaker] += 1
             self.count[speaker] += speaker.kind != "name"
             for name in dict.fromkeys(utterance.addressed + utterance.discussed):
-                _note(self.apart, speaker, name)
+                if name.title or not name.words[1:]:  # people do give their own names in full
+                    _note(self.apart, speaker, name)
 
     def _read_exchange(self, exchange: list[Utterance]) -> None:
         """Neighbours are two people, and the speaker next but one is often the same."""
