@@ -107,7 +107,9 @@ def test_an_empty_file_or_broken_link_in_a_folder_is_named_and_passed_over():
     write("in/a.jsonl", [ROW])
     Path("in/b.jsonl").touch()
     Path("in/c.jsonl").symlink_to("gone")
-    (finding,) = load("in").findings
+    run = load("in")
+    assert [drop["id"] for drop in run.results[0].ledger] == ["b.jsonl", "c.jsonl"]
+    (finding,) = run.findings
     assert finding.problem == "b.jsonl is empty, c.jsonl is a broken link."
 
 

@@ -85,10 +85,12 @@ def load(files: list[InputFile], digests: list[str], kind: Kind, work: Work) -> 
     yield from _about_repeats(uses)
 
 
-def _about_skipped(skipped: list[Skipped]) -> Iterator[Table | Finding]:
+def _about_skipped(skipped: list[Skipped]) -> Iterator[Table | Drop | Finding]:
     if skipped:
         yield Table("Skipped files", [{"file": file.name, "why": file.why} for file in skipped])
-    if missed := [f"{file.name} is {file.why}" for file in skipped if file.why in (EMPTY, BROKEN_LINK)]:
+    lost = [file for file in skipped if file.why in (EMPTY, BROKEN_LINK)]
+    yield from (Drop(file.name, "empty", {"file": file.name, "why": file.why}) for file in lost)
+    if missed := [f"{file.name} is {file.why}" for file in lost]:
         more = f", and {len(missed) - SHOWN} more hold nothing" if len(missed) > SHOWN else ""
         yield Finding(f"{', '.join(missed[:SHOWN])}{more}.", "If a download or an export failed, repeat it.")
 
