@@ -232,3 +232,15 @@ def test_markup_is_not_taken_for_a_story(name, text, cause):
     Path(name).write_text(text)
     with pytest.raises(rejoinder.RejoinderError, match=cause):
         load(name)
+
+
+def test_a_wrappers_other_lists_are_read_or_recorded(cli):
+    wrapper = {"version": 2, "data": [ROW], "more": [chat("Well?", "No.")], "authors": [{"name": "Wren"}]}
+    Path("in.json").write_text(json.dumps(wrapper))
+    cli("convert", "in.json", "-o", "out.jsonl")
+    assert [row["messages"][1]["content"] for row in read("out.jsonl")] == ["Good day.", "No."]
+    assert [drop["reason"] for drop in read("out.dropped.jsonl")] == ["unreadable"]
+
+
+def test_chats_given_as_books_are_called_chats(cli):
+    assert "it is a chat" in cli("extract", write("in.jsonl", [ROW]), status=1).stderr

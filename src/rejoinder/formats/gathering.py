@@ -52,8 +52,13 @@ def _wrapped(value: Any) -> list[Any] | None:
         return None
     if field := find_field(value, (*CHAT_FIELDS, *CONTENT_FIELDS)):
         return _from_columns(value, field)
-    rows = value.get(find_field(value, WRAPPERS))
-    return rows if isinstance(rows, list) and rows and isinstance(rows[0], dict) else None
+    # A second list may be more rows. If it is not, the ledger says so.
+    lists = {key: held for key, held in value.items() if isinstance(held, list) and _holds_objects(held)}
+    return list(chain(*lists.values())) if find_field(lists, WRAPPERS) else None
+
+
+def _holds_objects(held: list[Any]) -> bool:
+    return bool(held) and isinstance(held[0], dict)
 
 
 def _from_columns(table: Row, field: str) -> list[Row] | None:

@@ -54,6 +54,8 @@ def _shaped(value: Row, kind: Kind) -> Row:
         return row
     if kind != "conversations" and (content := find_content(value, CONTENT_FIELDS)):
         return as_document(value, content, find_field(value, TITLE_FIELDS))
+    if kind == "documents" and find_field(value, ("messages", "conversations")):
+        raise Unreadable("it is a chat, and this reads books and stories (`run deloop` takes chats)")
     wanted = {"documents": "story text", "conversations": "chat messages"}.get(
         kind, "story text or chat messages"
     )
