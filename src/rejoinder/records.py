@@ -76,6 +76,17 @@ def kind_of(row: Row) -> Kind:
     return "conversations" if "messages" in row else "documents" if "content" in row else "raw"
 
 
+def is_text(row: Row) -> bool:
+    """Whether a row is a well-formed conversation or document. One that was read as it is may be neither."""
+    if "messages" not in row:
+        return isinstance(row.get("content"), str)
+    messages = row["messages"] if isinstance(row["messages"], list) else []
+    return bool(messages) and all(
+        isinstance(message, dict) and "role" in message and isinstance(message.get("content"), str)
+        for message in messages
+    )
+
+
 def turns(row: Row) -> list[Message]:
     """What the user and the assistant say in a conversation."""
     return [message for message in row["messages"] if message["role"] in ("user", "assistant")]

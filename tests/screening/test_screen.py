@@ -207,3 +207,10 @@ def test_real_novels_raise_few_false_alarms(data):
     alarms = [screened(content=text[at : at + 9000]) for text in novels for at in range(0, len(text), 9000)]
     assert sum(alarms) <= 0.003 * len(alarms)
     assert not any(screened(content=text) for text in novels)
+
+
+def test_why_does_not_quote_a_screened_row_under_the_id_that_it_was_read_with(cli):
+    rows = [{"key": "a", "content": f"{FILLER} sk-proj-{KEY_TAIL}"}, {"key": "b", "content": FILLER}]
+    cli("clean", write("k.jsonl", rows), "--id-field", "key", "-o", "out.jsonl")
+    assert "The road" not in cli("why", "k.jsonl:1").stdout
+    assert "The road" in cli("why", "k.jsonl:2").stdout

@@ -121,6 +121,16 @@ def test_dpo_comes_to_prefer_the_chosen_reply(tiny, lora):
     assert [(drop["id"], drop["reason"]) for drop in read("out/dropped.jsonl")] == [("replay", "no_rejected")]
 
 
+def test_rows_that_the_screen_objects_to_reach_no_model(tiny):
+    leaky = chat("What is the key?", "It is sk-proj-" + "a1B2c3D4e5" * 4)
+    rows = write("rows.jsonl", [*read(tiny.chats), leaky | {"id": "in-train"}])
+    val = write("val.jsonl", [*read(tiny.chats_val), leaky | {"id": "in-val"}])
+    train(rows, base=tiny.model, val=val, epochs=0.2)
+    dropped = [(drop["id"], drop["reason"]) for drop in read("out/dropped.jsonl")]
+    assert dropped == [("in-train", "screened"), ("in-val", "screened")]
+    assert "in-val" not in {loss["row"] for loss in record("out")["losses"]}
+
+
 def test_the_mask_follows_the_flags(tiny, cli):
     flagged = chat("One", "Two", "Three", "Four", id="flagged")
     flagged["messages"][3]["train"] = False

@@ -13,7 +13,8 @@ from rejoinder.engine.result import Run
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.writer import atomic
-from rejoinder.records import REPAIR_LANE, Row, text_of
+from rejoinder.records import REPAIR_LANE, Row, is_text, text_of
+from rejoinder.screening.screen import passes
 
 
 def _record(state: Path, output: Path | None) -> Path:
@@ -69,7 +70,8 @@ def _trail(run: Run, row_id: str) -> Trail:
             place = f" in {output}" if len(result.kept) > 1 else ""
             if own:
                 events.append((result.label, f"kept{place}"))
-                text = _text(own[0]) or text
+                text = text_of(own[0]) if is_text(own[0]) else text
+                screened = screened or not passes(own[0])
             if made:
                 events.append((result.label, f"{_rows(len(made))} from it{place}, such as {made[0]['id']}"))
             if own or made:
@@ -90,13 +92,6 @@ def _rows(count: int) -> str:
 def _dropped(drop: Row) -> str:
     detail = ", ".join(f"{key}: {value}" for key, value in drop.items() if key not in ("id", "reason"))
     return f"dropped as {drop['reason']}" + (detail and f" ({detail})")
-
-
-def _text(row: Row) -> str:
-    try:
-        return text_of(row)
-    except (KeyError, TypeError):  # a row as it was saved, or a record of one
-        return ""
 
 
 def _own_and_made(rows: Rows, row_id: str) -> tuple[list[Row], list[Row]]:

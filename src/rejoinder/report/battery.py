@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from rejoinder.errors import RejoinderError
 from rejoinder.records import Finding, Message, Row, Table
 from rejoinder.report.evidence import Evidence
-from rejoinder.report.examples import WITHHELD, clip, passes, spread
+from rejoinder.report.examples import WITHHELD, clip, spread
 from rejoinder.report.loops import site_example, sites_in
 from rejoinder.report.parts import Chart, Example, Section, Series, Speech
+from rejoinder.screening.screen import passes
 
 FORMAT = 1
 FIELDS = {"format", "verdict", "reasons", "rates", "by_episode", "stock_phrases", "settings", "transcripts"}

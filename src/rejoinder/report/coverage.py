@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from rejoinder.records import Row
-from rejoinder.report.evidence import Evidence, Sample, is_text
-from rejoinder.report.examples import example, passes, spread
+from rejoinder.records import Row, is_text
+from rejoinder.report.evidence import Evidence, Sample
+from rejoinder.report.examples import example, spread
 from rejoinder.report.measures import caveat, compared, is_number, tones
 from rejoinder.report.parts import Chart, Example, Section, Series
+from rejoinder.screening.screen import passes
 from rejoinder.text.marking import matches_of
 
 MOST_LABELS, MOST_SOURCES = 40, 12

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from rejoinder.records import Row, text_of
-from rejoinder.report.evidence import Evidence, is_text
-from rejoinder.report.examples import WITHHELD, clip, passes, shorten
+from rejoinder.records import Row, is_text, text_of
+from rejoinder.report.evidence import Evidence
+from rejoinder.report.examples import WITHHELD, clip, shorten
 from rejoinder.report.funnel import drawn_drops
 from rejoinder.report.parts import Example, Part, Section, Speech
+from rejoinder.screening.screen import passes
 
 PAIRS = 6  # for each reason
 COMPARED = 40_000  # characters from the start of each text

@@ -13,7 +13,7 @@ from rejoinder.engine.result import Result, Run
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import MB
 from rejoinder.formats.writer import ROW_SUFFIX
-from rejoinder.records import Row
+from rejoinder.records import Row, is_text
 
 SAMPLE_ROWS, SAMPLE_BYTES = 4000, 8 * MB
 PLAIN_EFFORT = 10  # times as many of a plain dataset: no run is waiting for that report
@@ -116,17 +116,6 @@ def by_importance(outputs: dict[str, Path]) -> list[tuple[str, Path]]:
 def is_cached(result: Result) -> bool:
     """False for a step that is known only from a manifest, or that has no rows, such as a sweep."""
     return result.entry != Path() and result.ledger.path.exists()
-
-
-def is_text(row: Row) -> bool:
-    """Whether a row is a well-formed conversation or document. One that was read as it is may be neither."""
-    if "messages" not in row:
-        return isinstance(row.get("content"), str)
-    messages = row["messages"] if isinstance(row["messages"], list) else []
-    return bool(messages) and all(
-        isinstance(message, dict) and "role" in message and isinstance(message.get("content"), str)
-        for message in messages
-    )
 
 
 def _rows_name(result: Result) -> str:

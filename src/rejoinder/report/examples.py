@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from rejoinder.records import Row, turns
-from rejoinder.report.evidence import is_text
 from rejoinder.report.parts import Example, Part, Speech
-from rejoinder.screening.screen import Screen
+from rejoinder.screening.screen import passes
 from rejoinder.text.marking import Marked, tagged
 
 T = TypeVar("T")
@@ -18,12 +17,6 @@ TURN_LENGTH, STORY_LENGTH = 320, 700  # in characters
 CONTEXT = 90  # on each side of a mark
 BLANK_LINES = re.compile(r"\n\s+")
 WITHHELD = Example("withheld", "The screen objects to this row, so it is not quoted.")
-
-
-def passes(*rows: Row) -> bool:
-    """Whether the screen lets rows by. Nothing else is quoted, whatever steps the rows have seen."""
-    shaped = (row if is_text(row) else {"fields": row} for row in rows)
-    return not any(Screen().objection(row | {"id": "", "own_id": row.get("id")}) for row in shaped)
 
 
 def spread(items: Sequence[T], count: int = EACH) -> list[T]:

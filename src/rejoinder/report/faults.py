@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from rejoinder.grades.grade import fingerprint
-from rejoinder.records import Finding, Row
-from rejoinder.report.evidence import Evidence, is_text
+from rejoinder.records import Finding, Row, is_text
+from rejoinder.report.evidence import Evidence
 from rejoinder.report.examples import example, spread
 from rejoinder.report.parts import Section
 

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rejoinder.engine.result import Result
-from rejoinder.records import Row, Table
-from rejoinder.report.evidence import Evidence, is_cached, is_text
-from rejoinder.report.examples import EACH, WITHHELD, clip, example, passes, spread
+from rejoinder.records import Row, Table, is_text
+from rejoinder.report.evidence import Evidence, is_cached
+from rejoinder.report.examples import EACH, WITHHELD, clip, example, spread
 from rejoinder.report.parts import Chart, Example, Section, Series
 from rejoinder.report.tables import cell_text
+from rejoinder.screening.screen import passes
 
 MOST_REASONS = 8  # with examples, for each step
 REASON = re.compile(rb'"reason": ("(?:[^"\\]|\\.)*")')

@@ -15,8 +15,7 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.reader import read_file
 from rejoinder.formats.sources import InputFile, file_digest
 from rejoinder.formats.writer import ROW_SUFFIX
-from rejoinder.records import Drop, Row, text_of
-from rejoinder.report.evidence import is_text
+from rejoinder.records import Drop, Row, is_text, text_of
 
 MOST_NEIGHBOURS = 200
 

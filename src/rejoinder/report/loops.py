@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from rejoinder.records import REPAIR_LANE, Finding, Row
-from rejoinder.report.evidence import Evidence, Sample, is_text
-from rejoinder.report.examples import WITHHELD, clip, parts_of, passes, shorten, spread
+from rejoinder.records import REPAIR_LANE, Finding, Row, is_text
+from rejoinder.report.evidence import Evidence, Sample
+from rejoinder.report.examples import WITHHELD, clip, parts_of, shorten, spread
 from rejoinder.report.parts import Chart, Example, Section, Series, Speech
+from rejoinder.screening.screen import passes
 from rejoinder.text.marking import Marked, cut, repair_of
 from rejoinder.text.repetition.detector import KINDS, find_loops
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 from statistics import median, median_low
 from typing import Any, TypeGuard
 
-from rejoinder.records import REPAIR_LANE, Row, Table
-from rejoinder.report.evidence import Evidence, Sample, is_cached, is_text
+from rejoinder.records import REPAIR_LANE, Row, Table, is_text
+from rejoinder.report.evidence import Evidence, Sample, is_cached
 from rejoinder.report.examples import example, spread
 from rejoinder.report.parts import Chart, Section, Series
 from rejoinder.text.repetition.passage import letters_per_word

@@ -17,11 +17,12 @@ from rejoinder.report.battery import batteries
 from rejoinder.report.drawing import draw
 from rejoinder.report.duplicates import duplicates
 from rejoinder.report.evidence import Evidence
-from rejoinder.report.examples import clip, passes, spread
+from rejoinder.report.examples import clip, spread
 from rejoinder.report.faults import faults
 from rejoinder.report.funnel import funnel
 from rejoinder.report.parts import Section
 from rejoinder.report.tables import cell_text, fit
+from rejoinder.screening.screen import passes
 
 # Each gives the sections that it has something to say in, and they stand in this order.
 SECTIONS = (

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from rejoinder.records import Row
 from rejoinder.report.evidence import Evidence
-from rejoinder.report.examples import WITHHELD, clip, passes
+from rejoinder.report.examples import WITHHELD, clip
 from rejoinder.report.measures import is_number
 from rejoinder.report.parts import PALETTE, Chart, Example, Section, Series, Speech
+from rejoinder.screening.screen import passes
 
 MOST_CURVES, MOST_REPLIES, LENGTH = 60, 600, 600
 

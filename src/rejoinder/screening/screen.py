@@ -8,7 +8,7 @@ from pathlib import Path
 from rejoinder.engine.batch import Item
 from rejoinder.engine.step import RowStep, Step
 from rejoinder.formats.prose import read_text
-from rejoinder.records import Drop, Finding, Row
+from rejoinder.records import Drop, Finding, Row, is_text
 from rejoinder.screening.api_keys import holds_key
 from rejoinder.screening.signs import sexualises_a_minor, shows_a_sign
 from rejoinder.text.lineage import lineage
@@ -57,6 +57,12 @@ class Screen(RowStep, Screened):
     def objection(self, row: Row) -> Finding | None:
         finding = _objection(row)
         return finding if finding and self._cleared.isdisjoint(lineage(row["id"])) else None
+
+
+def passes(*rows: Row) -> bool:
+    """Whether the screen lets rows by. Nothing else is quoted, whatever steps the rows have seen."""
+    shaped = (row if is_text(row) else {"fields": row} for row in rows)
+    return not any(Screen().objection(row | {"id": "", "own_id": row.get("id")}) for row in shaped)
 
 
 def screens_out(draft: str, before: Row, after: Row) -> bool:

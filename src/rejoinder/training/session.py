@@ -16,6 +16,7 @@ from rejoinder.models import pretrained
 from rejoinder.models.model import Sampling
 from rejoinder.models.rendering import Renderer
 from rejoinder.records import Drop, Fact, Finding, Note, Row, Table, text_of, trained
+from rejoinder.screening.screen import Screen
 from rejoinder.training import trainers
 from rejoinder.training.decoder import new_decoder, new_tokenizer
 from rejoinder.training.examples import Encoder, Example, show_mask, size, spread
@@ -31,10 +32,10 @@ LARGE = 500_000_000  # parameters, from which activations are recomputed to save
 
 
 class Session:
-    def __init__(self, plan: Plan, rows: Rows, work: Work) -> None:
+    def __init__(self, plan: Plan, rows: Rows, work: Work, screen: Screen) -> None:
         if not rows.size:
             raise RejoinderError("There are no rows to train on. See what the earlier steps dropped.")
-        self.plan, self.rows, self.work = plan, rows, work
+        self.plan, self.rows, self.work, self.screen = plan, rows, work, screen
         self.method = plan.method or _method_for(plan, rows)
         self.bf16 = pretrained.has_fast_bf16() if plan.precision == "auto" else plan.precision == "bf16"
         base = plan.base
@@ -116,11 +117,14 @@ class Session:
         return Mix.of(parts, tokens, plan.mix or default_weights(parts, tokens, self.method == "anneal"))
 
     def _validation(self, rows: Rows) -> tuple[list[Example], list[Drop]]:
+        """The training rows were screened a stage earlier, and these are screened here."""
         encoder = self._encoder()
-        examples = [example for row in rows for example in encoder.encode(row)]
+        screened = [Drop(row["id"], "screened") for row in rows if self.screen.objection(row)]
+        barred = {drop.id for drop in screened}
+        examples = [example for row in rows if row["id"] not in barred for example in encoder.encode(row)]
         encoder.require(examples, "validation")
         drops = [Drop(drop.id, f"val_{drop.reason}") for drop in encoder.drops]
-        return spread(examples, self.plan.val_tokens), drops
+        return spread(examples, self.plan.val_tokens), screened + drops
 
     def _model(self) -> Any:
         plan = self.plan
@@ -182,7 +186,7 @@ class Session:
         return curve
 
     def _settings(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        unused = {"val", "base", "show_mask"} | (
+        unused = {"val", "base", "show_mask", "false_alarms"} | (
             {"layers", "width", "vocabulary"} if self.plan.base else set()
         )
         return self.plan.model_dump(mode="json", exclude=unused) | {

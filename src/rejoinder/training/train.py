@@ -9,10 +9,11 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.models.pretrained import prepare_libraries
 from rejoinder.records import Drop, Note
+from rejoinder.screening.screen import Screen, Screened
 from rejoinder.training.plan import Plan
 
 
-class Train(Plan, Step):
+class Train(Plan, Screened):
     """Pretrain a small model, anneal it on a mix, or fine-tune it or any hub model.
 
     It writes an ordinary Hugging Face folder. If it is stopped, run it again to carry on.
@@ -37,5 +38,5 @@ class Train(Plan, Step):
         prepare_libraries("accelerate", "datasets", "peft", "trl")
         from rejoinder.training.session import Session  # it imports torch
 
-        session = Session(self, rows, work)
+        session = Session(self, rows, work, Screen(false_alarms=self.false_alarms))
         return session.show_mask() if self.show_mask else session.train()
