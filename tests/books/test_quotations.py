@@ -49,6 +49,19 @@ def test_a_stray_mark_does_not_make_speech_of_a_narrators_question():
     assert said(f"‘Is it far?’ asked Ida.\n\n{musing}") == ["Is it far?"]
 
 
+def test_nor_does_a_stray_opening_mark():
+    musing = "‘" + "The miller had lost the lease, and the winter came on. " * 8
+    assert said(f"‘Is it far?’ asked Ida.\n\n{musing}\n\nIt rained.") == ["Is it far?"]
+
+
+def test_a_closing_mark_may_lack_the_space_before_its_tag():
+    assert said("'Is it far?'asked Ida.\n\n'A mile,'said Tom.'Or two.'") == [
+        "Is it far?",
+        "A mile,",
+        "Or two.",
+    ]
+
+
 def test_a_book_with_no_marks_says_so():
     book = read("The tide rose.\n\nThe tide fell.")
     assert (book.convention, book.quotations) == ("none", [])

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from rejoinder.books.quotations.conventions import Marks
+from rejoinder.books.quotations.tags import SAID
 
 
 class Mark(NamedTuple):
@@ -26,6 +27,7 @@ ELISION = re.compile(
 CLIPPED = re.compile(
     r"(?i)(?:(?<!['’])[sn]|\b(?:o|wi|ol|kep|lef|i|t|th|a|ha|d|y|yo|tho|thro|fro|gi|ca|fu|wa|de|po|mo|fo|jus))$"
 )
+SAID_NEXT = re.compile(rf"{SAID}\b")
 SEE_THROUGH = "_*\"'“”‘’`«»‹›„‚"
 DASHES = "-—–―"
 REACH = 16
@@ -47,7 +49,9 @@ def _weighed(at: int, before: str, glyph: str, after: str, family: Marks) -> Mar
     last, first = before.rstrip()[-1:], after[:1]
     in_sentence = last.isalnum() or (first.islower() and last in ("'", "’"))
     to_ignore = 1.0 if before[-1:].isdigit() else 5.0  # feet and inches
-    if family.apostrophes and first.isalnum():
+    if before[-1:] in tuple(",?!") and SAID_NEXT.match(after):  # the space is missing: 'Yes,'said Tom
+        to_open, to_close = 5, 0
+    elif family.apostrophes and first.isalnum():
         elision = ELISION.match(after)
         to_close += 4 * (first.islower() or bool(elision))
         if glyph == "’" and (elision or in_sentence or not first.isupper()):

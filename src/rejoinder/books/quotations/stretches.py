@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from rejoinder.books.editions.readable import trimmed
 from rejoinder.books.layout import Span
@@ -45,8 +46,9 @@ def find_stretches(text: str, spans: list[Span], convention: Convention) -> list
     for index, stretches in enumerate(found[:-1]):
         if stretches and not stretches[-1].closed and not found[index][0].dash:
             _carry_on(text, spans, found, index)
-    for span, stretches in zip(spans, found, strict=True):
-        if stretches and _is_stray(text, stretches[0]):
+    for span, stretches, below in zip_longest(spans, found, found[1:]):
+        goes_on = bool(below) and below[0].continues and not stretches[1:]
+        if stretches and not goes_on and _is_stray(text, stretches[0]):
             del stretches[0]
         if convention.dashes:
             stretches[:] = [part for stretch in stretches for part in _without_tags(text, stretch)]
@@ -156,9 +158,9 @@ def _lost_its_mark(text: str, last: Stretch, following: Stretch) -> bool:
 
 
 def _is_stray(text: str, stretch: Stretch) -> bool:
-    """One closing mark is too little to make speech of a long passage that reads as narration."""
+    """One mark is too little to make speech of a long passage that reads as narration."""
     length = stretch.end - stretch.start
-    if stretch.opened or stretch.continues or length < SHORT_SPEECH:
+    if (stretch.opened and stretch.closed) or stretch.dash or stretch.continues or length < SHORT_SPEECH:
         return False
     signs = SPOKEN if length < 2 * SHORT_SPEECH else PERSONAL  # narrators, too, ask and exclaim
     return not signs.search(text, stretch.start, stretch.end)
