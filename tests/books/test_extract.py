@@ -169,6 +169,11 @@ def test_beats_are_actions_and_never_tags():
     ]
 
 
+def test_a_beat_loses_the_brackets_around_it():
+    (talk,) = talks([*said(COMPANY[:1]), "“A mile,” said Mrs. Hale. (She sat down.)"], beats=True)
+    assert talk[1] == (HALE, "A mile. *She sat down.*")
+
+
 PLAY = [
     "ACT I",
     *(f"{name.upper()}. {words}" for name, words in COMPANY[:2] * 2),

@@ -6,6 +6,7 @@ import pytest
 from helpers import write
 
 from rejoinder.books.book import DAMAGED, read_book
+from rejoinder.books.speakers.attribution import attribute
 from rejoinder.formats.reader import read_file
 from rejoinder.formats.sources import InputFile
 
@@ -47,6 +48,13 @@ def test_pages_with_no_lines_give_whole_speeches_in_their_own_paragraphs():
     book = read_book({"content": "\n\n".join(PAGES), "format": "ocr"})
     assert said(book) == SPOKEN
     assert [quotation.paragraph for quotation in book.quotations][1:] == [2, 2, 3]
+
+
+def test_a_name_that_the_scanner_often_misreads_is_one_person():
+    names = ["Mlle. Vevette", "Mile. Vevette", "Mlle. Yevette"] * 12
+    talk = (f'"Is it\nfar?" said {name}.\n\n"A mile," said Tom.\n\n' for name in names)
+    book = read_book({"content": "".join(talk), "format": "ocr"})
+    assert {speech.speaker.name for speech in attribute(book)} == {"Mademoiselle Vevette", "Tom"}
 
 
 def test_json_pages_are_one_document():

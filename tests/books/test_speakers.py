@@ -31,6 +31,7 @@ OPENING = ["“Is the boat in?” said Ida.", "“It is at the quay,” said Mr.
         "“The tide is out,” Captain Rudd, who knew, quietly observed.",
         "“The tide is out,” put in poor old Captain Rudd.",
         "“The tide is out,” was Captain Rudd’s reply.",
+        "“The tide is out,” grumbles Captain Rudd.",
         "“The tide is out!” came from Captain Rudd.",
         "Captain Rudd, seeing that Ida was tired, said, “The tide is out.”",
         "Ida turned to the door, and Captain Rudd called out:\n\n“The tide is out.”",
@@ -233,7 +234,7 @@ def test_the_narrator_may_change():
     assert (rows[1], rows[-1]) == ("Miss Vane", "Mr. Rudd")
 
 
-BYLINES = ["IDA VANE’S JOURNAL", "_Letter, Dr. Rudd to Mr. Hale._", "_The story continued by Mr. Hale._"]
+BYLINES = ["IDA VANE’S JOURNAL", "_Letter, Dr. Rudd to Mr. Hale._", "Mr. Hale’s Narrative."]
 CAST = "“Yes,” said Ida Vane. “No,” said Dr. Rudd. “Well,” said Mr. Hale."
 
 

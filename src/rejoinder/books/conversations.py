@@ -85,7 +85,7 @@ def _wording(book: Book, speech: Speech) -> str:
             texts[part] = _closed(texts[part])
     pieces = []
     for part, following in zip_longest(texts, list(texts)[1:]):
-        text = texts[part] if _spoken(part) else f"*{texts[part].replace('*', '').strip(' ,;:')}*"
+        text = texts[part] if _spoken(part) else _beat(texts[part])
         is_whole = _spoken(part) and not text[-1].isalnum()  # a scanned page may end in mid-sentence
         is_break = (
             following and is_whole and _paragraph(book, part.start) != _paragraph(book, following.start)
@@ -93,6 +93,13 @@ def _wording(book: Book, speech: Speech) -> str:
         pieces.append(text + ("\n\n" if is_break else " "))
     content = TWO_DASHES.sub("", "".join(pieces).rstrip()) if spoken else ""
     return content if len(spoken) == len(texts) else content.replace("* *", " ")  # one beat, not two
+
+
+def _beat(text: str) -> str:
+    text = text.replace("*", "").strip(" ,;:")
+    if text.startswith("(") and text.find(")") == len(text) - 1:
+        text = text[1:-1].strip(" ,;:")
+    return f"*{text}*"
 
 
 def _ends_sentence(book: Book, part: Part, following: Part) -> bool:

@@ -40,6 +40,7 @@ MISREAD_MARKS = [
     (re.compile(r"\}(?<=[a-z].)[\"'^]"), "y" + GAP),
     (re.compile(rf"{STROKE}(?<![\"*'^•’‘`].){STROKE}(?!{STROKE}|\")"), '"' + GAP),
     (re.compile(r" V(?<=[a-z] V)(?= (?:\"|[a-z]|[A-Z][a-z])| *\n)"), '?"'),
+    (re.compile(r"Mile\.(?=\s+(?:de |(?!The|He|She|It)[A-Z]))"), "Mlle."),
     (re.compile(r"[«„](?<!\S.)(?= ?[A-Za-z])"), '"'),
 ]
 

@@ -14,9 +14,9 @@ Cast = dict[Name, Person]
 PET_ENDING = re.compile(r"([a-z])\1?(?:ie|ey|y)$")
 
 
-def build_cast(usage: Usage) -> Cast:
+def build_cast(usage: Usage, is_scanned: bool) -> Cast:
     groups = group_by_spelling(usage)
-    _join_misprints(usage, groups)
+    _join_misprints(usage, groups, rarity=1 if is_scanned else 20)
     _join_pet_names(usage, groups)
     _join_wives(usage, groups)
     _join_callings(usage, groups)
@@ -43,8 +43,8 @@ def _join(group: Group, into: Group) -> None:
         group.clear()
 
 
-def _join_misprints(usage: Usage, groups: list[Group]) -> None:
-    """A very rare name that is one letter away from a common one was misprinted or misread."""
+def _join_misprints(usage: Usage, groups: list[Group], rarity: int) -> None:
+    """A name one letter away from a commoner one is a misprint: a rare one, unless a scanner made it."""
     common: dict[tuple[str, str], Group] = {}
     for group in sorted(groups, key=lambda group: -total(usage.count, group)):
         size = total(usage.count, group)
@@ -52,7 +52,7 @@ def _join_misprints(usage: Usage, groups: list[Group]) -> None:
             (name.title, shape) for name in group if name.kind == "name" for shape in _less_a_letter(name)
         ]
         other = next((common[shape] for shape in shapes if shape in common), None)
-        if other and 20 * size <= total(usage.count, other) and not between(usage.apart, group, other):
+        if other and rarity * size <= total(usage.count, other) and not between(usage.apart, group, other):
             _join(group, into=other)
         elif size >= 20:
             common.update((shape, group) for shape in shapes if shape not in common)

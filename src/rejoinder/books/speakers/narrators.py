@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from rejoinder.books.book import Book
+from rejoinder.books.editions.readable import readable
 from rejoinder.books.speakers.cast import Cast
 from rejoinder.books.speakers.names import NARRATOR
 from rejoinder.books.speakers.speech import Person, bearer
@@ -83,15 +84,17 @@ class Narrators:
 
 
 def _bylines(book: Book, usage: Usage, cast: Cast) -> Iterator[tuple[int, Person]]:
-    """Headings and lines in italics that say who wrote what follows."""
+    """Lines that say who wrote what follows. One in plain type must say nothing else."""
     people = [*dict.fromkeys(cast[name] for name, _ in usage.count.most_common(MOST_SIGNERS) if name in cast)]
     signer = cache(lambda name: bearer(name, people))
     for paragraph in book.paragraphs:
-        is_set_off = paragraph.kind == "heading" or book.text.startswith("_", paragraph.start)
-        if is_set_off and paragraph.end - paragraph.start <= LONGEST_BYLINE:
-            found = BYLINE.search(book.clean(paragraph.start, paragraph.end))
-            if found and (person := signer(found[1] or found[2])):
-                yield paragraph.start, person
+        if paragraph.end - paragraph.start > LONGEST_BYLINE:
+            continue
+        line = book.text[paragraph.start : paragraph.end]
+        is_set_off = paragraph.kind == "heading" or line.startswith("_")
+        found = BYLINE.search(readable(line)) if is_set_off else BYLINE.fullmatch(line.rstrip("."))
+        if found and (person := signer(found[1] or found[2])):
+            yield paragraph.start, person
 
 
 def _nearness(places: list[int], start: int, end: int, fade: int) -> float:

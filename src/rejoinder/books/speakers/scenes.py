@@ -94,7 +94,7 @@ def find_scenes(book: Book) -> Iterator[Scene]:
     narration = Narration(book.text)
     utterances = find_utterances(book, narration)
     usage = Usage(narration, utterances, unframed_quotations(book))
-    cast = build_cast(usage)
+    cast = build_cast(usage, book.form == "ocr")
     narrators = Narrators(book, usage, cast)
     first, tagged = 0, set[Name]()
     for index, utterance in enumerate(utterances, 1):

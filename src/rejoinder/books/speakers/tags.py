@@ -8,6 +8,7 @@ from rejoinder.books.speakers.names import HE, SHE, Mention
 from rejoinder.books.speakers.narration import POSSESSIVE, PRONOUNS, REACH, Narration, skip
 
 _VERB = any_of(SPEECH_VERBS)
+_PRESENT = r"(?!towards|perhaps|whereas|besides|this)[a-z]{3,}s(?<![su]s)(?=\s+[A-Z])"  # "sneers Tom"
 _ADVERB = (
     r"(?:\w+ly|had|has|was|would|could"
     r"|then|now|again|only|also|soon|still|just|thus|at\s+(?:last|length|once))\s+"
@@ -17,7 +18,7 @@ PUNCTUATION = re.compile(r"[\s,;:—–()_-]*")
 VERB = re.compile(rf"\b(?:{_VERB}|{any_of(SAYING)})")
 # "said", "broke in", before the subject
 VERB_FIRST = re.compile(
-    rf"(?:{_ADVERB})?({_VERB}|Said|[a-z]+ed\b)\s+(?:(?:in|on|out|up|back)\s+)?(?:\w+ly,?\s+(?=\w))?"
+    rf"(?:{_ADVERB})?({_VERB}|Said|[a-z]+ed\b|{_PRESENT})\s+(?:(?:in|on|out|up|back)\s+)?(?:\w+ly,?\s+(?=\w))?"
 )
 # ", smiling, at last said", after the subject. The group is set only for a verb of speech.
 VERB_NEXT = re.compile(rf"(?:,[^,.]{{1,60}},)?\s+(?:{_ADVERB}){{0,3}}(?:({_VERB})|[a-z]+)")
