@@ -32,6 +32,11 @@ OPENING = ["“Is the boat in?” said Ida.", "“It is at the quay,” said Mr.
         "“The tide is out,” put in poor old Captain Rudd.",
         "“The tide is out,” was Captain Rudd’s reply.",
         "“The tide is out,” grumbles Captain Rudd.",
+        "“The tide is out,” said dour Captain Rudd.",
+        "“The tide is out.” It was Captain Rudd who spoke.",
+        "Ida was accosted by Captain Rudd,\n\n“The tide is out.”",
+        "She went to Captain Rudd, who, turning to her, said, “The tide is out.”",
+        "Captain Rudd could just answer, “The tide is out,” before Ida spoke.",
         "“The tide is out!” came from Captain Rudd.",
         "Captain Rudd, seeing that Ida was tired, said, “The tide is out.”",
         "Ida turned to the door, and Captain Rudd called out:\n\n“The tide is out.”",
@@ -147,11 +152,19 @@ def test_a_wife_is_known_by_her_given_name():
         ("“Cast off,” said the gruff old pilot.", "the gruff old pilot"),
         ("“Cast off,” said the happily married landlord.", "the happily married landlord"),
         ("“Cast off,” said Papa.", "Papa"),
+        ("“Cast off,” said the Doctor.", "Doctor"),
+        ("“Cast off,” said Em’ly.", "Em’ly"),
+        ("“Cast off,” said Polly, and she turned away.", "Polly"),
         ("Meanwhile Brack said, “Cast off.” Brack waited. Brack sighed.", "Brack"),
     ],
 )
 def test_where_a_name_starts_and_ends(paragraph, name):
     assert speakers(*OPENING, paragraph)[-1] == name
+
+
+def test_a_new_name_ends_a_speech_that_lost_its_closing_mark():
+    unclosed = "“Listen,” said Ida. “" + "I have walked all day, and I am tired. " * 20
+    assert speakers(unclosed, "“Sit down,” said Mr. Hale.") == ["Ida", "Ida", "Mr. Hale"]
 
 
 def test_a_house_does_not_speak():

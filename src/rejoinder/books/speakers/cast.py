@@ -202,14 +202,11 @@ def _are_one(usage: Usage, group: Group, other: Group, alike: int, all_signs: in
     apart = between(usage.apart, group, other)
     if places_of(usage.narrator_called, other) > places_of(usage.narrated, other):  # its tags say "I"
         apart += max(between(usage.apart, group, [NARRATOR]) - 2 * between(usage.alike, group, [NARRATOR]), 0)
+    ours, theirs = _surnames(group), _surnames(other)
+    more = 2 if ours and theirs and ours.isdisjoint(theirs) else 0  # a few turns coincide in any company
     if _is_nickname(usage, group):
-        least = 4 if _has_surname(group) and _has_surname(other) else 2
-        return alike >= max(least, 0.35 * all_signs) and alike > 2 * apart
+        return alike >= max(2 + more, 0.35 * all_signs) and alike > 2 * apart
     return alike >= max(3, 0.3 * all_signs) and alike >= 3 * apart
-
-
-def _has_surname(group: Group) -> bool:
-    return any(name.title == "Mr" or name.words[1:] for name in group if name.kind == "name")
 
 
 def _is_nickname(usage: Usage, group: Group) -> bool:

@@ -78,13 +78,13 @@ SPEECH_VERBS = (
         shouted called remarked observed inquired enquired demanded began repeated declared suggested
         explained urged protested insisted persisted pleaded begged sighed laughed sobbed gasped groaned
         growled grumbled snapped snarled sneered screamed shrieked roared yelled stammered faltered echoed
-        agreed assented admitted announced ventured ejaculated thought mused reflected told tells spoke
-        quoth put broke chimed breathed hissed mumbled panted drawled commented objected corrected queried
+        agreed assented admitted announced ventured ejaculated thought mused reflected told tells spoke quoth
+        put broke chimed breathed hissed mumbled panted drawled commented objected corrected queried
         questioned interjected expostulated remonstrated reiterated entreated implored commanded ordered
         warned wailed moaned chuckled grunted squeaked bawled thundered blurted confessed complained offered
         prompted countered argued lied joined accosted quavered stuttered spluttered whimpered barked gushed
-        teased murmurs mutters shouts calls repeats sighs snaps demands explains insists begins admits agrees
-        observes remarks exclaims yells laughs suggests responds"""
+        ended finished teased murmurs mutters shouts calls repeats sighs snaps demands explains insists begins
+        admits agrees observes remarks exclaims yells laughs suggests responds"""
     )
 )
 
@@ -93,7 +93,8 @@ HEARD = _words("say saying whisper whispering exclaim ask add answer reply")  # 
 # These, too, may lead into a speech: "Anna could not help saying,".
 SAYING = _words(
     """replying answering asking whispering murmuring continuing observing exclaiming adding remarking
-    calling crying thinking reply answer ask whisper exclaim add observe remark question exclamation"""
+    calling crying shouting repeating announcing singing muttering explaining inquiring
+    thinking reply answer ask whisper exclaim add observe remark question exclamation"""
 )
 
 # Words that a capital does not make a name.

@@ -22,7 +22,7 @@ from rejoinder.books.speakers.lexicon import (
 
 _SPACE = r"(?:[ \xa0]{1,3}|[ ]?\r?\n[ ]{0,8})"  # a line may wrap, but a name never crosses a blank line
 _STOP = "|".join(rf"(?<=\b{word})" for word in sorted(ABBREVIATIONS))
-_LETTERS = r"[a-zß-ÿ][^\W\d_]{0,24}(?:-[^\W\d_]{2,24}){0,2}"
+_LETTERS = r"[a-zß-ÿ][^\W\d_]{0,24}(?:['’](?!ll|ve|re)[a-z]{2,9})?(?:-[^\W\d_]{2,24}){0,2}"
 _REST = rf"(?:['’][A-Z])?(?:{_LETTERS}|(?<=M)(?=\.))(?:(?=\.)(?:{_STOP})\.)?"  # of a word, after its capital
 _PARTICLE = rf"(?:(?:de|des|du|van|von|da|di|la|le){_SPACE})?"
 CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-Þ]{_REST}){{0,5}}")
@@ -72,6 +72,8 @@ class Name(NamedTuple):
         return {*self.words, *(part for word in self.words for part in word.split("-") if part.istitle())}
 
     def __str__(self) -> str:
+        if self == Name((), "Dr"):
+            return "Doctor"
         title = f"{self.title}." if self.title in ABBREVIATIONS else self.title
         return " ".join(filter(None, (title, *self.words)))
 

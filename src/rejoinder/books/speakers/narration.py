@@ -23,7 +23,7 @@ _DETERMINER = rf"(?:{_ARTICLE}|(?:[Tt]h(?:at|is|eir)|[Hh](?:is|er)|[Oo]ur)\s+)"
 _LINKING = (
     r"(?:with|in|to|at|as|of|on|who|and|from|after|for|by|when|but|that|was|had"
     r"|whose|over|under|above|below|behind|beside|before|into|upon|through|his|her|him"
-    r"|again|aloud|very|rather|somewhat|[\w-]+ly|\w+ing)\b"
+    r"|again|aloud|very|rather|somewhat|[a-z-]+ly|\w+ing)\b"
 )
 _WORD = r"[a-zß-ÿ]++(?:-[a-zß-ÿ]++)*+"
 _EPITHETS = r"(?:(?i:poor|little|old|young)\s+)*"
@@ -45,18 +45,21 @@ UNNAMED = re.compile(
 DISTINCTION = re.compile(
     r"\s+(?:in|with)\s+the\s+(?!same|\w+st\b)[a-z-]+\s+(?!tone|voice|manner)[a-z]+(?=[,.;:])"
 )
-# "his cousin Anna", "the voice of poor Tom", "the more candid Mrs. Hale"
+# "his cousin Anna", "the voice of poor Tom", "the more candid Mrs. Hale", "dour Captain Rudd"
 BEFORE_NAME = re.compile(
     rf"(?:{_DETERMINER}(?:(?:\w+\s+)?voice\s+of\s+(?:the\s+)?"
-    rf"|(?:(?:more|most|less|still|very|much|ever|now)\s+)?(?!voice)[A-Za-z-]+\s+)?)?{_EPITHETS}"
+    rf"|(?:(?:more|most|less|still|very|much|ever|now)\s+)?(?!voice)[A-Za-z-]+\s+)?"
+    rf"|(?!{_LINKING}|{PAST_VERB}|{any_of(SPEECH_VERBS)}){_EPITHETS}[a-z-]{{4,}}\s+(?=[A-Z]))?{_EPITHETS}"
 )
 
 ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I|His|Her|My)\b|{DESCRIPTION.pattern})")
 _OPENERS = r"(?i:and|but|when|as|while|then|till|until|before|so|now|here|last|presently|suddenly)"
 CLAUSE_START = re.compile(rf"(?:[^\w\s]|\n\s*\n|\b{_OPENERS})\s*(?:(?i:the)\s+(?:[A-Z]\w+\s+)?)?{_EPITHETS}$")
 _FINITE_VERB = rf"(?:{any_of(SPEECH_VERBS)}|{PAST_VERB}|(?:had|was|could|would|did)\b)"
-PREDICATE = re.compile(rf"\s+(?:(?:thus|then|now|\w+ly)\s+)?{_FINITE_VERB}|,\s+(?:who|[a-z]+ing)\b")
-PREPOSITION = re.compile(r"\b(?:to|at|of|on|by|(?<![,;:]\s)for|with|from|upon|towards?)\s+(?:the\s+)?$")
+PREDICATE = re.compile(rf"\s+(?:(?:thus|then|now|[a-z]+ly)\s+)?{_FINITE_VERB}|,\s+(?:who|[a-z]+ing)\b")
+PREPOSITION = re.compile(
+    r"\b(?:to|at|of|on|by|(?<![,;:]\s)(?<![-—])for|with|from|upon|towards?)\s+(?:the\s+)?$"
+)
 
 
 class Narration:

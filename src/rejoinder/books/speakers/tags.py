@@ -10,21 +10,21 @@ from rejoinder.books.speakers.narration import POSSESSIVE, PRONOUNS, REACH, Narr
 _VERB = any_of(SPEECH_VERBS)
 _PRESENT = r"(?!towards|perhaps|whereas|besides|this)[a-z]{3,}s(?<![su]s)(?=\s+[A-Z])"  # "sneers Tom"
 _ADVERB = (
-    r"(?:\w+ly|had|has|was|would|could"
-    r"|then|now|again|only|also|soon|still|just|thus|at\s+(?:last|length|once))\s+"
+    r"(?:[a-z]+ly|had|has|was|would|could"
+    r"|here|then|now|next|again|only|also|soon|still|just|thus|at\s+(?:last|length|once))\s+"
 )
 
 PUNCTUATION = re.compile(r"[\s,;:—–()_-]*")
 VERB = re.compile(rf"\b(?:{_VERB}|{any_of(SAYING)})")
 # "said", "broke in", before the subject
 VERB_FIRST = re.compile(
-    rf"(?:{_ADVERB})?({_VERB}|Said|[a-z]+ed\b|{_PRESENT})\s+(?:(?:in|on|out|up|back)\s+)?(?:\w+ly,?\s+(?=\w))?"
+    rf"(?:{_ADVERB})?({_VERB}|Said|[a-z]+ed\b|{_PRESENT})\s+(?:(?:in|on|out|up|back)\s+)?(?:[a-z]+ly,?\s+(?=\w))?"
 )
 # ", smiling, at last said", after the subject. The group is set only for a verb of speech.
 VERB_NEXT = re.compile(rf"(?:,[^,.]{{1,60}},)?\s+(?:{_ADVERB}){{0,3}}(?:({_VERB})|[a-z]+)")
 # "began to climb", "put the cup down"
 OTHER_SENSE = re.compile(
-    r"(?:began|put|joined|went|broke|thought|spoke|offered)\s+(?!in\b|on\b|out\b|\w+ly\b)\w"
+    r"(?:began|put|joined|went|broke|thought|spoke|offered)\s+(?!in\b|on\b|out\b|[a-z]+ly\b)\w"
 )
 # "was Anna's answer", "was the view of Tom", "came from Tom"
 NO_VERB = re.compile(
@@ -33,16 +33,22 @@ NO_VERB = re.compile(
 # between a name and its verb: "Anna's quick reply", "heard Anna say"
 OWNS = re.compile(rf"['’]s?\s+(?:\w+\s+)?|\s+(?:was\s+heard\s+(?:to\s+)?)?(?:{_ADVERB})?")
 OVERHEARD = re.compile(r"heard\s+(him|her)\s+$")
-# "turned to Anna, who said"
-RELATIVE = re.compile(rf",\s+who\s+(?:{_ADVERB})?")
-CONJUNCTION = re.compile(r"(?:and|but|while|for|so|when|which)\b")
+# "turned to Anna, who said", "who, smiling, said", "who rose and said"
+RELATIVE = re.compile(rf",\s+who(?:,[^,.]{{1,70}},|\s[^,.]{{1,60}},?\s+and)?\s+(?:{_ADVERB}){{0,2}}")
+CONJUNCTION = re.compile(r"(?:and|but|while|for|so|when|which|before|until|till|though|that)\b")
+# "It was Anna who spoke", "This from Anna", "The speaker was Anna"
+POINTED_OUT = re.compile(
+    r"It\s+was\s+(?=[^,]{2,30}\s+(?:who|that)\s+(?:spoke|said|asked|answered|replied))"
+    r"|This\s+(?:was\s+|came\s+)?from\s+|The\s+speaker\s+was\s+"
+)
+PASSIVE = re.compile(r"\s+by\s+")  # "was accosted by Anna,"
 SUBORDINATOR = re.compile(
     r"\b(?i:that|which|if|as|whom|what|how|where|because|though|than|after|before|until|till)\s+(?:the\s+)?$"
 )
 AFTER_NAME_AND = re.compile(r"\b[A-Z][a-z]+\s+and\s+$")
 # The end of a sentence that leads into a speech. It has a full stop only in "Anna began again."
 LEADS_IN = re.compile(
-    rf"(?:[,:;—–-]|\b[a-z]+|\b{any_of(SPEAKING_UP)}(?:\s+(?:in|on|again|\w+ly))?\.[—-]*)\s*$"
+    rf"(?:[,:;—–-]|\b[a-z]+|\b{any_of(SPEAKING_UP)}(?:\s+(?:in|on|again|[a-z]+ly))?\.[—-]*)\s*$"
 )
 
 
@@ -60,6 +66,9 @@ def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Tag
     if start == end:
         return None
     _, end = next(narration.sentences(start, min(end, start + REACH)))
+    if found := POINTED_OUT.match(text, start, end):
+        subject = narration.person_at(found.end(), end)
+        return subject and Tag(subject, "said", start, end)
     if found := NO_VERB.match(text, start, end):
         pronoun = PRONOUNS.get(found[1])
         owners = [Mention(*found.span(1), pronoun)] if pronoun else narration.mentions.between(*found.span(1))
@@ -101,6 +110,8 @@ def _subject_of(narration: Narration, verb: re.Match[str], start: int, end: int)
     text = narration.text
     if verb[0] in HEARD and (heard := OVERHEARD.search(text, max(start, verb.start() - 20), verb.start())):
         return Mention(*heard.span(1), HE if heard[1] == "him" else SHE)
+    if (by := PASSIVE.match(text, verb.end(), end)) and (agent := narration.person_at(by.end(), end)):
+        return agent
     for owner in narration.mentions.between(start, verb.start())[-1:]:
         link = text[owner.end : verb.start()]
         if RELATIVE.fullmatch(link) or (OWNS.fullmatch(link) and (link[0] in "'’" or verb[0] in HEARD)):

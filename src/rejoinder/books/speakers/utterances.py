@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from rejoinder.books.book import Book, Quotation
-from rejoinder.books.speakers.lexicon import CHORUS, FORMS_OF_ADDRESS, THINKING, any_of
+from rejoinder.books.speakers.lexicon import CHORUS, FORMS_OF_ADDRESS, REPLYING, RESUMING, THINKING, any_of
 from rejoinder.books.speakers.names import Name
 from rejoinder.books.speakers.narration import SENTENCE_BREAK, Narration
 from rejoinder.books.speakers.tags import Tag, tag_after, tag_before
@@ -68,7 +68,7 @@ def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
         stop = min(closes, following.start) if following else closes
         after = tag_after(narration, quotation.end, stop, _last_mark(book.text, quotation))
         if not utterances or not (
-            quotation.continues
+            (quotation.continues and not _names_another(after, utterances[-1]))
             or _resumes_sentence(book.text, utterances[-1].quotations[-1], quotation)
             or (interruption and _goes_on(narration, interruption, quotation, after))
         ):
@@ -105,6 +105,13 @@ def _last_mark(text: str, quotation: Quotation) -> str:
     return text[max(start, end - 4) : end].rstrip("_ ")[-1:]
 
 
+def _names_another(tag: Tag | None, utterance: Utterance) -> bool:
+    """A new name in the tag shows that the speech above did not run on, but lost its closing mark."""
+    if tag is None or tag.subject.name.kind != "name" or not tag.verb or tag.verb in RESUMING:
+        return False
+    return tag.verb in REPLYING or any(old.subject.name != tag.subject.name for old in utterance.tags)
+
+
 def _resumes_sentence(text: str, previous: Quotation, quotation: Quotation) -> bool:
     """Whether a sentence goes on after an interruption: `"I think"--he rose--"that we are late."`"""
     return (
@@ -137,7 +144,7 @@ def _lead_in(book: Book, narration: Narration, read_to: int, quotation: Quotatio
 def _outranks(book: Book, before: Tag, after: Tag, quotation: Quotation) -> bool:
     """In `When Anna said, "Come," he answered`, the second tag belongs to no quotation or to the next."""
     is_beside = before.end >= book.paragraphs[quotation.paragraph].start
-    is_inverted = after.subject.start > after.start
+    is_inverted = after.verb in book.text[after.start : after.subject.start]
     return bool(before.verb) and (not after.verb or (is_beside and not is_inverted))
 
 
