@@ -118,10 +118,12 @@ class Session:
 
     def _validation(self, rows: Rows) -> tuple[list[Example], list[Drop]]:
         """The training rows were screened a stage earlier, and these are screened here."""
-        encoder = self._encoder()
-        screened = [Drop(row["id"], "screened") for row in rows if self.screen.objection(row)]
-        barred = {drop.id for drop in screened}
-        examples = [example for row in rows if row["id"] not in barred for example in encoder.encode(row)]
+        encoder, examples, screened = self._encoder(), list[Example](), list[Drop]()
+        for row in rows:
+            if self.screen.objection(row):
+                screened.append(Drop(row["id"], "screened"))
+            else:
+                examples += encoder.encode(row)
         encoder.require(examples, "validation")
         drops = [Drop(drop.id, f"val_{drop.reason}") for drop in encoder.drops]
         return spread(examples, self.plan.val_tokens), screened + drops
