@@ -53,12 +53,12 @@ def _wrapped(value: Any) -> list[Any] | None:
     if field := find_field(value, (*CHAT_FIELDS, *CONTENT_FIELDS)):
         return _from_columns(value, field)
     # A second list may be more rows. If it is not, the ledger says so.
-    lists = {key: held for key, held in value.items() if isinstance(held, list) and _holds_objects(held)}
+    lists = {key: held for key, held in value.items() if _is_list_of_objects(held)}
     return list(chain(*lists.values())) if find_field(lists, WRAPPERS) else None
 
 
-def _holds_objects(held: list[Any]) -> bool:
-    return bool(held) and isinstance(held[0], dict)
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _from_columns(table: Row, field: str) -> list[Row] | None:
@@ -67,7 +67,7 @@ def _from_columns(table: Row, field: str) -> list[Row] | None:
         return [{name: table[name].get(number) for name in table} for number in table[field]]
     sizes = {len(column) if isinstance(column, list) else 0 for column in table.values()}
     # A list that stands alone is paragraphs, and lists of objects are the messages of one chat.
-    if len(table) < 2 or len(sizes) > 1 or 0 in sizes or isinstance(table[field][0], dict):
+    if len(table) < 2 or len(sizes) > 1 or 0 in sizes or _is_list_of_objects(table[field]):
         return None
     return [dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True)]
 
