@@ -9,7 +9,7 @@ from rejoinder.report.examples import example, spread
 from rejoinder.report.measures import caveat, compared, is_number, tones
 from rejoinder.report.parts import Chart, Example, Section, Series
 from rejoinder.screening.screen import passes
-from rejoinder.text.marking import matches_of
+from rejoinder.text.matches import matches_of
 
 MOST_LABELS, MOST_SOURCES = 40, 12
 

@@ -6,7 +6,8 @@ from typing import Any
 from rejoinder.grades.grade import Grade, fingerprint
 from rejoinder.records import Row
 from rejoinder.review.pool import labels_of
-from rejoinder.text.marking import matches_of, repair_of, tagged
+from rejoinder.text.marking import repair_of, tagged
+from rejoinder.text.matches import matches_of
 
 SHOWN_ELSEWHERE = {"id", "source", "title", "content", "messages", "passage", "intents", "topics", "matches"}
 TAG_WIDTH = 300

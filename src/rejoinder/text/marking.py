@@ -23,14 +23,6 @@ def cut(text: str, spans: Iterable[Sequence[int]]) -> Marked:
     return [part for part in [*parts, (text[at:], False)] if part[0]]
 
 
-def matches_of(row: Row, label: str | None = None) -> list[Row]:
-    """Where `tag` found a label, or any label. Another tool's `matches` are passed over."""
-    matches = row["matches"] if isinstance(row.get("matches"), list) else []
-    found = [{"last_turn": m.get("turn")} | m for m in matches if isinstance(m, dict) and "text" in m]
-    found = [m for m in found if isinstance(m.get("turn"), int) and isinstance(m["last_turn"], int)]
-    return [match for match in found if label in (None, match.get("label"))]
-
-
 def tagged(text: str, turn: int, matches: Iterable[Row]) -> Marked:
     """A turn, with the words marked that gave it its labels."""
     here = [m for m in matches if m["turn"] <= turn <= m["last_turn"]]

@@ -17,6 +17,14 @@ def are_matches(value: object) -> bool:
     )
 
 
+def matches_of(row: Row, label: str | None = None) -> list[Row]:
+    """Where `tag` found a label, or any label. Another tool's `matches` are passed over."""
+    matches = row["matches"] if isinstance(row.get("matches"), list) else []
+    found = [{"last_turn": m.get("turn")} | m for m in matches if isinstance(m, dict) and "text" in m]
+    found = [m for m in found if isinstance(m.get("turn"), int) and isinstance(m["last_turn"], int)]
+    return [match for match in found if label in (None, match.get("label"))]
+
+
 def rearranged(row: Row, messages: Sequence[Mapping[str, Any]], places: Mapping[int, int]) -> Row:
     """Matches follow their turns to their new `places`, and a label goes when its last match does."""
     if not row.get("matches") or not are_matches(row["matches"]):
