@@ -1,4 +1,7 @@
 import json
+import os
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -19,3 +22,15 @@ def chat(*texts, **fields):
     """A conversation in which the user and the assistant take turns."""
     roles = ("user", "assistant")
     return {"messages": [{"role": roles[n % 2], "content": text} for n, text in enumerate(texts)], **fields}
+
+
+def run_examples(blocks):
+    """A page's code blocks, in order. One that opens with `# NAME` is that file."""
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, code in blocks:
+        if named := re.match(r"# (\S+\.(?:py|toml))\n", code):
+            Path(named[1]).write_text(code)
+        elif language != "toml":
+            program = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
+            done = subprocess.run([*program, code], env=env, capture_output=True, text=True)
+            assert done.returncode == 0, code + done.stderr

@@ -50,7 +50,7 @@ def error(status, message="try again", headers=None, **fields):
 
 
 @contextmanager
-def serve(script):
+def serve(script, port=0):
     """A server whose `script(request)` returns text, an `answer`, an `error`, or None to hang up."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -76,7 +76,7 @@ def serve(script):
     class Listener(ThreadingHTTPServer):
         request_queue_size = 256
 
-    with Listener(("127.0.0.1", 0), Handler) as listener:
+    with Listener(("127.0.0.1", port), Handler) as listener:
         server = Server(f"http://127.0.0.1:{listener.server_port}/v1")
         threading.Thread(target=listener.serve_forever, args=[0.01], daemon=True).start()
         try:

@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 import subprocess
@@ -6,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import run_examples
 
 import rejoinder
 from rejoinder.cli.main import COMMANDS
@@ -14,21 +14,12 @@ from rejoinder.recipes.catalogue import STEPS
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-FILE_NAME = re.compile(r"# (\S+\.(?:py|toml))\n")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name)
 def test_the_examples_run(page):
-    """In order, beside a copy of the sample. A block that opens with `# NAME` is that file."""
     shutil.copytree(Path(rejoinder.__file__).parent / "sample", "sample")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for language, code in BLOCK.findall(page.read_text()):
-        if named := FILE_NAME.match(code):
-            Path(named[1]).write_text(code)
-        elif language != "toml":
-            program = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
-            done = subprocess.run([*program, code], env=env, capture_output=True, text=True)
-            assert done.returncode == 0, code + done.stderr
+    run_examples(BLOCK.findall(page.read_text()))
 
 
 def test_the_reference_is_current():

@@ -1,0 +1,25 @@
+# Run in this folder: trl dpo --config dpo.yaml
+# No row is longer than 748 tokens. A lower limit cuts rows short.
+# These rows top up a trained model. Run one short epoch, at about an eighth of the
+# main run's peak learning rate, which is taken here to be 2e-05.
+# In Rejoinder's one small study, repairs reduced looping as preference pairs, and not in
+# a blend. Judge the result with `rejoinder battery`.
+# Replace YOUR-MODEL with a folder or a name on the Hugging Face Hub.
+model_name_or_path: YOUR-MODEL
+max_length: 748
+num_train_epochs: 1
+report_to: none
+per_device_train_batch_size: 1
+per_device_eval_batch_size: 1
+gradient_accumulation_steps: 8
+datasets:
+- path: json
+  data_files: pairs.jsonl
+loss_type:
+- sigmoid
+- sft
+loss_weights:
+- 1.0
+- 0.2
+learning_rate: 2.5e-06
+output_dir: dpo-model
