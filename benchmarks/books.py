@@ -17,8 +17,8 @@ from pathlib import Path
 from tabulate import tabulate
 
 from rejoinder import Extract
-from rejoinder.books.book import read_book
 from rejoinder.formats.prose import read_prose
+from rejoinder.pipeline.sources.books.book import read_book
 
 MB = 1_000_000
 QUOTED = re.compile(r'["“]([^"“”]+)["”]')

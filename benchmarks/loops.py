@@ -18,7 +18,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from rejoinder.text.repetition.detector import KINDS, find_by_jaccard, find_loops
+from rejoinder.measures.repetition.detector import KINDS, find_by_jaccard, find_loops
 from rejoinder.text.words import jaccard, words
 
 

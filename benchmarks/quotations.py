@@ -20,8 +20,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from rejoinder.books.book import read_book
 from rejoinder.formats.prose import read_prose
+from rejoinder.pipeline.sources.books.book import read_book
 
 BOOKS = ("76", "155", "209", "394", "2814", "2852", "3292", "4047")
 PARAGRAPH = re.compile(r"(?s).+?(?:\n\s*\n|\Z)")

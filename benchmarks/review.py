@@ -21,13 +21,13 @@ from playwright.sync_api import Page, sync_playwright
 from tabulate import tabulate
 
 import rejoinder
-from rejoinder.books.extract import Extract
-from rejoinder.exporting.alternate import Alternate
-from rejoinder.grades.grade import Grade, fingerprint
-from rejoinder.grades.store import save
-from rejoinder.records import Row
-from rejoinder.report.page import render
-from rejoinder.tagging.tag import Tag
+from rejoinder.formats.grade_store import save
+from rejoinder.pages.report.page import render
+from rejoinder.pipeline.datasets.exporting.alternate import Alternate
+from rejoinder.pipeline.datasets.tagging.tag import Tag
+from rejoinder.pipeline.sources.books.extract import Extract
+from rejoinder.rows.grade import Grade, fingerprint
+from rejoinder.rows.records import Row
 
 BOOKS = ("394-*", "619-*", "767-*", "2852-*")
 GRADED, PRESSES = 3000, 40

@@ -16,10 +16,10 @@ from pathlib import Path
 from tabulate import tabulate
 
 import rejoinder
-from rejoinder.loops.prompt import TEMPLATE
-from rejoinder.loops.rewrite import Rewrite
+from rejoinder.measures.repetition.detector import find_loops
 from rejoinder.models.model import Request, Sampling
-from rejoinder.text.repetition.detector import find_loops
+from rejoinder.pipeline.sources.chats.rewriting.prompt import TEMPLATE
+from rejoinder.pipeline.sources.chats.rewriting.rewrite import Rewrite
 
 SETS = ("persona_chat", "botbots")
 BLIND = TEMPLATE.replace("{feedback}", "")

@@ -23,7 +23,7 @@ from tabulate import tabulate
 import rejoinder
 from rejoinder import Extract, Language, Row, Tag, text_of
 from rejoinder.formats.jsonl import encode
-from rejoinder.formats.lexicon import read_lexicon
+from rejoinder.pipeline.datasets.tagging.lexicon import read_lexicon
 from rejoinder.text.words import jaccard, words
 
 EXCHANGES = 10_000

@@ -16,7 +16,7 @@ import rejoinder
 from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.models.model import Sampling
 from rejoinder.models.pretrained import has_fast_bf16, load_model, load_tokenizer
-from rejoinder.records import Message
+from rejoinder.rows.records import Message
 
 MODEL, SAMPLING = "HuggingFaceTB/SmolLM2-135M-Instruct", Sampling()
 Replier = Callable[[list[list[Message]], int], list[tuple[str, int]]]
@@ -85,7 +85,7 @@ def main(data: Path, conversations: int = 12, turns: int = 8) -> None:
         "replies: Rejoinder": reply_speed(ours(), conversations, turns),
         "replies: transformers' generate": reply_speed(library(), conversations, turns),
     }
-    import rejoinder.training.session  # noqa: F401  (so that importing it is not timed)
+    import rejoinder.pipeline.training.session  # noqa: F401  (so that importing it is not timed)
 
     speeds |= {f"pretraining: {precision}": training_speed(data, precision) for precision in ("bf16", "fp32")}
     print(tabulate(speeds.items(), ["job", "tokens a CPU-second"], floatfmt=",.0f"))

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.stats import binomtest
 from tabulate import tabulate
 
-from rejoinder.judging.intervals import mean_of
-from rejoinder.judging.measures import Mark, rate, shares
-from rejoinder.judging.verdict import MAX_LOOP_RATE, decide
+from rejoinder.measures.intervals import mean_of
+from rejoinder.pipeline.evaluation.rates import Measured, rate, shares
+from rejoinder.pipeline.evaluation.verdict import MAX_LOOP_RATE, decide
 
 EPISODES, REPEATS, TURNS = 12, 6, 8
 EPISODE_ALIKENESS = 12  # of the beta distribution of episodes' rates: lower is more varied
@@ -34,7 +34,7 @@ def battery(random, rates):
     for turn in range(2, TURNS):
         stuck = random.random((EPISODES, REPEATS)) < STICKINESS
         loops[:, :, turn] = np.where(stuck, loops[:, :, turn - 1], loops[:, :, turn])
-    return [Mark(str(e), r, t + 1, 50, FLAGS[bool(loop)]) for (e, r, t), loop in np.ndenumerate(loops)]
+    return [Measured(str(e), r, t + 1, 50, FLAGS[bool(loop)]) for (e, r, t), loop in np.ndenumerate(loops)]
 
 
 def verdicts(random, true_rate, count):

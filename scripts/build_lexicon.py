@@ -12,9 +12,9 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-from rejoinder.books.book import read_book
-from rejoinder.books.editions.spelling import LEXICON, WORD
 from rejoinder.formats.prose import read_prose
+from rejoinder.pipeline.sources.books.book import read_book
+from rejoinder.pipeline.sources.books.editions.spelling import LEXICON, WORD
 
 
 def phrases(path: Path) -> list[list[str]]:

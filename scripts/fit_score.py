@@ -17,13 +17,13 @@ import numpy as np
 from scipy import optimize, sparse, special
 
 import rejoinder
-from rejoinder.books.extract import Extract
-from rejoinder.books.narrative import Narrative
-from rejoinder.cleaning.language import Language
-from rejoinder.records import Row
-from rejoinder.tagging.answering import BIAS, SIZE, UNLISTED, Outline, cues
-from rejoinder.tagging.english import WEIGHTS, WORDS
-from rejoinder.tagging.speech import Speech, straighten
+from rejoinder.pipeline.datasets.tagging.answering import BIAS, SIZE, UNLISTED, Outline, cues
+from rejoinder.pipeline.datasets.tagging.english import WEIGHTS, WORDS
+from rejoinder.pipeline.datasets.tagging.wording import Wording, straighten
+from rejoinder.pipeline.filters.language import Language
+from rejoinder.pipeline.sources.books.extract import Extract
+from rejoinder.pipeline.sources.books.narrative import Narrative
+from rejoinder.rows.records import Row
 
 WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
 FEWEST_BOOKS = 4  # that must have a word in lower case
@@ -54,7 +54,7 @@ def real_and_shuffled(conversations: Iterable[Row]) -> tuple[list[Pair], list[Pa
     """Replies are shuffled within a book, so that its style and its cast give nothing away."""
     books: dict[str, list[Pair]] = defaultdict(list)
     for row in conversations:
-        books[row["source"]] += pairwise(Outline.of(Speech.of(m["content"])) for m in row["messages"])
+        books[row["source"]] += pairwise(Outline.of(Wording.of(m["content"])) for m in row["messages"])
     chance, real, shuffled = random.Random(0), [], []
     for pairs in books.values():
         real += pairs

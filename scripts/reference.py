@@ -4,9 +4,9 @@ import inspect
 
 import click
 
+from rejoinder.cli.flags import run_options
 from rejoinder.cli.main import COMMANDS, main
-from rejoinder.cli.options import run_options
-from rejoinder.recipes.catalogue import STEPS, class_name, find_step
+from rejoinder.workflows.recipes.catalogue import STEPS, class_name, find_step
 
 CONTEXT = click.Context(main, info_name="rejoinder")
 SHARED = run_options(click.Command("shared")).params

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from rejoinder.formats.jsonl import Rows
-from rejoinder.records import Row
+from rejoinder.rows.records import Row
 
 SAMPLE, MARGIN = 30, 40
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from made_up import Writer
 
 from rejoinder.cli.main import main
 
@@ -29,6 +30,11 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture
+def writer():
+    return Writer()
 
 
 @pytest.fixture(scope="session")

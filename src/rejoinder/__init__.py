@@ -9,16 +9,16 @@ Names are imported on first use, so that `import rejoinder` costs nothing.
 from importlib import import_module
 from typing import Any
 
-from rejoinder.recipes.catalogue import STEPS, class_name
+from rejoinder.workflows.recipes.catalogue import STEPS, class_name
 
 _MODULES = {
-    "run": "recipes.running",
-    "sweep": "recipes.sweep",
+    "run": "workflows.running",
+    "sweep": "workflows.sweep",
     "RejoinderError": "errors",
     **dict.fromkeys(["Step", "RowStep"], "engine.step"),
     **dict.fromkeys(["Source", "Pretrained"], "engine.settings"),
-    **dict.fromkeys(["Row", "Drop", "Aside", "Finding", "Table", "text_of"], "records"),
-    "ModelStep": "models.step",
+    **dict.fromkeys(["Row", "Drop", "Aside", "Finding", "Table", "text_of"], "rows.records"),
+    "ModelStep": "models.model_step",
     **dict.fromkeys(["Request", "Sampling"], "models.model"),
     **{class_name(use): module for use, module in STEPS.items()},
 }

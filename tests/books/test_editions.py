@@ -3,8 +3,8 @@ import gzip
 
 import pytest
 
-from rejoinder.books.book import read_book
 from rejoinder.formats.prose import read_prose
+from rejoinder.pipeline.sources.books.book import read_book
 
 STORY = [
     "The ferry was late, and the rain had begun again.",

@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
-from rejoinder.books.book import read_book
-from rejoinder.books.speakers.attribution import attribute
 from rejoinder.formats.prose import read_prose
+from rejoinder.pipeline.sources.books.book import read_book
+from rejoinder.pipeline.sources.books.speakers.attribution import attribute
 
 TURNS = [("Ida", "Is it far?"), ("Mrs. Hale", "A mile."), ("Ida", "Then I shall walk."), ("Mrs. Hale", "Do.")]
 PLAY = "".join(f"{name.upper()}. {speech}\n\n" for name, speech in TURNS)

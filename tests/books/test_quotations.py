@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rejoinder.books.book import read_book
 from rejoinder.errors import RejoinderError
+from rejoinder.pipeline.sources.books.book import read_book
 
 
 def read(text, convention=None):

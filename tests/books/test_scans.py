@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from helpers import write
 
-from rejoinder.books.book import DAMAGED, read_book
-from rejoinder.books.speakers.attribution import attribute
 from rejoinder.formats.reader import read_file
 from rejoinder.formats.sources import InputFile
+from rejoinder.pipeline.sources.books.book import DAMAGED, read_book
+from rejoinder.pipeline.sources.books.speakers.attribution import attribute
 
 PAGES = [
     '12 THE FERRY. The rain beat on the roof. " Is it far ? " asked Ida. " It is a consider able way, and',

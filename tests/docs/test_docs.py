@@ -9,7 +9,7 @@ from helpers import run_examples
 
 import rejoinder
 from rejoinder.cli.main import COMMANDS
-from rejoinder.recipes.catalogue import STEPS
+from rejoinder.workflows.recipes.catalogue import STEPS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

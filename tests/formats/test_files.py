@@ -196,7 +196,7 @@ def test_a_large_file_read_in_stretches_gives_the_same_rows(monkeypatch):
     lines[40], lines[70] = "", "{broken"
     Path("in.jsonl").write_text("\r\n".join(lines), encoding="utf-8-sig")
     whole = load("in.jsonl", state="whole").results[0]
-    monkeypatch.setattr("rejoinder.formats.stretches.SIZE", 200)
+    monkeypatch.setattr("rejoinder.formats.ranges.SIZE", 200)
     parts = load("in.jsonl", state="parts").results[0]
     assert (parts.digests, parts.facts, parts.findings) == (whole.digests, whole.facts, whole.findings)
     assert parts.kept == {"rows": 97} and "line 71" in parts.findings[0].problem

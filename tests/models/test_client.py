@@ -13,12 +13,12 @@ from servers import answer, error, free_port, serve
 
 import rejoinder
 from rejoinder import Drop, RejoinderError
+from rejoinder.models.budget import Pace
 from rejoinder.models.dialect import Dialect
 from rejoinder.models.jobs import LOOKAHEAD, insist
-from rejoinder.models.limits import Pace
 from rejoinder.models.model import Request, Sampling
+from rejoinder.models.model_step import ModelStep
 from rejoinder.models.providers import base_url, find_key, may_use_proxy, provider_of
-from rejoinder.models.step import ModelStep
 
 KEY = "stand-in-key-0123456789"
 
@@ -384,7 +384,7 @@ def test_pace_spaces_calls_by_requests_tokens_and_retry_after(monkeypatch):
             self.now += seconds
 
     clock, pace, starts = Clock(), Pace(requests_per_minute=30, tokens_per_minute=600), []
-    monkeypatch.setattr("rejoinder.models.limits.monotonic", lambda: clock.now)
+    monkeypatch.setattr("rejoinder.models.budget.monotonic", lambda: clock.now)
     for tokens, hold in [(1, 0), (100, 0), (1, 0), (1, 7)]:
         pace.hold(hold)
         pace.wait(tokens, clock)

@@ -8,9 +8,9 @@ from servers import serve
 
 import rejoinder
 from rejoinder.engine.result import Result, Run
-from rejoinder.records import Finding
-from rejoinder.report import evidence
-from rejoinder.report.page import render
+from rejoinder.pages.report import evidence
+from rejoinder.pages.report.page import render
+from rejoinder.rows.records import Finding
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -192,7 +192,7 @@ def test_no_text_is_shown_that_has_not_passed_the_screen(cli, screen):
     ]
     Path("own.py").write_text(
         "from rejoinder.engine.step import RowStep\n"
-        "from rejoinder.records import Drop\n"
+        "from rejoinder.rows.records import Drop\n"
         "class Early(RowStep):\n"
         "    def apply(self, row):\n"
         "        yield Drop('early', 'odd', {'text': row['content']}) if row['id'] == 'early' else row\n"

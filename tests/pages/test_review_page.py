@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 import pytest
 from helpers import chat, read, write
 
-from rejoinder.grades.store import current_grades, store_path
+from rejoinder.formats.grade_store import current_grades, store_path
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -7,12 +7,12 @@ from helpers import chat, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rejoinder.formats.grade_store import current_grades
 from rejoinder.formats.sources import find_files
-from rejoinder.grades.store import current_grades
-from rejoinder.review.desk import Desk
-from rejoinder.review.passages import Passages
-from rejoinder.review.server import create_app
-from rejoinder.text.marking import cut
+from rejoinder.pages.marking import cut
+from rejoinder.pages.review.desk import Desk
+from rejoinder.pages.review.passages import Passages
+from rejoinder.pages.review.server import create_app
 
 STATE, TOKEN = Path("state"), {"Authorization": "Bearer token"}
 ROW = chat("Has the carrier come with the flour?", "He came at six and left it in the wet.", id="1")

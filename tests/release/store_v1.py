@@ -17,11 +17,11 @@ from pathlib import Path
 
 import click
 from helpers import COMMAND, read
+from rejoinder.grades.grade import Grade, fingerprint
+from rejoinder.grades.store import save
 from servers import serve
 
 from rejoinder.cli.main import main
-from rejoinder.grades.grade import Grade, fingerprint
-from rejoinder.grades.store import save
 
 PORT = 48731  # the journal knows a model by its address
 MODEL = f"--endpoint http://127.0.0.1:{PORT}/v1 --model m"

@@ -9,8 +9,8 @@ import pytest
 from helpers import chat, read, write
 
 import rejoinder
-from rejoinder.screening.screen import Screen
-from rejoinder.screening.signs import Terms
+from rejoinder.measures.screening.screen import Screen
+from rejoinder.measures.screening.signs import Terms
 
 FILLER = "The road went on over the hill and they walked along it with their bags. "
 KEY_TAIL = "a1B2c3D4e5" * 4
@@ -27,7 +27,7 @@ def stand_ins(monkeypatch):
         "genres": "toma",
     }
     terms = Terms(**{name: frozenset(words.encode().split()) for name, words in lists.items()})
-    monkeypatch.setattr("rejoinder.screening.signs.TERMS", terms)
+    monkeypatch.setattr("rejoinder.measures.screening.signs.TERMS", terms)
 
 
 def screened(**fields):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from rejoinder import RejoinderError
-from rejoinder.recipes.variants import trials
-from rejoinder.training.comparison import compare_runs, loss_difference, seed_margin
-from rejoinder.training.record import Fingerprints, Loss, Point, Record
+from rejoinder.pipeline.evaluation.run_comparison import compare_runs, loss_difference, seed_margin
+from rejoinder.pipeline.training.training_record import Fingerprints, Loss, Point, TrainingRecord
+from rejoinder.workflows.variants import trials
 
 RECIPE = """
 [options]
@@ -58,7 +58,7 @@ EPISODES = "".join(
 
 def record(losses, context=96, **fingerprints):
     """`losses` holds a source and a loss for each passage of ten tokens."""
-    return Record(
+    return TrainingRecord(
         settings={"method": "finetune", "context": context, "val_tokens": 1000},
         objective="next token",
         fingerprints=Fingerprints(**dict.fromkeys(Fingerprints.model_fields, "same") | fingerprints),
@@ -133,7 +133,7 @@ def test_unlike_losses_are_not_ranked(other, named):
 def test_an_unreadable_record(text, message):
     Path("training.json").write_text(text)
     with pytest.raises(RejoinderError, match=message):
-        Record.read(Path())
+        TrainingRecord.read(Path())
 
 
 def recipe(sweep, base="none"):

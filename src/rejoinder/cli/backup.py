@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from rejoinder.cli.options import state_option
+from rejoinder.cli.flags import state_option
 
 ABSENT, DAMAGED, BEHIND = 3, 4, 5  # exit statuses
 
@@ -38,8 +38,8 @@ def backup(
     Exit status: 3 if the disk is not there, 4 if files in the backup are missing or changed,
     5 if the project holds something that was never backed up.
     """
-    from rejoinder.backup import actions
     from rejoinder.cli.printing import say
+    from rejoinder.workflows.backup import actions
 
     if (verify and restore) or (to and not restore):
         raise click.UsageError("Give --verify or --restore, not both. --to goes with --restore.")

@@ -12,7 +12,7 @@ import click
 if TYPE_CHECKING:
     from rejoinder.models.checkpoint import Checkpoint
     from rejoinder.models.model import Sampling
-    from rejoinder.records import Message
+    from rejoinder.rows.records import Message
 
 HELP = "/retry draws the last reply again, /new starts afresh, and /quit or Ctrl-D ends."
 

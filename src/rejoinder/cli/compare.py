@@ -19,16 +19,16 @@ def compare(results: tuple[Path, ...], as_json: bool) -> None:
     baseline first. It refuses what was not measured alike, and names what differs.
     """
     from rejoinder.cli.printing import format_table, print_findings, printable
-    from rejoinder.records import Finding, Table
-    from rejoinder.training.record import FILE
+    from rejoinder.pipeline.training.training_record import FILE
+    from rejoinder.rows.records import Finding, Table
 
     results = tuple(path.parent if path.name == FILE else path for path in results)
     if all(path.is_dir() for path in results):
-        from rejoinder.training.comparison import compare_runs
+        from rejoinder.pipeline.evaluation.run_comparison import compare_runs
 
         notes = compare_runs(results)
     elif len(results) == 2 and not any(path.is_dir() for path in results):
-        from rejoinder.judging.comparison import compare_batteries
+        from rejoinder.pipeline.evaluation.battery_comparison import compare_batteries
 
         notes = compare_batteries(*results)
     else:

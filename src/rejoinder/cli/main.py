@@ -9,19 +9,19 @@ from typing import Any
 import click
 
 from rejoinder.errors import RejoinderError, choices
-from rejoinder.recipes.catalogue import STEPS, summary
+from rejoinder.workflows.recipes.catalogue import STEPS, summary
 
 # Commands that are not steps, and the module of `cli` that holds each. Those import heavy things late.
 COMMANDS = {
     "demo": "recipes",
     "run": "recipes",
     "init": "recipes",
-    "why": "accounts",
-    "clear-cache": "accounts",
+    "why": "state",
+    "clear-cache": "state",
     "report": "report",
     "review": "review",
     "backup": "backup",
-    "sweep": "sweep",
+    "sweep": "sweeping",
     "compare": "compare",
     "chat": "chat",
 }

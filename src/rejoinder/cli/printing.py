@@ -8,7 +8,7 @@ import click
 
 from rejoinder.engine.result import Result, Run
 from rejoinder.formats.remote import public
-from rejoinder.records import Finding, Row
+from rejoinder.rows.records import Finding, Row
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 TABLE_ROWS, CELL_WIDTH = 24, 60
@@ -80,7 +80,7 @@ def _written(run: Run) -> Iterable[str]:
 
 
 def run_and_print(what: Any, inputs: Iterable[str], output: str, quiet: bool, **how: Any) -> None:
-    from rejoinder.recipes.running import run
+    from rejoinder.workflows.running import run
 
     done = run(
         what, list(inputs), output, quiet=quiet, finished=lambda r: None if quiet else print_counts(r), **how

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from rejoinder.cli.options import run_options, typed
+from rejoinder.cli.flags import run_options, typed
 from rejoinder.errors import RejoinderError
 
 SAMPLE = Path(__file__).parent.parent / "sample"
@@ -57,7 +57,7 @@ class RecipeCommand(click.Command):
         return super().parse_args(ctx, args)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from rejoinder.recipes.parsing import BUILT_IN, declared_options
+        from rejoinder.workflows.recipes.parsing import BUILT_IN, declared_options
 
         named = (word for word in ctx.meta.get("arguments", ()) if word in BUILT_IN or word.endswith(".toml"))
         recipe = next(named, None)
@@ -91,7 +91,7 @@ def run(recipe: str, arguments: tuple[str, ...], output: str, **how: Any) -> Non
       rejoinder run books novels/ -o out --fill-to 5000 --select.min-reply-words 12
     """
     from rejoinder.cli.printing import run_and_print
-    from rejoinder.recipes.parsing import switches
+    from rejoinder.workflows.recipes.parsing import switches
 
     inputs, options = split_arguments(arguments, switches(recipe))
     run_and_print(recipe, inputs, output, options=options, **how)
@@ -121,7 +121,7 @@ def demo(output: str, **how: Any) -> None:
 )
 def init(recipe: str, output: str) -> None:
     """Write a commented recipe to edit: books (the default), stories or deloop."""
-    from rejoinder.recipes.parsing import locate
+    from rejoinder.workflows.recipes.parsing import locate
 
     text = locate(recipe).read_bytes()
     if output == "-":

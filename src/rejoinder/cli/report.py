@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from rejoinder.cli.options import state_option
+from rejoinder.cli.flags import state_option
 
 
 @click.command()
@@ -16,10 +16,10 @@ def report(place: str, output: str, state: Path) -> None:
     from rejoinder.cli.printing import say
     from rejoinder.engine.runner import Runner
     from rejoinder.formats.remote import public
-    from rejoinder.recipes.history import recall
-    from rejoinder.recipes.publishing import STDOUT, protect, publish
-    from rejoinder.report.page import render
-    from rejoinder.report.subject import subject
+    from rejoinder.pages.report.page import render
+    from rejoinder.pages.report.subject import subject
+    from rejoinder.workflows.history import recall
+    from rejoinder.workflows.outputs.publishing import STDOUT, protect, publish
 
     if output != STDOUT and not output.lower().endswith((".html", ".htm")):
         raise click.UsageError(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from rejoinder.cli.options import state_option
+from rejoinder.cli.flags import state_option
 
 
 @click.command()
@@ -23,12 +23,12 @@ def review(
 ) -> None:
     """Keep, reject, grade and edit rows in a local page, by keyboard."""
     from rejoinder.cli.printing import say
+    from rejoinder.formats.grade_store import store_path
     from rejoinder.formats.sources import find_files
-    from rejoinder.grades.store import store_path
-    from rejoinder.recipes.history import recall
-    from rejoinder.review import server
-    from rejoinder.review.desk import Desk
-    from rejoinder.review.passages import Passages
+    from rejoinder.pages.review import server
+    from rejoinder.pages.review.desk import Desk
+    from rejoinder.pages.review.passages import Passages
+    from rejoinder.workflows.history import recall
 
     downloads = state / "cache" / "downloads"
     files = find_files(inputs, downloads)

@@ -9,11 +9,11 @@ import click
 from click.core import ParameterSource
 from pydantic.fields import FieldInfo
 
-from rejoinder.cli.options import pairs, run_options
+from rejoinder.cli.flags import pairs, run_options
 from rejoinder.cli.printing import run_and_print
 from rejoinder.engine.settings import Pretrained, Source
 from rejoinder.engine.step import Settings
-from rejoinder.recipes.catalogue import find_step
+from rejoinder.workflows.recipes.catalogue import find_step
 
 METAVARS = {int: "N", float: "X", Path: "FILE", Source: "ROWS", Pretrained: "NAME|FOLDER"}
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import encode
-from rejoinder.records import Aside, Drop, Note, Row
+from rejoinder.rows.records import Aside, Drop, Note, Row
 
 Item: TypeAlias = Row | bytes | Aside | Drop | Note  # bytes: a line of `Rows.lines()`, kept as it is
 MAIN, DROPPED = "", "dropped"

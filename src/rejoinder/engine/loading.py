@@ -12,10 +12,10 @@ from rejoinder.engine.batch import MAIN, Batch, Item
 from rejoinder.engine.work import PIECE, Work
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows, encode
+from rejoinder.formats.ranges import LineRange, stretches
 from rejoinder.formats.reader import BROKEN_LINK, EMPTY, Skipped
 from rejoinder.formats.sources import InputFile
-from rejoinder.formats.stretches import Stretch, stretches
-from rejoinder.records import Drop, Fact, Finding, Kind, Row, Table
+from rejoinder.rows.records import Drop, Fact, Finding, Kind, Row, Table
 
 SHOWN = 5
 
@@ -32,7 +32,7 @@ class _Part:
     error: str = ""
 
 
-def _read_part(kind: Kind, scratch: Path, stretch: Stretch) -> _Part:
+def _read_part(kind: Kind, scratch: Path, stretch: LineRange) -> _Part:
     part = _Part(stretch.file, scratch / f"{os.urandom(8).hex()}.jsonl")
     with part.path.open("wb", PIECE) as out:
         try:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from rejoinder.engine.batch import DROPPED
 from rejoinder.formats.jsonl import Rows
-from rejoinder.records import Fact, Finding, Note, Row, Table
+from rejoinder.rows.records import Fact, Finding, Note, Row, Table
 
 FILES = "files"
 

@@ -15,12 +15,12 @@ from rejoinder.engine.result import FILES, Result
 from rejoinder.engine.settings import Pointer, Pretrained, map_pointers
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
-from rejoinder.engine.workers import Pool, Workers
+from rejoinder.engine.workers import Processes, Workers
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.reader import why_skipped
 from rejoinder.formats.sources import InputFile, file_digest
-from rejoinder.records import Kind, kind_of
+from rejoinder.rows.records import Kind, kind_of
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Runner:
             stack.callback(Path(in_use.lock_file).unlink, missing_ok=True)
             if self._ray:
                 from rejoinder.engine.cluster import Cluster
-            self.workers: Workers = Cluster(self._ray) if self._ray else Pool(self._workers)
+            self.workers: Workers = Cluster(self._ray) if self._ray else Processes(self._workers)
             stack.callback(self.workers.close)
             self._close = stack.pop_all().close
         return self

@@ -12,7 +12,7 @@ from rejoinder.engine.settings import Pointer, explain, map_pointers
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
-from rejoinder.records import Aside, Drop, Kind, Note, Row
+from rejoinder.rows.records import Aside, Drop, Kind, Note, Row
 
 
 class Settings(BaseModel):

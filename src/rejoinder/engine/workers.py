@@ -38,7 +38,7 @@ def in_order(submit: Callable[[T], Callable[[], R]], pieces: Iterable[T], ahead:
         yield waiting.popleft()()
 
 
-class Pool:
+class Processes:
     """Processes on this machine, started only when there is more than one piece to share."""
 
     def __init__(self, count: int | None = None) -> None:

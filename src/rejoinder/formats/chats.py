@@ -8,7 +8,7 @@ from typing import Any
 from rejoinder.formats.cards import Card, fill_names
 from rejoinder.formats.documents import bare_name, find_field, value_of
 from rejoinder.formats.limits import Unreadable
-from rejoinder.records import Row
+from rejoinder.rows.records import Row
 from rejoinder.text.reasoning import strip_reasoning
 
 LIST_FIELDS = ("messages", "conversations", "conversation", "chat", "dialogue", "turns", "prompt", "input")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from rejoinder.formats.limits import Unreadable
-from rejoinder.records import Row
+from rejoinder.rows.records import Row
 
 CONTENT_FIELDS = ("content", "text", "story", "body", "story_text", "selftext", "document")
 TITLE_FIELDS = ("title", "name", "story_title")

@@ -9,7 +9,7 @@ from lxml import etree, html
 
 from rejoinder.formats.limits import MAX_ROW, MB, TooLarge, Unreadable
 from rejoinder.formats.prose import detect
-from rejoinder.records import Row
+from rejoinder.rows.records import Row
 
 BLOCKS = ("p", "div", "li", "tr", "blockquote", "pre", "hr", "section", *(f"h{n}" for n in range(1, 7)))
 PARAGRAPH, LINE = "\ue000", "\ue001"  # private marks that outlive the folding of white space

@@ -18,7 +18,7 @@ from rejoinder.formats.chats import (
 from rejoinder.formats.documents import CONTENT_FIELDS, bare_name, find_field, value_of
 from rejoinder.formats.json_values import Values
 from rejoinder.formats.shaping import WHOLE_FILE, as_name
-from rejoinder.records import Row
+from rejoinder.rows.records import Row
 
 WRAPPERS = ("data", "rows", "items", "records", "stories", "chats")
 CHAT_IDS = ("conversation_id", "conv_id", "chat_id", "session_id", "thread_id", "dialogue_id", "dialog_id")

@@ -13,7 +13,7 @@ from lxml import etree
 
 from rejoinder.formats.json_values import Values
 from rejoinder.formats.limits import MAX_ROW, MB, Broken, TooLarge, Unreadable
-from rejoinder.records import Row
+from rejoinder.rows.records import Row
 
 XML = etree.XMLParser(resolve_entities=False)
 ALTO_START = re.compile(rb"<(?:\w+:)?alto[\s>]", re.I)

@@ -23,7 +23,7 @@ from rejoinder.formats.shaping import WHOLE_FILE, Place, to_row, unreadable
 from rejoinder.formats.sources import InputFile
 from rejoinder.formats.tables import read_csv, read_parquet
 from rejoinder.formats.unpacking import Allowance, open_member, unpacked
-from rejoinder.records import Drop, Kind, Row
+from rejoinder.rows.records import Drop, Kind, Row
 
 NOT_DATA = re.compile(
     r"(?i)(.*/)?(__MACOSX/.*|[.~].*|(readme|licen[cs]e|copying|index|manifest|changelog|dataset_infos?"

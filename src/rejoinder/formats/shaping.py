@@ -7,7 +7,7 @@ from rejoinder.formats.chats import as_conversation, is_message
 from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_content, find_field
 from rejoinder.formats.jsonl import whole
 from rejoinder.formats.limits import Broken, Unreadable
-from rejoinder.records import Drop, Kind, Row
+from rejoinder.rows.records import Drop, Kind, Row
 
 WHOLE_FILE = 0  # in place of a line number, for a value that is all of its file
 

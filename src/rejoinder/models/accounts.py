@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from rejoinder.models.budget import Budget
 from rejoinder.models.jobs import Task
-from rejoinder.models.limits import Budget
 from rejoinder.models.model import Reply, Request, Usage
-from rejoinder.records import Fact, Finding, Note, Table
+from rejoinder.rows.records import Fact, Finding, Note, Table
 
 REMEDIES = {
     "failed": "Run again with --retry-failed to try just those.",

@@ -50,7 +50,7 @@ class _Reading:
         return int(np.append(self.tokens[:most] != tokens[:most], True).argmax())
 
 
-class Memory:
+class PromptMemory:
     """The keys and values of recent conversations. Models with other kinds of layer go without."""
 
     def __init__(self, model: Any) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rejoinder.engine.step import Settings
 from rejoinder.formats.cards import read_card
-from rejoinder.records import Message
+from rejoinder.rows.records import Message
 
 
 class CharacterSettings(Settings):

@@ -15,7 +15,7 @@ from rejoinder.models.pretrained import (
     weights_fingerprint,
 )
 from rejoinder.models.rendering import Renderer, TooLong
-from rejoinder.records import Message
+from rejoinder.rows.records import Message
 from rejoinder.text.reasoning import strip_reasoning
 
 if TYPE_CHECKING:

@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 
-from rejoinder.models.attention import Memory
+from rejoinder.models.attention import PromptMemory
 from rejoinder.models.model import Sampling
 
 
 class Decoder:
     def __init__(self, model: Any, stops: set[int], context: int) -> None:
-        self.model, self.stops, self.context, self.memory = model.eval(), stops, context, Memory(model)
+        self.model, self.stops, self.context, self.memory = model.eval(), stops, context, PromptMemory(model)
 
     @torch.inference_mode()
     def tokens(

@@ -15,12 +15,12 @@ import httpx2
 
 from rejoinder.engine.keys import digest
 from rejoinder.errors import RejoinderError
+from rejoinder.models.budget import Pace
 from rejoinder.models.dialect import Dialect
-from rejoinder.models.limits import Pace
 from rejoinder.models.model import Reply, Request
 from rejoinder.models.providers import find_key, may_use_proxy, provider_of, without_key
 from rejoinder.models.responses import Fault, interpret
-from rejoinder.records import Message
+from rejoinder.rows.records import Message
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30  # seconds between tries; each wait is twice the last
 LONGEST_RETRY_AFTER = 600

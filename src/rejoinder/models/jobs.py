@@ -18,10 +18,10 @@ from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
 from typing import Generic, TypeAlias, TypeVar
 
+from rejoinder.models.budget import Budget
 from rejoinder.models.journal import Journal, Key, key_of
-from rejoinder.models.limits import Budget
 from rejoinder.models.model import Model, Outcome, Reply, Request
-from rejoinder.records import Drop, Row
+from rejoinder.rows.records import Drop, Row
 
 T = TypeVar("T")
 Job: TypeAlias = Generator[Request, Reply, T]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
-from rejoinder.records import Message
+from rejoinder.rows.records import Message
 
 # Only "ok" is an answer. "cut_off" keeps the text that there was room for.
 Outcome: TypeAlias = Literal["ok", "empty", "cut_off", "refused", "overflow", "failed"]

@@ -9,8 +9,8 @@ from jinja2 import TemplateError
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import SURROGATE
-from rejoinder.records import Message
-from rejoinder.text.conversation import trimmed
+from rejoinder.rows.conversation import trimmed
+from rejoinder.rows.records import Message
 
 # For models that come with no template of their own.
 PLAIN_TEMPLATE = (

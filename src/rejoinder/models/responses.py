@@ -55,12 +55,12 @@ class _Logprobs(BaseModel):
     content: list[_Position] | None = None
 
 
-class _Part(BaseModel):
+class _ContentPart(BaseModel):
     text: str = ""
 
 
 class _Message(BaseModel):
-    content: str | list[_Part] | None = None
+    content: str | list[_ContentPart] | None = None
     refusal: str | None = None
 
 

@@ -1,1 +1,0 @@
-"""Filters, duplicates and the validation split."""

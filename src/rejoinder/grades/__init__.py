@@ -1,1 +1,0 @@
-"""People's grades, kept outside the cache."""

@@ -1,1 +1,0 @@
-"""Judging a model by what it says."""

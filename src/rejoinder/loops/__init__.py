@@ -1,1 +1,0 @@
-"""Find where a model repeats itself, and rewrite that turn."""

@@ -1,0 +1,1 @@
+"""What steps ask of a text: repetition, screening, and how sure a figure is."""

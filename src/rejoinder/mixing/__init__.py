@@ -1,1 +1,0 @@
-"""Choosing rows and blending sets."""

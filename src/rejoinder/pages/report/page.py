@@ -1,0 +1,144 @@
+"""One self-contained HTML page about a run: what needs attention, then charts with example rows."""
+
+import re
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from rejoinder.engine.result import Result, Run
+from rejoinder.formats.jsonl import SURROGATE, Rows
+from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.drawing import draw
+from rejoinder.pages.report.evidence import Evidence
+from rejoinder.pages.report.excerpts import clip, spread
+from rejoinder.pages.report.grids import cell_text, fit
+from rejoinder.pages.report.parts import Section
+from rejoinder.pages.report.sections import curves, distributions, label_charts, loop_sites
+from rejoinder.pages.report.sections.duplicates import duplicates
+from rejoinder.pages.report.sections.faults import faults
+from rejoinder.pages.report.sections.funnel import funnel
+from rejoinder.pages.report.sections.transcripts import batteries
+from rejoinder.rows.records import Table
+
+# Each gives the sections that it has something to say in, and they stand in this order.
+SECTIONS = (
+    faults,
+    funnel,
+    label_charts.books,
+    loop_sites.loops,
+    loop_sites.repairs,
+    distributions.lengths,
+    label_charts.intents,
+    label_charts.topics,
+    distributions.scores,
+    distributions.ratings,
+    label_charts.sources,
+    duplicates,
+    curves.curves,
+    curves.samples,
+    batteries,
+)
+# Tables that belong elsewhere than with their step's others.
+HOMES = {"Reply length in words": "Lengths", "Label coverage": "Intent coverage", "Topic shares": "Topics"}
+# Tables that come before their step's others.
+CHIEF = ("Sweep", "Verdict", "Replies")
+# Tables that start shut, since a chart says the same.
+CHARTED = ("Counts", "Label coverage", "Topic shares", "Ratings", "Episodes")
+
+
+def render(run: Run) -> str:
+    """The same run gives the same text."""
+    evidence = Evidence(run)
+    sections = [section for make in SECTIONS for section in make(evidence)]
+    if evidence.plain.rows and not sections:
+        lead = "These are neither conversations nor documents, so here is a sample of them as they are."
+        rows = list(filter(passes, spread(evidence.plain.rows, 500)))
+        sections.append(Section("Rows", lead, tables=[Table("Rows", rows)] if rows else []))
+    for result in run.results:
+        _house_tables(result, sections)
+    findings = [*run.findings, *(finding for section in sections for finding in section.findings)]
+    script = (files(__package__) / "assets" / "report.js").read_text("utf-8")
+    inputs = _inputs(run)
+    closing = [table for table in (_settings(run), inputs) if table.rows]
+    grids = fit([*closing, *(table for section in sections for table in section.tables)])
+    page = _templates().get_template("report/assets/report.html")
+    html = page.render(
+        run=run,
+        totals=_totals(run, inputs),
+        findings=sorted(findings, key=lambda finding: not finding.fails),
+        sections=sections,
+        charted=CHARTED,
+        closing=closing,
+        grid=lambda table: grids[id(table)],
+        script=Markup(script),
+        script_digest=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+    return SURROGATE.sub("\ufffd", html)
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("rejoinder.pages", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"clip": clip, "draw": draw, "number": "{:,}".format, "with_code": _with_code}
+    templates.tests["narrow"] = lambda table: table.title in CHARTED or len(table.rows[0]) <= 5
+    return templates
+
+
+def _with_code(text: str) -> Markup:
+    """Findings name commands between backticks, as they stand in the terminal."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _house_tables(result: Result, sections: list[Section]) -> None:
+    """Put each of a step's tables in the section about it, or else in a new one."""
+    tables = [Table(title, rows) for title, rows in result.tables.items() if rows]
+    tables.sort(key=lambda table: table.title not in CHIEF)
+    own = Section(result.label)
+    usual = next((s for s in sections if result.use in s.steps or result.label in s.steps), own)
+    for table in tables:
+        home = HOMES.get(table.title) if result.use == "select" else None
+        next((section for section in sections if section.title == home), usual).tables.append(table)
+    if own.tables:
+        own.title = own.tables[0].title
+        sections.append(own)
+
+
+def _inputs(run: Run) -> Table:
+    reads = [result for result in run.results if result.use == "read"]
+    read = {(file["name"], file["sha256"]): file for one in reads for file in one.facts.get("inputs", [])}
+    return Table("Inputs", list(read.values()))
+
+
+def _totals(run: Run, inputs: Table) -> dict[str, int]:
+    files, rows = len(inputs.rows), sum(file["rows"] for file in inputs.rows)
+    totals = {"files read": files, "rows read": rows if rows > files else 0}  # a book is one row
+    written = [
+        (name, path) for name, path in run.outputs.items() if name.endswith(".jsonl") and path.exists()
+    ]
+    lines = {name: sum(1 for _ in Rows(path).lines()) for name, path in written[:5]}
+    return {name: count for name, count in totals.items() if count > 1} | lines
+
+
+def _settings(run: Run) -> Table:
+    """With each step's facts, unless they are too long to be a line of text."""
+    steps: dict[str, dict[str, Any]] = {}
+    for result in run.results:
+        facts = {name: value for name, value in result.facts.items() if len(str(value)) <= 200}
+        facts.pop("inputs", None)
+        steps.setdefault(result.name, {}).update(result.settings | facts)
+    rows = [
+        {"step": step, "setting": name, "value": cell_text(value)}
+        for step, settings in steps.items()
+        for name, value in settings.items()
+        if cell_text(value)
+    ]
+    return Table("Settings", rows)

@@ -1,0 +1,101 @@
+"""How many rows each step took, kept and dropped, with examples of each reason."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from rejoinder.engine.result import Result
+from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.evidence import Evidence, is_cached
+from rejoinder.pages.report.excerpts import EACH, WITHHELD, clip, example, spread
+from rejoinder.pages.report.grids import cell_text
+from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series
+from rejoinder.rows.records import Row, Table, is_text
+
+MOST_REASONS = 8  # with examples, for each step
+REASON = re.compile(rb'"reason": ("(?:[^"\\]|\\.)*")')
+
+
+def funnel(evidence: Evidence) -> Iterator[Section]:
+    steps = [r for r in evidence.run.results if r.use != "output" and (r.taken or any(r.kept.values()))]
+    if len(steps) < 2 and not any(result.dropped for result in steps):
+        return
+    results = list(filter(_is_charted, steps))
+    kept = [next(iter(result.kept.values()), 0) for result in results]
+    series = [
+        Series("kept", kept),
+        Series("set aside", [sum(r.kept.values()) - n for r, n in zip(results, kept, strict=True)], "aside"),
+        Series("dropped", [sum(result.dropped.values()) for result in results], "bad"),
+    ]
+    labels = [_label(evidence, result) for result in results]
+    groups = [group for result in results for group in _dropped(evidence, result)]
+    readable = [(count, name) for name, count, shown in groups if shown[0].speeches]
+    yield Section(
+        "Funnel",
+        "Rows after each step. The ledger, dropped.jsonl, gives the reason for every dropped row, "
+        "and `rejoinder why ID` follows one through the run.",
+        Chart("stacked", labels, series[:1] + [s for s in series[1:] if any(s.values)], "rows"),
+        {name: shown for name, _, shown in groups},
+        opens_on=max(readable, default=(0, ""))[1],
+        tables=[Table("Counts", [{"step": _label(evidence, r)} | _counts(r) for r in steps])],
+    )
+
+
+def drawn_drops(result: Result, reasons: list[str], each: int = EACH) -> list[Row]:
+    """A few entries for each reason, from across a step's ledger."""
+    wanted = {
+        (json.dumps(reason, ensure_ascii=False).encode(), n)
+        for reason in reasons
+        for n in spread(range(result.dropped[reason]), each)
+    }
+    seen, drops = Counter[bytes](), []
+    for _, line in result.ledger.lines() if is_cached(result) else ():
+        reason = found[1] if (found := REASON.search(line)) else b""
+        if (reason, seen[reason]) in wanted:
+            drops.append(json.loads(line))
+        seen[reason] += 1
+    return drops
+
+
+def _label(evidence: Evidence, result: Result) -> str:
+    """The first reading is of the run's input. Any other is for the step that it is named after."""
+    if result.use != "read":
+        return result.label
+    return "read" if result is evidence.results("read")[0] else f"read for {result.name}"
+
+
+def _is_charted(result: Result) -> bool:
+    """Not a step that gave files, nor another step's screen that let everything by."""
+    is_guard = result.use == "screen" and result.name != "screen"
+    return bool(result.dropped) or (any(result.kept.values()) and not is_guard)
+
+
+def _counts(result: Result) -> Row:
+    kept = list(result.kept.items())
+    return {
+        "in": result.taken,
+        "kept": kept[0][1] if kept else 0,
+        "set aside": ", ".join(f"{name} {count:,}" for name, count in kept[1:]) or None,
+        "dropped": ", ".join(f"{reason} {count:,}" for reason, count in result.dropped.items()) or None,
+    }
+
+
+def _dropped(evidence: Evidence, result: Result) -> Iterator[tuple[str, int, list[Exhibit]]]:
+    """For each reason: a name, how many rows it dropped, and examples."""
+    drops = drawn_drops(result, list(result.dropped)[:MOST_REASONS])
+    rows = evidence.find([drop["id"] for drop in drops if drop["reason"] != "screened"], result.inputs)
+
+    def shown(drop: Row) -> Exhibit:
+        name, row = clip(drop["id"], 120), rows.get(drop["id"], {})
+        if not passes(drop, row):
+            return WITHHELD
+        if drop["reason"] == "screened":
+            return Exhibit(name, WITHHELD.about)
+        details = (f"{key} {cell_text(value)}" for key, value in drop.items() if key not in ("id", "reason"))
+        about = clip(" · ".join(details), 300)
+        return example(row, about) if is_text(row) else Exhibit(name, about)
+
+    for reason, count in result.dropped.items():
+        if examples := [shown(drop) for drop in drops if drop["reason"] == reason]:
+            yield f"{_label(evidence, result)} · {reason} ({count:,})", count, examples

@@ -1,0 +1,124 @@
+"""The rows under review. They are read in the background, so a file of any size opens at once."""
+
+import json
+import sqlite3
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.jsonl import encode
+from rejoinder.formats.reader import read_file
+from rejoinder.formats.sources import InputFile
+from rejoinder.rows.grade import Grades, fingerprint
+from rejoinder.rows.records import Drop, Row, text_of
+
+BATCH = 200
+LABEL_TAGS = ("intents", "topics", "labels", "kind", "family")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What is held in memory of a row: enough to filter and count by."""
+
+    key: str  # names its grade
+    source: str
+    labels: tuple[str, ...]
+    score: float | None
+
+
+class Pool:
+    def __init__(self, files: list[InputFile], grades: Grades) -> None:
+        self.entries: list[Entry] = []
+        self.labels, self.sources = Counter[str](), Counter[str]()
+        self.places: dict[str, list[int]] = {}  # of the rows that go by each key
+        self.faults: list[str] = []  # what could not be read
+        self.reading = True
+        self.lock = threading.RLock()  # hold it to use any of the above
+        self._grades = grades
+        self._rows = sqlite3.connect("", check_same_thread=False)  # a file that goes when the process does
+        self._rows.execute("CREATE TABLE rows (place INTEGER PRIMARY KEY, text TEXT, row BLOB)")
+        rows = self._read(files)
+        self._add(list(islice(rows, BATCH)))
+        if not self.entries:
+            raise RejoinderError(self.faults[0] if self.faults else "There are no rows to review there.")
+        threading.Thread(target=self._add_the_rest, args=[rows], daemon=True).start()
+
+    def row(self, place: int) -> Row:
+        with self.lock:
+            (line,) = self._rows.execute("SELECT row FROM rows WHERE place = ?", [place]).fetchone()
+        row: Row = json.loads(line, parse_constant=lambda _: None)  # a browser reads no Infinity
+        return row
+
+    def search(self, phrase: str, start: int) -> list[int]:
+        """The places, from `start` on, of the rows that hold a phrase."""
+        query = "SELECT place FROM rows WHERE place >= ? AND instr(text, ?)"
+        with self.lock:
+            return [place for (place,) in self._rows.execute(query, [start, _folded(phrase)])]
+
+    def _read(self, files: list[InputFile]) -> Iterator[Row]:
+        for file in files:
+            try:
+                for item in read_file(file, "any"):
+                    if isinstance(item, dict):
+                        yield item
+                    elif isinstance(item, Drop):
+                        self.faults.append("{file}, line {line}: {why}.".format(**item.detail))
+            except (RejoinderError, OSError) as error:
+                self.faults.insert(0, str(error))
+
+    def _add_the_rest(self, rows: Iterator[Row]) -> None:
+        try:
+            while batch := list(islice(rows, BATCH)):
+                self._add(batch)
+        except sqlite3.Error as error:
+            self.faults.insert(0, f"The rest was not read, for want of temporary space: {error}.")
+        finally:
+            self.reading = False
+
+    def _add(self, rows: list[Row]) -> None:
+        entries = [self._entry(row) for row in rows]
+        stored = [(n, _searched(row), encode(row)) for n, row in enumerate(rows, len(self.entries))]
+        with self.lock:
+            with self._rows:
+                self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?)", stored)
+            for entry in entries:
+                self.places.setdefault(entry.key, []).append(len(self.entries))
+                self.entries.append(entry)
+            self.labels.update(label for entry in entries for label in entry.labels)
+            self.sources.update(entry.source for entry in entries)
+
+    def _entry(self, row: Row) -> Entry:
+        grade = self._grades.find(row)
+        score = row.get("score", row.get("rating"))
+        return Entry(
+            grade.key if grade else fingerprint(row),
+            row["source"],
+            labels_of(row),
+            score if isinstance(score, int | float) else None,
+        )
+
+
+def labels_of(row: Row) -> tuple[str, ...]:
+    found = [label for tag in LABEL_TAGS if tag in row for label in _listed(row[tag])]
+    if row.get("dialect") is True:
+        found.append("dialect")
+    if isinstance(row.get("rating"), int):
+        found.append(f"rated {row['rating']}")
+    return tuple(dict.fromkeys(label for label in found if label and isinstance(label, str)))
+
+
+def _listed(value: object) -> Iterable[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def _searched(row: Row) -> str:
+    names = {str(message["name"]) for message in row.get("messages", ()) if "name" in message}
+    return _folded("\n".join([row["id"], str(row.get("title", "")), *sorted(names), text_of(row)]))
+
+
+def _folded(text: str) -> str:
+    """As typed on a keyboard, in any case."""
+    return text.casefold().replace("’", "'").encode(errors="replace").decode()

@@ -1,0 +1,148 @@
+"""The review page's server. It listens on loopback, and answers only the page that it served."""
+
+import hmac
+import os
+import secrets
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+import waitress
+from flask import Flask, Response, abort, request, send_file
+from pydantic import ValidationError
+from werkzeug.exceptions import HTTPException
+
+from rejoinder.errors import RejoinderError
+from rejoinder.formats.grade_store import Conflict
+from rejoinder.pages.review.desk import Decision, Desk, Filter, Move
+from rejoinder.pages.review.passages import Passages
+from rejoinder.pages.review.view import view
+
+HOST, USUAL_PORT = "127.0.0.1", 8642
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Query(Filter):
+    """A filter, and the way to go from a row."""
+
+    place: int = 0
+    move: Move = "here"
+
+
+def access_token(state: Path) -> str:
+    """It stays the same from one start to the next, so that an open tab can carry on."""
+    path = state / "review-token"
+    state.mkdir(parents=True, exist_ok=True)
+    with open(path, "a+", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        if not file.tell():
+            file.write(secrets.token_hex(16))
+        file.seek(0)
+        return file.read(32)
+
+
+def create_app(name: str, desk: Desk, passages: Passages, token: str) -> Flask:
+    app = Flask(__name__)
+    app.config["TRUSTED_HOSTS"] = [HOST, "localhost"]  # not a name that another site pointed here
+    _guard(app, token)
+
+    def page(place: int | None, wanted: Filter) -> dict[str, Any]:
+        row = None if place is None else {"place": place, **view(desk.pool.row(place), desk.grade(place))}
+        return {"name": name, "row": row, "progress": desk.progress(wanted)}
+
+    def known(place: int) -> int:
+        return place if place < len(desk.pool.entries) else abort(404, "There is no such row.")
+
+    @app.get("/")
+    def index() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/pages.css")
+    def shared_style() -> Response:
+        return send_file("../pages.css")
+
+    @app.get("/api/find")
+    def find() -> dict[str, Any]:
+        asked = Query.model_validate(request.args.to_dict())
+        wanted = _filter()
+        return page(desk.find(wanted, asked.place, asked.move), wanted)
+
+    @app.get("/api/rows/<int:place>")
+    def row(place: int) -> dict[str, Any]:
+        return page(known(place), _filter())
+
+    @app.post("/api/rows/<int:place>")
+    def decide(place: int) -> dict[str, Any]:
+        """With `move=next` it answers with the next row, which saves the page a second request."""
+        wanted, goes_on = _filter(), request.args.get("move") == "next"
+        saved = desk.decide(place, Decision.model_validate(request.get_json()))
+        return page(desk.find(wanted, place, "next") if goes_on else place, wanted) | {
+            "version": saved.version
+        }
+
+    @app.get("/api/rows/<int:place>/passage")
+    def passage(place: int) -> dict[str, Any]:
+        return {"passage": passages.find(desk.pool.row(known(place)))}
+
+    @app.get("/api/sources")
+    def sources() -> list[Any]:
+        with desk.pool.lock:
+            return sorted(desk.pool.sources)
+
+    return app
+
+
+def _filter() -> Filter:
+    return Filter.model_validate(request.args.to_dict())
+
+
+def _guard(app: Flask, token: str) -> None:
+    @app.before_request
+    def check_token() -> None:
+        given = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if request.path.startswith("/api/") and not hmac.compare_digest(given.encode(), token.encode()):
+            abort(403, "Open the whole address that `rejoinder review` printed, with the part after #.")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(HEADERS)
+        return response
+
+    @app.errorhandler(HTTPException)
+    def refuse(error: HTTPException) -> tuple[dict[str, Any], int]:
+        return {"error": error.description}, error.code or 500
+
+    @app.errorhandler(ValidationError)
+    def explain(error: ValidationError) -> tuple[dict[str, Any], int]:
+        fault = error.errors()[0]
+        return {"error": f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}."}, 400
+
+    @app.errorhandler(OSError)
+    @app.errorhandler(RejoinderError)
+    def fail(error: Exception) -> tuple[dict[str, Any], int]:
+        return {"error": str(error)}, 409 if isinstance(error, Conflict) else 500
+
+
+def listen(port: int | None) -> socket.socket:
+    """On the port given, or else on the usual one if it is free, or else on any."""
+    try:
+        return socket.create_server((HOST, USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return socket.create_server((HOST, 0))
+        raise RejoinderError(
+            f"Cannot use port {port}: {os.strerror(error.errno or 0)}. Try another."
+        ) from None
+
+
+def serve(app: Flask, listener: socket.socket) -> None:
+    """Until Ctrl-C."""
+    sys.setswitchinterval(
+        0.0002
+    )  # or each step of a request would wait 5 ms for the thread that reads the file
+    waitress.serve(app, sockets=[listener], threads=8, _quiet=True)

@@ -1,0 +1,1 @@
+"""From rows to a training set: split, tag, choose, blend and export."""

@@ -1,0 +1,1 @@
+"""Mix sets of rows by share."""

@@ -1,0 +1,1 @@
+"""Choose among tagged rows, by quotas, scores and people's grades."""

@@ -1,0 +1,51 @@
+"""Which labels a conversation teaches. That depends on which of its two speakers the model plays."""
+
+from rejoinder.rows.grade import fingerprint
+from rejoinder.rows.matches import rearranged
+from rejoinder.rows.records import Row, has_fixed_roles
+
+OTHER = {"user": "assistant", "assistant": "user"}
+
+
+def labels(row: Row) -> list[str]:
+    return [*(row.get("intents") or ()), *(row.get("topics") or ())]
+
+
+def taught(row: Row) -> frozenset[str]:
+    """The intents that the assistant answers, and the topics that come up before it has finished."""
+    roles = [message["role"] for message in row["messages"]]
+    matches = row.get("matches") or ()
+    last_reply = max((n for n, role in enumerate(roles) if role == "assistant"), default=-1)
+
+    def counts(match: Row) -> bool:
+        turn: int = match["turn"]
+        return turn <= last_reply if match["kind"] == "topic" else roles[turn : turn + 2] == list(OTHER)
+
+    untaught = {match["label"] for match in matches} - {match["label"] for match in matches if counts(match)}
+    return frozenset(labels(row)) - untaught
+
+
+def turned_round(row: Row) -> Row | None:
+    """The conversation with its roles swapped, from its new user's first turn, if it can be."""
+    if has_fixed_roles(row):
+        return None
+    swapped = [message | {"role": OTHER[message["role"]]} for message in row["messages"]]
+    cut = next((n for n, message in enumerate(swapped) if message["role"] == "user"), len(swapped))
+    if all(message["role"] == "user" for message in swapped[cut:]):
+        return None
+    places = {n: n - cut for n in range(cut, len(swapped))}
+    return rearranged(row, swapped[cut:], places) | {"turned_round": True}
+
+
+def as_edited(row: Row, messages: list[Row]) -> Row:
+    """The row with other messages. A turn keeps its labels if its place in the book or its text is there."""
+    if fingerprint(row) == fingerprint({"messages": messages}):
+        return row  # with its own speakers and offsets, if it was graded in another file
+    now = {name: n for n, message in enumerate(messages) for name in _names(message)}
+    places = {n: now[name] for n, old in enumerate(row["messages"]) for name in _names(old) if name in now}
+    return rearranged(row, messages, places)
+
+
+def _names(message: Row) -> list[str | int]:
+    """The surer comes last."""
+    return [message["content"], *([message["start"]] if isinstance(message.get("start"), int) else ())]

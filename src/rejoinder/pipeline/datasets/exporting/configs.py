@@ -1,0 +1,181 @@
+"""The trainers' config files, set so that every turn that should be learnt is, and no other."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from rejoinder.pipeline.datasets.exporting.card import PAIRS
+
+TOP_UP = 8  # a top-up runs at this fraction of the main run's peak learning rate
+CHOSEN_WEIGHT = 0.2  # of plain fine-tuning within DPO, without which both replies may grow less likely
+PLACEHOLDER = "YOUR-MODEL"
+# A row is a whole chat, and the trainers' own eight at once need eight times the memory.
+ONE_ROW_AT_ONCE = {
+    "per_device_train_batch_size": 1,
+    "per_device_eval_batch_size": 1,
+    "gradient_accumulation_steps": 8,
+}
+LLAMA_FACTORY_TAGS = {
+    "role_tag": "role",
+    "content_tag": "content",
+    "user_tag": "user",
+    "assistant_tag": "assistant",
+    "system_tag": "system",
+}
+
+
+@dataclass(frozen=True)
+class TrainerSetup:
+    """What a config has to know about the export."""
+
+    model: str | None
+    files: dict[str, str]  # "train", "val" and their pairs, where they have rows
+    longest: int  # tokens
+    main_learning_rate: float
+    repairs: bool
+    last_turn_only: bool
+
+    @property
+    def learning_rate(self) -> float:
+        return self.main_learning_rate / TOP_UP if self.repairs else self.main_learning_rate
+
+    @property
+    def loader(self) -> str:
+        """The `datasets` library's name for this type of file."""
+        return "parquet" if self.files["train"].endswith(".parquet") else "json"
+
+    def config(self, method: str, command: str, settings: dict[str, Any]) -> dict[str, str]:
+        """The file for "sft" or "dpo". Each method saves its model apart, so that the two can be compared."""
+        notes = [
+            f"Run in this folder: {command}",
+            f"No row is longer than {self.longest} tokens. A lower limit cuts rows short.",
+        ]
+        if self.repairs:
+            notes.append(
+                "These rows top up a trained model. Run one short epoch, at about an eighth of the\n"
+                f"# main run's peak learning rate, which is taken here to be {self.main_learning_rate:g}.\n"
+                "# In Rejoinder's one small study, repairs reduced looping as preference pairs, and not in\n"
+                "# a blend. Judge the result with `rejoinder battery`."
+            )
+        if not self.model:
+            notes.append(f"Replace {PLACEHOLDER} with a folder or a name on the Hugging Face Hub.")
+        settings = settings | {"learning_rate": self.learning_rate, "output_dir": f"{method}-model"}
+        header = "".join(f"# {note}\n" for note in notes)
+        return {f"{method}.yaml": header + yaml.safe_dump(settings, sort_keys=False)}
+
+
+def _trl(plan: TrainerSetup) -> dict[str, str]:
+    def dataset(name: str) -> dict[str, Any]:
+        return {"datasets": [{"path": plan.loader, "data_files": plan.files[name]}]}
+
+    shared = {
+        "model_name_or_path": plan.model or PLACEHOLDER,
+        "max_length": plan.longest,
+        "num_train_epochs": 1,
+        "report_to": "none",
+        **ONE_ROW_AT_ONCE,
+    }
+    command, data = "trl sft --config sft.yaml", dataset("train")
+    if "val" in plan.files:
+        # A list of datasets has no place for it. The loader takes every file below the folder whose name
+        # fits, but given the folder's own path it takes only the two that the dataset card lists.
+        command += ' --dataset_name "$PWD"'
+        data = {"dataset_name": plan.loader, "dataset_test_split": "validation", "eval_strategy": "epoch"}
+    files = plan.config("sft", command, shared | data)
+    if "pairs" in plan.files:
+        losses = {"loss_type": ["sigmoid", "sft"], "loss_weights": [1.0, CHOSEN_WEIGHT]}
+        files |= plan.config("dpo", "trl dpo --config dpo.yaml", shared | dataset("pairs") | losses)
+    return files
+
+
+def _axolotl(plan: TrainerSetup) -> dict[str, str]:
+    def dataset(name: str, **layout: Any) -> list[dict[str, Any]]:
+        return [{"path": plan.files[name], "ds_type": plan.loader, "split": "train", **layout}]
+
+    def chats(name: str) -> list[dict[str, Any]]:
+        return dataset(
+            name, type="chat_template", roles_to_train=[], train_on_eos="turn", message_field_training="train"
+        )
+
+    shared = {
+        "base_model": plan.model or PLACEHOLDER,
+        "chat_template": "tokenizer_default",
+        "sequence_len": plan.longest,
+        "pad_to_sequence_len": False,
+        "num_epochs": 1,
+        "micro_batch_size": 1,
+        "gradient_accumulation_steps": 8,
+    }
+    sft = shared | {"excess_length_strategy": "raise", "datasets": chats("train")}
+    if "val" in plan.files:
+        sft["test_datasets"] = chats("val")
+    files = plan.config("sft", "axolotl train sft.yaml", sft)
+    if "pairs" in plan.files:
+        pairs = dataset("pairs", type="chat_template.default", field_messages="messages")
+        files |= plan.config("dpo", "axolotl train dpo.yaml", shared | {"rl": "dpo", "datasets": pairs})
+    return files
+
+
+def _llama_factory(plan: TrainerSetup) -> dict[str, str]:
+    info: dict[str, Any] = {
+        name: {
+            "file_name": file,
+            "formatting": "sharegpt",
+            "columns": {"messages": "messages"},
+            "tags": LLAMA_FACTORY_TAGS,
+        }
+        for name, file in plan.files.items()
+    }
+    shared = {
+        "model_name_or_path": plan.model or PLACEHOLDER,
+        "template": "YOUR-MODELS-TEMPLATE",
+        "do_train": True,
+        "finetuning_type": "full",
+        "dataset_dir": ".",
+        "cutoff_len": plan.longest,
+        "num_train_epochs": 1,
+        "report_to": "none",
+        **ONE_ROW_AT_ONCE,
+    }
+    sft = shared | {"stage": "sft", "dataset": "train", "mask_history": plan.last_turn_only}
+    if "val" in plan.files:
+        sft |= {"eval_dataset": "val", "eval_strategy": "epoch"}
+    files = plan.config("sft", "llamafactory-cli train sft.yaml (set `template` first)", sft)
+    for name in info.keys() & PAIRS.values():
+        info[name]["ranking"] = True
+        info[name]["columns"] |= {"chosen": "chosen", "rejected": "rejected"}
+    if "pairs" in plan.files:
+        dpo = shared | {"stage": "dpo", "dataset": "pairs"}
+        files |= plan.config("dpo", "llamafactory-cli train dpo.yaml (set `template` first)", dpo)
+    return files | {"dataset_info.json": json.dumps(info, indent=2) + "\n"}
+
+
+def _openai(plan: TrainerSetup) -> dict[str, str]:
+    """The bodies of fine-tuning jobs. OpenAI takes a multiple of its own learning rate."""
+    settings = {"n_epochs": 1, "learning_rate_multiplier": 1 / TOP_UP if plan.repairs else "auto"}
+
+    def job(method: str, train: str, val: str) -> str:
+        splits = {"training_file": train, "validation_file": val}
+        files = {key: plan.files[name] for key, name in splits.items() if name in plan.files}
+        body = {
+            "model": plan.model or PLACEHOLDER,
+            **{key: f"THE ID OF THE UPLOADED {file}" for key, file in files.items()},
+            "method": {"type": method, method: {"hyperparameters": settings}},
+        }
+        return json.dumps(body, indent=2) + "\n"
+
+    jobs = {"sft-job.json": job("supervised", "train", "val")}
+    return jobs | ({"dpo-job.json": job("dpo", *PAIRS.values())} if "pairs" in plan.files else {})
+
+
+CONFIGS: dict[str, Callable[[TrainerSetup], dict[str, str]]] = {
+    "trl": _trl,
+    "text": _trl,
+    "axolotl": _axolotl,
+    "llama-factory": _llama_factory,
+    "openai": _openai,
+    "sharegpt": lambda _: {},
+}

@@ -1,0 +1,87 @@
+"""What one row becomes in an export: the lines that a trainer reads."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from rejoinder.pipeline.datasets.exporting.layouts import Dialogue, Layout
+from rejoinder.rows.conversation import alternating, rejected_text, trimmed
+from rejoinder.rows.records import Drop, Message, Row, text_of, trained
+
+Count = Callable[[str], int]  # the tokens in a text
+
+MESSAGE_OVERHEAD = 16  # tokens that a chat template may put around a message
+TEMPLATE_OVERHEAD = 64  # and before them all, such as a default system message
+
+
+@dataclass
+class Examples:
+    rows: list[Row]
+    longest: int  # tokens
+    pairs: list[Row] = field(default_factory=list)
+
+
+def as_text(row: Row, count: Count) -> Examples | Drop:
+    if not (text := text_of(row)).strip():
+        return Drop(row["id"], "empty")
+    line = {"id": row["id"], "source": row.get("source"), "text": text}
+    return Examples([line], count(text) + MESSAGE_OVERHEAD)
+
+
+def dialogue(row: Row) -> Dialogue:
+    """The row's turns up to the last that is learnt from. Empty if none is."""
+    marked = zip(row["messages"], trained(row), strict=True)
+    turns: Dialogue = [message | {"train": train} for message, train in marked if message["content"].strip()]
+    while turns and not turns[-1]["train"]:
+        turns.pop()
+    return turns
+
+
+def _prefixes(turns: Dialogue) -> Iterator[Dialogue]:
+    """A dialogue for each turn that is learnt from, ending there and learnt from only there."""
+    history = [Message(role=turn["role"], content=turn["content"]) for turn in turns]
+    return ([*history[:n], turn] for n, turn in enumerate(turns) if turn.get("train"))
+
+
+@dataclass(frozen=True)
+class ChatWriter:
+    layout: Layout
+    last_turn_only: bool  # the trainer learns no other, so each turn that is to be learnt needs a row
+    max_tokens: int | None
+    filler: str
+    pairs: bool
+    count: Count
+
+    def examples(self, row: Row) -> Examples | Drop:
+        if any(message["role"] == "tool" or "tool_calls" in message for message in row["messages"]):
+            return Drop(row["id"], "tool_use")
+        if not (turns := dialogue(row)):
+            return Drop(row["id"], "nothing_to_train")
+        turns = alternating(turns, self.filler) if self.layout.strict else turns
+        fitted = list(map(self._fit, self._divided(turns)))
+        if not all(fitted):
+            return Drop(row["id"], "too_long")
+        made = Examples(list(map(self.layout.row, fitted)), max(map(self._length, fitted)))
+        if self.pairs and (loop := rejected_text(row)) and loop.strip():
+            self._add_pair(made, turns, {"role": "assistant", "content": loop})
+        return made
+
+    def _divided(self, turns: Dialogue) -> list[Dialogue]:
+        """Trimming alone would lose the oldest replies, so each gets a row where the layout can mark it."""
+        too_long = self.max_tokens and self._length(turns) > self.max_tokens
+        divide = self.last_turn_only or (too_long and self.layout.marks_turns)
+        return list(_prefixes(turns)) if divide else [turns]
+
+    def _add_pair(self, made: Examples, turns: Dialogue, loop: Message) -> None:
+        """Both replies follow one prompt, which must leave room for the longer."""
+        *history, repair = turns
+        longer = max(repair, loop, key=lambda turn: self.count(turn["content"]))
+        if fitted := self._fit([*history, longer]):
+            made.pairs.append(self.layout.pair([*fitted[:-1], repair], loop))
+            made.longest = max(made.longest, self._length(fitted))
+
+    def _fit(self, turns: Dialogue) -> Dialogue:
+        """Empty if not even the last exchange fits."""
+        return (trimmed(turns, self.max_tokens, self._length) or []) if self.max_tokens else turns
+
+    def _length(self, turns: Dialogue) -> int:
+        return TEMPLATE_OVERHEAD + sum(self.count(turn["content"]) + MESSAGE_OVERHEAD for turn in turns)

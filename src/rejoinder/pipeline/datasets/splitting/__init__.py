@@ -1,0 +1,1 @@
+"""Set validation rows aside, with all their kin."""

@@ -1,0 +1,1 @@
+"""Judge a model by its behaviour: the battery, samples and comparisons."""

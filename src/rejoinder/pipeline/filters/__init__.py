@@ -1,0 +1,1 @@
+"""Steps that drop rows of any source: by language, and as duplicates."""

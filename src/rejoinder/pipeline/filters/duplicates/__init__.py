@@ -1,0 +1,1 @@
+"""Find duplicates by fingerprints, and verify each."""

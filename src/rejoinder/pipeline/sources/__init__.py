@@ -1,0 +1,1 @@
+"""Three ways in: books, stories and chats. None imports another."""

@@ -1,0 +1,121 @@
+"""From attributed speeches to conversations in which each role is one person."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby, zip_longest
+
+from rejoinder.pipeline.sources.books.book import Book, Part
+from rejoinder.pipeline.sources.books.speakers.speech import Speech
+
+SURE_REPLY = 0.9  # the least chance of being a reply, for a speech to stay in the talk
+SURE_SEQUEL = (0.8, 0.92, 0.98)  # and of being in the same voice: in one paragraph, the next, or a later one
+SURE_PAIR = 0.9  # the least chance that nobody else has come into a conversation
+SENTENCE_END = re.compile(r"[.!?]\W*$")
+OPENING_WORD = re.compile(r"(?:The|He|She|It|You|We|They|But|And|What|That|This|There)\b")
+STRAY_STOP = re.compile(r"^[.,;:] (?![.])")  # left over from after a direction's bracket
+TWO_DASHES = re.compile(r"(?<=[-—]) (?:--+|—)")  # from both sides of a tag or a direction
+LETTER = re.compile(r"[^\W_]")
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One person's consecutive speeches, as the words of one message."""
+
+    speech: Speech
+    content: str
+
+
+def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[list[Turn]]:
+    """Stretches of unbroken talk, among any number of people."""
+    for talk in _talks(book, speeches, max_gap):
+        turns = (Turn(speech, _wording(book, speech)) for speech in map(_merged, talk))
+        yield from (
+            list(run) for has_words, run in groupby(turns, lambda turn: bool(turn.content)) if has_words
+        )
+
+
+def two_party(turns: list[Turn]) -> Iterator[list[Turn]]:
+    """Break talk wherever a third person may have come in. The turn at the break opens the next one too."""
+    start, same_pair = 0, 1.0
+    for index in range(2, len(turns)):
+        speech = turns[index].speech
+        same_pair *= speech.steady if speech.speaker is turns[index - 2].speech.speaker else 0
+        if same_pair < SURE_PAIR:
+            yield turns[start:index]
+            start, same_pair = index - 1, 1.0
+    if turns:
+        yield turns[start:]
+
+
+def _talks(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[list[list[Speech]]]:
+    """A doubtful link in mid-paragraph may cut one person's turn in two, so both halves are left out."""
+    talk: list[list[Speech]] = []
+    opens_torn = False
+    for speech in speeches:
+        if talk:
+            last = talk[-1][-1]
+            step = _paragraph(book, speech.start) - _paragraph(book, last.end - 1)
+            least = SURE_SEQUEL[min(step, 2)] if speech.speaker is last.speaker else SURE_REPLY
+            if speech.follows < least or speech.start - last.end > max_gap:
+                is_torn = step == 0 and 0 < speech.follows < least
+                yield talk[opens_torn : len(talk) - is_torn]
+                talk, opens_torn = [], is_torn
+        if talk and talk[-1][-1].speaker is speech.speaker:
+            talk[-1].append(speech)
+        else:
+            talk.append([speech])
+    yield talk[opens_torn:]
+
+
+def _merged(speeches: list[Speech]) -> Speech:
+    parts = tuple(part for speech in speeches for part in speech.parts)
+    confidence = min(speech.confidence for speech in speeches)
+    return replace(speeches[0], end=speeches[-1].end, parts=parts, confidence=confidence)
+
+
+def _wording(book: Book, speech: Speech) -> str:
+    """The speech as its speaker would write it, or nothing if it has no words."""
+    cleaned = ((part, STRAY_STOP.sub("", book.clean(part.start, part.end))) for part in speech.parts)
+    texts = {part: text for part, text in cleaned if LETTER.search(text)}
+    spoken = [part for part in texts if _spoken(part)]
+    for part, following in zip_longest(spoken, spoken[1:]):
+        if not following or _ends_sentence(book, part, following):
+            texts[part] = _closed(texts[part])
+    pieces = []
+    for part, following in zip_longest(texts, list(texts)[1:]):
+        text = texts[part] if _spoken(part) else _beat(texts[part])
+        is_whole = _spoken(part) and not text[-1].isalnum()  # a scanned page may end in mid-sentence
+        is_break = (
+            following and is_whole and _paragraph(book, part.start) != _paragraph(book, following.start)
+        )
+        pieces.append(text + ("\n\n" if is_break else " "))
+    content = TWO_DASHES.sub("", "".join(pieces).rstrip()) if spoken else ""
+    return content if len(spoken) == len(texts) else content.replace("* *", " ")  # one beat, not two
+
+
+def _beat(text: str) -> str:
+    text = text.replace("*", "").strip(" ,;:")
+    if text.startswith("(") and text.find(")") == len(text) - 1:
+        text = text[1:-1].strip(" ,;:")
+    return f"*{text}*"
+
+
+def _ends_sentence(book: Book, part: Part, following: Part) -> bool:
+    between = book.text[max(part.end, following.start - 8) : following.start]
+    is_new = SENTENCE_END.search(between) or OPENING_WORD.match(book.text, following.start)
+    return bool(is_new) or _paragraph(book, part.start) != _paragraph(book, following.start)
+
+
+def _spoken(part: Part) -> bool:
+    return part.kind == "speech"
+
+
+def _paragraph(book: Book, at: int) -> int:
+    return bisect_right(book.paragraphs, at, key=lambda paragraph: paragraph.start)
+
+
+def _closed(text: str) -> str:
+    """The comma that led into a tag stands for the full stop that came after the tag."""
+    return text.rstrip(",; ") + "." if text[-1] in ",;" else text

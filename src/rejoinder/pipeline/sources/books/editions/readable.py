@@ -1,0 +1,85 @@
+"""Take out what is not the author's text without moving the rest, and read a span as plain words."""
+
+import re
+from collections.abc import Iterable
+
+from rejoinder.pipeline.sources.books.layout import Span
+
+# Fills the place of whatever was taken out. Patterns see white space; `readable` sees nothing.
+GAP = "\x1f"
+
+INVISIBLE = re.compile("[\ufeff\ufffd\u2060\u200b\u00ad\0]")
+PICTURE = re.compile(
+    r"\[_?(?:Illustration|Picture|Footnote|Sidenote|Transcriber|Pg|Page \d)"
+    r"(?:[^\[\]]|\[[^\[\]]*+\]){0,6000}+\]"
+    r"|[\[{]\d{1,3}[\]}]|\((?<=\S.)\d{1,2}\)",
+    re.I,
+)
+# Square brackets are an editor's. Those that hold a letter or two mend a word: "[s]he".
+NOTE = re.compile(r"\[(?:\*|[A-Z](?=\](?!\w))|(?:[^\[\]]|\[[^\[\]]{0,40}\]){3,6000}+)\]")
+MARKDOWN = re.compile(
+    r"\A---\s*\n(?:\w[\w-]*:.*\n(?:[ \t-].+\n)*)+---|^[ \t]*(?:>[ \t]?)+|<!--[^<>]*+>|</?[a-z][^<>\n]*+>"
+    r"|!\[[^\[\]]*+\]\([^()]*+\)|\[(?=[^\[\]]*+\]\()|\]\([^()\s]*+\)|\[\^\w+\]|\\(?=[^\w\s])",
+    re.M,
+)
+STARRED = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*]{1,600}+)(?<=\S)\1")
+RUN_ON = re.compile(r"(?:(?<=[^\s-]-)|(?<=\S--)|(?<=\S—))[ \t]*+\n\s*|\n[ \t]*+(?=--\w|—\w)")
+UNSEEN = str.maketrans("", "", GAP + "_[]")
+
+
+def with_plain_lines(content: str) -> str:
+    """The content with every line ending in LF alone, and no invisible characters."""
+    text = content.replace("\r\r\n", "  \n").replace("\r\n", " \n").replace("\r", "\n")
+    return INVISIBLE.sub(GAP, text.replace("\f", "\n"))
+
+
+def without(text: str, spans: Iterable[Span]) -> str:
+    """The text with gaps in place of the spans, which come in order."""
+    pieces: list[str] = []
+    at = 0
+    for start, end in spans:
+        start = max(start, at)
+        if end > start:
+            pieces += text[at:start], GAP * (end - start)
+            at = end
+    return "".join([*pieces, text[at:]])
+
+
+def without_markdown(text: str) -> str:
+    return without(text, (found.span() for found in MARKDOWN.finditer(text)))
+
+
+def without_pictures(text: str) -> str:
+    """Pictures, footnotes and page marks, which a play has as well as a novel."""
+    return without(text, (_with_space_before(text, found) for found in PICTURE.finditer(text)))
+
+
+def without_notes(text: str) -> str:
+    return without(text, (_with_space_before(text, found) for found in NOTE.finditer(text)))
+
+
+def _with_space_before(text: str, note: re.Match[str]) -> Span:
+    """A note takes the space before it along, unless that is all that keeps two words apart."""
+    start, end = note.span()
+    before = text[max(start - 8, 0) : start]
+    spaces = len(before) - len(before.rstrip())
+    if text[end : end + 1].isalnum() or before[len(before) - spaces :].count("\n") > 1 or spaces == 8:
+        return start, end
+    return start - spaces, end
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    """The span without white space at either end."""
+    piece = text[start:end]
+    start += len(piece) - len(piece.lstrip())
+    return start, start + len(piece.strip())
+
+
+def readable(text: str) -> str:
+    """One line of plain words, with no marks of emphasis."""
+    if "*" in text:
+        text = STARRED.sub(r"\2", text)
+    text = text.translate(UNSEEN)
+    if "-" in text or "—" in text:
+        text = RUN_ON.sub("", text)
+    return " ".join(text.split())

@@ -1,0 +1,46 @@
+"""Books as plain running text, for pretraining."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from rejoinder.engine.step import RowStep
+from rejoinder.pipeline.sources.books.book import Book, read_book
+from rejoinder.rows.records import Drop, Row
+
+
+class Narrative(RowStep):
+    """Turn books into passages of clean body text, for pretraining.
+
+    A passage is whole paragraphs from one chapter, without headings, notes, line wraps or
+    Project Gutenberg's wrapper. Its `form` is prose, play or ocr.
+    """
+
+    takes = "documents"
+    one_to_one = False
+    adds = ("form",)
+
+    passage_chars: int = Field(8000, ge=1)
+    """A passage ends with the first paragraph that brings it to this many characters."""
+
+    def apply(self, row: Row) -> Iterator[Row | Drop]:
+        book = read_book(row)
+        passages = list(_passages(book, self.passage_chars))
+        if not passages:
+            yield Drop(row["id"], "empty")
+        for start, content in passages:
+            yield row | {"id": f"{row['id']}:{start}", "content": content, "form": book.form}
+
+
+def _passages(book: Book, most: int) -> Iterator[tuple[int, str]]:
+    start, size, texts = 0, 0, list[str]()
+    for paragraph in book.paragraphs:
+        if texts and (paragraph.kind == "heading" or size >= most):
+            yield start, "\n\n".join(texts)
+            size, texts = 0, []
+        if paragraph.kind == "text" and (text := book.clean(paragraph.start, paragraph.end)):
+            start = start if texts else paragraph.start
+            texts.append(text)
+            size += len(text)
+    if texts:
+        yield start, "\n\n".join(texts)

@@ -1,0 +1,89 @@
+"""The ways of marking speech, and which of them a book follows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from rejoinder.pipeline.sources.books.layout import Paragraph
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A family of marks. Straight and curly ones are one family, since typists mix them."""
+
+    opening: str
+    closing: str
+    either: str = ""
+    shape: int = 2  # how far a mark's shape tells its role, against 4 for the spaces around it
+
+    @cached_property
+    def apostrophes(self) -> bool:
+        return "'" in self.either
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        any_mark = f"[{self.opening}{self.closing}{self.either}]"
+        outside_a_word = r"(?:(?<![^\W_].)|(?![^\W_]))"
+        return re.compile(any_mark + outside_a_word * self.apostrophes)
+
+
+@dataclass(frozen=True)
+class Convention:
+    outer: Marks
+    inner: Marks
+    dashes: bool = False  # a dash opens a turn, and tags stand inside the speech
+
+
+DOUBLE, SINGLE = Marks("“", "”", '"'), Marks("‘`", "’", "'")
+GUILLEMETS = Marks("«", "»", shape=7)
+
+CONVENTIONS = {
+    "double_curly": Convention(DOUBLE, SINGLE),
+    "double_straight": Convention(DOUBLE, SINGLE),
+    "single_curly": Convention(SINGLE, DOUBLE),
+    "single_straight": Convention(SINGLE, DOUBLE),
+    "backtick": Convention(SINGLE, DOUBLE),
+    "guillemet": Convention(GUILLEMETS, DOUBLE, dashes=True),
+    "dash": Convention(GUILLEMETS, DOUBLE, dashes=True),
+    "german": Convention(Marks("„", "“”", '"', shape=5), Marks("‚", "‘", shape=5)),
+    "german_guillemet": Convention(Marks("»", "«", shape=7), Marks("›", "‹", shape=7)),
+    "corner": Convention(Marks("「", "」", shape=9), Marks("『", "』", shape=9)),
+}
+UNMARKED = "none"  # what is reported for a book with no marks at all
+
+OPENERS = {
+    **{"“": "double_curly", "”": "double_curly", '"': "double_straight"},
+    **{"‘": "single_curly", "'": "single_straight", "`": "backtick"},
+    **{"«": "guillemet", "„": "german", "»": "german_guillemet", "「": "corner"},
+}
+DASH = re.compile(r"[_*]?(?:[—―–]|--?(?!-))\s*+(?=[^\s\d—―–-])")
+# Within a paragraph, only a mark between a pause and a capital is sure to open something.
+LATER_OPENER = re.compile(rf"[{''.join(OPENERS)}](?<=[,.:] .)(?= ?[A-Z])|[«„「]")
+
+
+def marks_of(name: str) -> Convention:
+    return CONVENTIONS["double_curly" if name == UNMARKED else name]
+
+
+def detect_convention(text: str, paragraphs: list[Paragraph]) -> str:
+    """The outermost marks are those that open paragraphs, even where the dialogue is nested in them."""
+    votes = Counter[str]()
+    for paragraph in paragraphs:
+        if name := OPENERS.get(text[paragraph.start]):
+            votes[name] += 5
+        elif DASH.match(text, paragraph.start, paragraph.end):
+            votes["dash"] += 4
+    votes.update(OPENERS[mark] for mark in LATER_OPENER.findall(text))
+    if _guillemets_point_inward(text):
+        votes["german_guillemet"] += votes.pop("guillemet", 0)
+    if votes["guillemet"] > votes["dash"] / 8:  # a guillemet opens an exchange, and dashes go on with it
+        votes["guillemet"] += votes.pop("dash", 0)
+    families = Counter[Convention]()
+    for name, count in votes.items():
+        families[CONVENTIONS[name]] += count
+    return max(+votes, key=lambda name: (families[CONVENTIONS[name]], votes[name]), default=UNMARKED)
+
+
+def _guillemets_point_inward(text: str) -> bool:
+    return len(re.findall(r"»\w", text)) > len(re.findall(r"«\w", text))

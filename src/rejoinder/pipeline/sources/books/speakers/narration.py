@@ -1,0 +1,128 @@
+"""Read the narration around speeches: its sentences, and who acts in them.
+
+There is no parser here. A few patterns find the subject of most clauses, at a small part of the cost.
+"""
+
+import re
+from collections.abc import Iterator
+
+from rejoinder.pipeline.sources.books.speakers.names import HE, NARRATOR, SHE, Mention, Mentions, Name
+from rejoinder.pipeline.sources.books.speakers.vocabulary import (
+    ABBREVIATIONS,
+    PAST_VERB,
+    PERSON_NOUNS,
+    SPEECH_VERBS,
+    any_of,
+)
+
+REACH = 700  # characters of narration that are read on each side of a speech
+
+_NO_ABBREVIATION = "".join(rf"(?<!\b{word}\.)" for word in sorted(ABBREVIATIONS))
+SENTENCE_BREAK = re.compile(rf"[.!?]{_NO_ABBREVIATION}[)'\"’”]?\s+(?=[^a-z\s])")
+
+PRONOUNS = {"he": HE, "his": HE, "she": SHE, "her": SHE, "i": NARRATOR, "my": NARRATOR}
+PRONOUN = re.compile(r"(?:[Ss]he|[Hh]e|I)\b")
+POSSESSIVE = re.compile(r"['’]s?(?=\s)(?!\s+voice)")
+
+_ARTICLE = r"(?:[Tt]he|[Aa]n?|[Aa]nother|[Mm]y)\s+"
+_DETERMINER = rf"(?:{_ARTICLE}|(?:[Tt]h(?:at|is|eir)|[Hh](?:is|er)|[Oo]ur)\s+)"
+_LINKING = (
+    r"(?:with|in|to|at|as|of|on|who|and|from|after|for|by|when|but|that|was|had"
+    r"|whose|over|under|above|below|behind|beside|before|into|upon|through|his|her|him"
+    r"|again|aloud|very|rather|somewhat|[a-z-]+ly|\w+ing)\b"
+)
+_WORD = r"[a-zß-ÿ]++(?:-[a-zß-ÿ]++)*+"
+_EPITHETS = r"(?:(?i:poor|little|old|young)\s+)*"
+# "her old nurse", "the happily deceived aunt", "a loud, hoarse voice"
+DESCRIPTION = re.compile(
+    rf"({_DETERMINER})((?:[a-z]+ly\s+)?(?:(?!{_LINKING}|{_DETERMINER}){_WORD},?\s+){{0,3}}"
+    rf"{any_of(PERSON_NOUNS)})(?!['’]|-\w)"
+)
+# "the mariner": beside a verb of speech, any noun is a person
+ANY_DESCRIPTION = re.compile(
+    rf"({_ARTICLE})({_WORD}(?:(?:\s+(?!{_LINKING}|{PAST_VERB}|{any_of(SPEECH_VERBS)}){_WORD}){{1,3}}"
+    rf"(?=[,.;:]|\s+{_LINKING}))?)"
+)
+# "one of the sailors", "somebody"
+UNNAMED = re.compile(
+    r"(?:[Oo]ne|[Aa]nother)\s+of\s+the\s+[a-z]+|[Ss]ome(?:body|\s?one)\b|[Ee]very(?:body|\s?one)\b|[Tt]hey\b"
+)
+# "the man with the black beard"
+DISTINCTION = re.compile(
+    r"\s+(?:in|with)\s+the\s+(?!same|\w+st\b)[a-z-]+\s+(?!tone|voice|manner)[a-z]+(?=[,.;:])"
+)
+# "his cousin Anna", "the voice of poor Tom", "the more candid Mrs. Hale", "dour Captain Rudd"
+BEFORE_NAME = re.compile(
+    rf"(?:{_DETERMINER}(?:(?:\w+\s+)?voice\s+of\s+(?:the\s+)?"
+    rf"|(?:(?:more|most|less|still|very|much|ever|now)\s+)?(?!voice)[A-Za-z-]+\s+)?"
+    rf"|(?!{_LINKING}|{PAST_VERB}|{any_of(SPEECH_VERBS)}){_EPITHETS}[a-z-]{{4,}}\s+(?=[A-Z]))?{_EPITHETS}"
+)
+
+ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I|His|Her|My)\b|{DESCRIPTION.pattern})")
+_OPENERS = r"(?i:and|but|when|as|while|then|till|until|before|so|now|here|last|presently|suddenly)"
+CLAUSE_START = re.compile(rf"(?:[^\w\s]|\n\s*\n|\b{_OPENERS})\s*(?:(?i:the)\s+(?:[A-Z]\w+\s+)?)?{_EPITHETS}$")
+_FINITE_VERB = rf"(?:{any_of(SPEECH_VERBS)}|{PAST_VERB}|(?:had|was|could|would|did)\b)"
+PREDICATE = re.compile(rf"\s+(?:(?:thus|then|now|[a-z]+ly)\s+)?{_FINITE_VERB}|,\s+(?:who|[a-z]+ing)\b")
+PREPOSITION = re.compile(
+    r"\b(?:to|at|of|on|by|(?<![,;:]\s)(?<![-—])for|with|from|upon|towards?)\s+(?:the\s+)?$"
+)
+
+
+class Narration:
+    def __init__(self, text: str) -> None:
+        self.text, self.mentions = text, Mentions(text)
+
+    def sentences(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        for found in SENTENCE_BREAK.finditer(self.text, start, end):
+            yield start, found.start() + 1
+            start = found.end()
+        yield start, end
+
+    def actors(self, start: int, end: int) -> list[Mention]:
+        """The people who seem to be the subject of a clause, in order."""
+        found = [mention for mention in self.mentions.between(start, end) if self._acts(mention, start)]
+        for actor in ACTOR.finditer(self.text, start, end):
+            name = PRONOUNS[actor[1].lower()] if actor[1] else _described(actor[2], actor[3])
+            mention = Mention(*actor.span(), name)
+            if actor[1] or self._acts(mention, start):
+                found.append(mention)
+        return sorted(found)
+
+    def main_actors(self, start: int, end: int) -> list[Mention]:
+        """The first actor of each sentence that has one."""
+        return [actor for sentence in self.sentences(start, end) for actor in self.actors(*sentence)[:1]]
+
+    def person_at(self, start: int, end: int) -> Mention | None:
+        """Whoever is referred to at exactly this place."""
+        text = self.text
+        if pronoun := PRONOUN.match(text, start, end):
+            return Mention(*pronoun.span(), PRONOUNS[pronoun[0].lower()])
+        for mention in self.mentions.between(start, skip(BEFORE_NAME, text, start, end) + 1):
+            if not POSSESSIVE.match(text, mention.end):
+                return mention
+        if found := UNNAMED.match(text, start, end):
+            return Mention(*found.span(), Name(tuple(found[0].lower().split()), kind="description"))
+        if found := DESCRIPTION.match(text, start, end) or ANY_DESCRIPTION.match(text, start, end):
+            end = skip(DISTINCTION, text, found.end(), end)
+            return Mention(start, end, _described(found[1], text[found.start(2) : end]))
+        return None
+
+    def _acts(self, mention: Mention, start: int) -> bool:
+        before = self.text[max(start, mention.start - 22) : mention.start]
+        if not before.strip() or CLAUSE_START.search(before):
+            return True
+        return bool(PREDICATE.match(self.text, mention.end) and not PREPOSITION.search(before))
+
+
+def skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
+    """The place after whatever the pattern matches at `start`."""
+    found = pattern.match(text, start, end)
+    return found.end() if found else start
+
+
+def _described(determiner: str, words: str) -> Name:
+    """Any article is read as "the", so that "a stranger" is later "the stranger"."""
+    determiner = determiner.strip().lower()
+    return Name(
+        (determiner if determiner in PRONOUNS else "the", *words.replace(",", "").split()), kind="description"
+    )

@@ -1,0 +1,43 @@
+"""What attribution gives: speeches, each with the person who makes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from rejoinder.pipeline.sources.books.book import Part
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    """One member of a cast. Someone whom the book leaves unnamed is still told apart from the others."""
+
+    name: str | None = None
+    gender: str | None = None  # F or M
+    aliases: tuple[str, ...] = ()
+    is_heard: bool = True  # some tag names them, or someone addresses them; otherwise they may be a town
+
+
+def bearer(name: str, people: Sequence[Person]) -> Person | None:
+    """The first person who goes by a name, or failing that by a fuller one: Sherlock is Sherlock Holmes."""
+    words = _plain(name)
+    names = [(person, _plain(alias)) for person in people for alias in (person.name or "", *person.aliases)]
+    exact = (person for person, alias in names if alias == words)
+    fuller = (person for person, alias in names if set(words) < set(alias))
+    return next(chain(exact, fuller), None) if words else None
+
+
+def _plain(name: str) -> list[str]:
+    return name.casefold().replace(".", " ").replace("’", "'").split()
+
+
+@dataclass(frozen=True, slots=True)
+class Speech:
+    """What one person says at a stretch, however often a tag interrupts it."""
+
+    start: int
+    end: int
+    parts: tuple[Part, ...]  # the words, and as directions the speaker's actions around them
+    speaker: Person
+    confidence: float  # the chance that the speaker is right
+    follows: float  # the chance that it carries on from the speech before, as a reply or in the same voice
+    steady: float = 1  # the chance that it is between the same two people as the speech before

@@ -1,0 +1,173 @@
+"""Join the quotations that a tag interrupts, and note what each says about the people present."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from rejoinder.pipeline.sources.books.book import Book, Quotation
+from rejoinder.pipeline.sources.books.speakers.names import Name
+from rejoinder.pipeline.sources.books.speakers.narration import SENTENCE_BREAK, Narration
+from rejoinder.pipeline.sources.books.speakers.tags import SpeechTag, tag_after, tag_before
+from rejoinder.pipeline.sources.books.speakers.vocabulary import (
+    CHORUS,
+    FORMS_OF_ADDRESS,
+    REPLYING,
+    RESUMING,
+    THINKING,
+    any_of,
+)
+
+_ENDEARMENT = r"(?:(?:[Mm]y|[Dd]ear(?:est)?|[Gg]ood|[Pp]oor|little|old|own|sweet|darling|young)\s+){0,3}"
+BEFORE_ADDRESS = re.compile(
+    rf"(?:[,.!?;:—–‘“\"'(-]|\b(?:Oh|O|Ah|Well|Yes|No|Now|But|Why|you|[Hh]ullo|[Hh]ello|night|morning|bye))"
+    rf"\s*_?{_ENDEARMENT}$"
+)
+AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love))?\s*(?:[,.!?;:—–]|--|$)")
+IN_A_LIST = re.compile(r",\s+(?:who|whom|whose|and\s+[A-Z]\w)")
+INTRODUCTION = re.compile(r"(?:\bI\s+am|\bI['’]m|[Mm]y\s+name(?:\s+is|['’]s))\s+$")
+FORM_OF_ADDRESS = re.compile(rf",\s+{_ENDEARMENT}((?i:{any_of(FORMS_OF_ADDRESS)}))(?=[,.!?;:—–]|--|$)")
+TO_ONESELF = re.compile(r"(?<!almost.)(?<!half.)(?<!\bif.)(?<!than.)\bto\s+(?:him|her|my|it)self\b")
+MID_SENTENCE = re.compile(r"[a-z][^\S\n]*\n?[^\S\n]*\Z")
+WORD = re.compile(r"[^\W_]")
+
+
+@dataclass(slots=True)
+class Utterance:
+    """Quotations that are surely in one voice."""
+
+    quotations: list[Quotation]
+    tags: list[SpeechTag] = field(default_factory=list)
+    addressed: list[Name] = field(default_factory=list)
+    addressed_gender: str | None = None  # by "sir", "mamma" and the like
+    discussed: list[Name] = field(default_factory=list)
+
+    @property
+    def tag(self) -> SpeechTag | None:
+        """The first of its tags that names the speaker, or else the first of all."""
+        naming = (tag for tag in self.tags if tag.verb and tag.subject.name.kind in ("name", "narrator"))
+        return next(naming, self.tags[0]) if self.tags else None
+
+    @property
+    def start(self) -> int:
+        return self.quotations[0].start
+
+    @property
+    def end(self) -> int:
+        return self.quotations[-1].end
+
+
+def spoken_quotations(book: Book) -> list[Quotation]:
+    return [quotation for quotation in unframed_quotations(book) if quotation.kind == "speech"]
+
+
+def unframed_quotations(book: Book) -> list[Quotation]:
+    """A frame story counts as narration, and gives way to the quotations within it."""
+    return [q for outer in book.quotations for q in (outer.nested if outer.kind == "frame" else [outer])]
+
+
+def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
+    spoken = spoken_quotations(book)
+    utterances: list[Utterance] = []
+    read_to = 0  # narration before this is part of an earlier tag
+    interruption: SpeechTag | None = None  # a tag that is all there is between two quotations
+    for quotation, following in zip_longest(spoken, spoken[1:]):
+        closes = book.paragraphs[quotation.paragraph].end
+        stop = min(closes, following.start) if following else closes
+        after = tag_after(narration, quotation.end, stop, _last_mark(book.text, quotation))
+        if not utterances or not (
+            (quotation.continues and not _names_another(after, utterances[-1]))
+            or _resumes_sentence(book.text, utterances[-1].quotations[-1], quotation)
+            or (interruption and _goes_on(narration, interruption, quotation, after))
+        ):
+            before = _lead_in(
+                book, narration, interruption.subject.end if interruption else read_to, quotation
+            )
+            if before and after and _outranks(book, before, after, quotation):
+                after = None
+            utterances.append(Utterance([], [before] if before and not after else []))
+        utterances[-1].quotations.append(quotation)
+        utterances[-1].tags += [after] if after else []
+        _note_people(utterances[-1], narration, *quotation.inner)
+        read_to = after.end if after else quotation.end
+        interruption = after if stop < closes and not WORD.search(book.text, read_to, stop) else None
+    return utterances
+
+
+def is_aside(book: Book, utterance: Utterance) -> bool:
+    """Whether it is thought, reported, said to oneself or in chorus, or quoted in passing: nobody's turn."""
+    text, first = book.text, utterance.quotations[0]
+    if text[slice(*first.inner)][:1].islower():
+        return True
+    if (tag := utterance.tag) and tag.verb:
+        to_oneself = TO_ONESELF.search(text, tag.subject.start, min(tag.end, tag.subject.end + 30))
+        is_chorus = not CHORUS.isdisjoint(tag.subject.name.words[:2])
+        return tag.verb in THINKING or is_chorus or bool(to_oneself)
+    ends_paragraph = utterance.end >= book.paragraphs[utterance.quotations[-1].paragraph].end
+    is_whole = ends_paragraph and text[slice(*first.inner)][:1].isupper()
+    return not is_whole and bool(MID_SENTENCE.search(text, max(first.start - 4, 0), first.start))
+
+
+def _last_mark(text: str, quotation: Quotation) -> str:
+    start, end = quotation.inner
+    return text[max(start, end - 4) : end].rstrip("_ ")[-1:]
+
+
+def _names_another(tag: SpeechTag | None, utterance: Utterance) -> bool:
+    """A new name in the tag shows that the speech above did not run on, but lost its closing mark."""
+    if tag is None or tag.subject.name.kind != "name" or not tag.verb or tag.verb in RESUMING:
+        return False
+    return tag.verb in REPLYING or any(old.subject.name != tag.subject.name for old in utterance.tags)
+
+
+def _resumes_sentence(text: str, previous: Quotation, quotation: Quotation) -> bool:
+    """Whether a sentence goes on after an interruption: `"I think"--he rose--"that we are late."`"""
+    return (
+        previous.paragraph == quotation.paragraph
+        and text[slice(*quotation.inner)][:1].islower()
+        and _last_mark(text, previous) not in ".!?"
+        and not SENTENCE_BREAK.search(text, previous.end, quotation.start)
+    )
+
+
+def _goes_on(
+    narration: Narration, interruption: SpeechTag, quotation: Quotation, after: SpeechTag | None
+) -> bool:
+    """Whether the quotation after a tag is in the same voice, unlike "called Helen, while Margaret said:"."""
+    if narration.text[slice(*quotation.inner)][:1].islower():
+        return True
+    tag = after or tag_before(narration, interruption.subject.end, quotation.start)
+    if tag is None or tag.subject.name == interruption.subject.name:
+        return True
+    return not after and not (tag.verb and tag.subject.name.kind == "name")
+
+
+def _lead_in(book: Book, narration: Narration, read_to: int, quotation: Quotation) -> SpeechTag | None:
+    """The tag before a quotation, which may end the paragraph above."""
+    paragraph = book.paragraphs[quotation.paragraph]
+    if quotation.paragraph and quotation.start - paragraph.start < 3:
+        paragraph = book.paragraphs[quotation.paragraph - 1]
+    start, end = max(paragraph.start, read_to), min(paragraph.end, quotation.start)
+    return tag_before(narration, start, end) if start < end and paragraph.kind == "text" else None
+
+
+def _outranks(book: Book, before: SpeechTag, after: SpeechTag, quotation: Quotation) -> bool:
+    """In `When Anna said, "Come," he answered`, the second tag belongs to no quotation or to the next."""
+    is_beside = before.end >= book.paragraphs[quotation.paragraph].start
+    is_inverted = after.verb in book.text[after.start : after.subject.start]
+    return bool(before.verb) and (not after.verb or (is_beside and not is_inverted))
+
+
+def _note_people(utterance: Utterance, narration: Narration, start: int, end: int) -> None:
+    text = narration.text
+    for mention in narration.mentions.between(start, end):
+        window = max(start - 1, mention.start - 28), mention.start
+        if (
+            AFTER_ADDRESS.match(text, mention.end, end)
+            and (mention.start == start or BEFORE_ADDRESS.search(text, *window))
+            and not IN_A_LIST.match(text, mention.end, end)
+        ):
+            utterance.addressed.append(mention.name)
+        elif not INTRODUCTION.search(text, *window):
+            utterance.discussed.append(mention.name)
+    if found := FORM_OF_ADDRESS.search(text, start, end):
+        utterance.addressed_gender = FORMS_OF_ADDRESS.get(found[1].lower())

@@ -1,0 +1,1 @@
+"""Chat logs: convert them, find their loops and repair those."""

@@ -1,0 +1,99 @@
+"""The turns at which models loop, and how often they do."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from rejoinder.engine.batch import Batch, Item
+from rejoinder.engine.step import Step
+from rejoinder.engine.work import Work
+from rejoinder.formats.jsonl import Rows
+from rejoinder.measures.repetition.detector import KINDS
+from rejoinder.measures.repetition.turn import Hit
+from rejoinder.pipeline.sources.chats.loop_settings import FindsSites
+from rejoinder.rows.records import Drop, Row, Table
+
+GROUPED_BY = ("model", "source")
+GROUPS_SHOWN = 100
+
+# Counts for each value of a field, such as ("model", "kimi-k2").
+Tallies: TypeAlias = defaultdict[tuple[str, str], Counter[str]]
+
+
+class Loops(FindsSites, Step):
+    """Find the turns at which a model repeats itself, with the evidence for each.
+
+    A site names its conversation and turn, the kind of loop, the earlier turn, and the spans that
+    the two share. Short turns, and what a chat repeats by design, are left alone.
+    """
+
+    takes = "conversations"
+    gives = "sites"
+    one_to_one = False
+
+    def run(self, rows: Rows, work: Work) -> Iterator[Item | Batch]:
+        tallies: Tallies = defaultdict(Counter)
+        for batch, counted in work.map_pieces(self._search, rows):
+            yield batch
+            for group, counts in counted.items():
+                tallies[group].update(counts)
+        yield from _tables(tallies)
+
+    def _search(self, piece: Rows) -> tuple[Batch, Tallies]:
+        items: list[Item] = []
+        tallies: Tallies = defaultdict(Counter)
+        for row in piece:
+            hits = self.hits(row["messages"])
+            items += [_site(row, hit) for hit in hits[: self.max_sites]] or [Drop(row["id"], "no_loop")]
+            turns = sum(message["role"] == "assistant" for message in row["messages"])
+            counts = Counter(hit.kind for hit in hits)
+            counts.update(chats=1, looping_chats=bool(hits), turns=turns, looping_turns=len(hits))
+            for field in GROUPED_BY:
+                tallies[field, str(row.get(field) or "unknown")].update(counts)
+        return Batch.of(items), tallies
+
+
+def _site(row: Row, hit: Hit) -> Row:
+    return {
+        "id": f"{row['id']}:{hit.turn}",
+        "conversation": row["id"],
+        "turn": hit.turn,
+        "kind": hit.kind,
+        "earlier": hit.earlier,
+        **{field: row[field] for field in GROUPED_BY if field in row},
+        "spans": hit.spans,
+        "earlier_spans": hit.earlier_spans,
+        "text": row["messages"][hit.turn]["content"],
+        "earlier_text": row["messages"][hit.earlier]["content"],
+    }
+
+
+def _tables(tallies: Tallies) -> Iterator[Table]:
+    """Rates count every looping turn, including those beyond `max_sites`."""
+    total = sum((counts for (field, _), counts in tallies.items() if field == "source"), Counter[str]())
+    meanings = KINDS | {"jaccard": "overlaps an earlier turn's set of words"}
+    yield Table(
+        "Loops by kind",
+        [
+            {"kind": kind, "turns": total[kind], "the turn": meanings[kind]}
+            for kind in meanings
+            if total[kind]
+        ],
+    )
+    for field in GROUPED_BY:
+        groups = {name: counts for (by, name), counts in tallies.items() if by == field}
+        largest = sorted(groups, key=lambda name: -groups[name]["turns"])[:GROUPS_SHOWN]
+        rates = [{field: name, **_rates(groups[name])} for name in largest]
+        if list(groups) != ["unknown"]:
+            cut = f" (the largest {GROUPS_SHOWN})" if len(groups) > GROUPS_SHOWN else ""
+            yield Table(f"Loops by {field}{cut}", sorted(rates, key=lambda rate: -rate["rate"]))
+
+
+def _rates(counts: Counter[str]) -> Row:
+    return {
+        "chats": counts["chats"],
+        "looping chats": counts["looping_chats"],
+        "turns": counts["turns"],
+        "looping turns": counts["looping_turns"],
+        "rate": round(counts["looping_turns"] / max(counts["turns"], 1), 4),
+    }

@@ -1,0 +1,90 @@
+"""What a draft must clear to be accepted. Each gate words its objection for the model."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from rejoinder.measures.repetition.detector import KINDS, History
+from rejoinder.pipeline.sources.chats.loop_settings import FindsSites
+from rejoinder.pipeline.sources.chats.rewriting.site import Site
+from rejoinder.pipeline.sources.chats.rewriting.style import has_beats, out_of_character
+from rejoinder.text.passage import Span, count_words, covered, letters_per_word, shared_spans
+
+QUOTED = 120  # characters of a repeated stretch that the model is shown
+
+
+class Gates(FindsSites):
+    style: bool = True
+    """Reject a draft that opens with "Name:", breaks character as an AI, or comments on the task."""
+    min_length: float = Field(0.4, ge=0)
+    """The shortest draft, as a multiple of the replaced turn."""
+    max_length: float = Field(2.5, gt=0, le=100)
+    """The longest draft, as a multiple of the replaced turn."""
+    max_overlap: float = Field(0.35, gt=0)
+    """A draft's Jaccard similarity with every earlier assistant turn must be below this."""
+    detect: bool = True
+    """Reject a draft in which the default rule finds a loop, or that is mostly the user's words."""
+    beats: Literal["match", "always", "never", "any"] = "match"
+    """Whether a draft must have *asterisk actions*. "match": if and only if its conversation uses them."""
+
+    @model_validator(mode="after")
+    def _lengths_are_in_order(self) -> Self:
+        if self.min_length > self.max_length:
+            raise ValueError("min_length is above max_length, so no draft could pass")
+        return self
+
+    def wants_beats(self, site: Site) -> bool | None:
+        return {"match": site.uses_beats, "always": True, "never": False, "any": None}[self.beats]
+
+    def objections(self, draft: str, site: Site, instruction: str) -> dict[str, str]:
+        """The gates that the draft fails, and why."""
+        found = {
+            "style": self._style(draft, site, instruction) if self.style else None,
+            "length": self._length(draft, site),
+            "overlap": self._overlap(draft, site),
+            "beats": self._beats(draft, site),
+        }
+        return {gate: objection for gate, objection in found.items() if objection}
+
+    def _style(self, draft: str, site: Site, instruction: str) -> str | None:
+        if site.words > 8 and letters_per_word(draft) != site.letters_per_word:
+            return "It was in the wrong language. Use the language of the conversation."
+        if shared_spans(draft, instruction, min_words=6):
+            return "It repeated these instructions. Give the reply and nothing else."
+        return out_of_character(draft, site.card, site.replaced["content"])
+
+    def _length(self, draft: str, site: Site) -> str | None:
+        words = count_words(draft)
+        if words and self.min_length <= words / site.words <= self.max_length:
+            return None
+        fault = "long" if words > site.words else "short"
+        return f"It was too {fault}, at {site.length(words)}. Write about {site.length(site.words)}."
+
+    def _overlap(self, draft: str, site: Site) -> str | None:
+        history = History(site.history, ignore=self.ignored)
+        if self.detect and (hit := history.check(draft)):
+            return f'It {KINDS[hit.kind]}: "{_longest(draft, hit.spans)}". Say something else.'
+        echoes = shared_spans(draft, site.answers)  # the detector lets a short turn echo the user
+        if self.detect and covered(echoes) > len(draft) / 2:
+            return f'It {KINDS["parrot"]}: "{_longest(draft, echoes)}". Say something of your own.'
+        similarity, turn = history.overlap(draft)
+        if similarity >= self.max_overlap:
+            earlier = site.history[turn]["content"]
+            return (
+                f"It shared {similarity:.0%} of its words with your reply that began "
+                f'"{earlier[: QUOTED // 2].strip()}". Say something else, in other words.'
+            )
+        return None
+
+    def _beats(self, draft: str, site: Site) -> str | None:
+        wanted = self.wants_beats(site)
+        if wanted is None or wanted == has_beats(draft):
+            return None
+        return (
+            "It had no action between asterisks. Add one." if wanted else "It had *actions*. Leave them out."
+        )
+
+
+def _longest(text: str, spans: list[Span]) -> str:
+    start, end = max(spans, key=lambda span: span[1] - span[0], default=(0, len(text)))
+    return " ".join(text[start : min(end, start + QUOTED)].split())

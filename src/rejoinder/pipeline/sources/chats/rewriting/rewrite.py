@@ -1,0 +1,191 @@
+"""Cut a conversation at a loop, and end it with a fresh turn."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import Field
+
+from rejoinder.engine.batch import MAIN, Batch, Item
+from rejoinder.engine.step import Step
+from rejoinder.engine.work import Work
+from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.prose import read_text
+from rejoinder.measures.screening.screen import Screened, screens_out
+from rejoinder.models.jobs import Job
+from rejoinder.models.model import Reply, Request, Sampling, estimate_tokens
+from rejoinder.models.model_step import ModelStep
+from rejoinder.pipeline.sources.chats.rewriting import prompt
+from rejoinder.pipeline.sources.chats.rewriting.attempts import Attempts, Tally
+from rejoinder.pipeline.sources.chats.rewriting.balance import Balance, beats_table
+from rejoinder.pipeline.sources.chats.rewriting.gates import Gates
+from rejoinder.pipeline.sources.chats.rewriting.site import Site
+from rejoinder.pipeline.sources.chats.rewriting.style import has_beats
+from rejoinder.rows.lineage import repair_id
+from rejoinder.rows.records import REPAIR_LANE, Drop, Finding, Message, Note, Row
+from rejoinder.text.passage import count_words
+
+FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|parquet|csv|tsv|gz|zst|bz2|xz|zip))+$", re.IGNORECASE)
+ROOM_TO_REASON = 4096  # tokens
+FAULTY_REPLIES = {
+    "cut_off": "It ran too long and was cut off. Write about {length}.",
+    "empty": "It was empty. Write about {length}.",
+}
+
+
+class Rewrite(Gates, Screened, ModelStep):
+    """Have a model write a fresh turn at each loop, and keep those that pass the gates.
+
+    Each row is a conversation, word for word, up to a looping turn, and then the repair in its place.
+    A rejected draft is tried again, and the model is told what failed.
+    """
+
+    takes = "conversations"
+    adds = ("lane", "family", "rejected", "beats")
+    one_to_one = False
+
+    prompt: Path | None = None
+    """A file for the instruction, with any of {words} {length} {beats} {feedback} {message} {replaced}."""
+    attempts: int = Field(3, ge=1)
+    """The most drafts to ask for at one site."""
+    temperature: float = Field(0.7, ge=0, le=2)
+    """The sampling temperature."""
+    max_tokens: int | None = Field(None, ge=1)
+    """The longest reply, reasoning included. By default, what a draft needs, and more once that fails."""
+    max_prompt_tokens: int = Field(16_000, ge=1)
+    """Leave the oldest turns out of a longer prompt. The card stays, and the row keeps them all."""
+    beat_share: float | None = Field(None, ge=0, le=1)
+    """Drop repairs until this share of them have *asterisk actions*."""
+    seed: int = 0
+    """Another number gives other drafts."""
+
+    def stages(self) -> list[Step]:
+        balance = [] if self.beat_share is None else [Balance(beat_share=self.beat_share, seed=self.seed)]
+        return [*super().stages(), *balance]
+
+    def run(self, rows: Rows, work: Work) -> Iterator[Item | Batch]:
+        sites, tally = Rows(work.scratch / "sites.jsonl"), Tally()
+        with sites.path.open("wb") as file:
+            for batch in work.map_pieces(self._cut_at_sites, rows):
+                file.writelines(batch.lines.pop(MAIN, []))
+                yield batch
+        if rows.size and not sites.size:
+            yield Finding("No conversation loops, so there was nothing to rewrite.", "Try more chats.")
+        for item in self.ask(self._mend, sites, work, failed=lambda done: isinstance(done.result, Drop)):
+            if isinstance(item, Attempts):
+                tally.add(item)
+            yield item.result if isinstance(item, Attempts) else item
+        yield from tally.notes()
+
+    def summarize(self, rows: Rows, outputs: Mapping[str, Rows]) -> Iterator[Note]:
+        yield beats_table("Beats", outputs["rows"])
+
+    @cached_property
+    def _template(self) -> str:
+        return prompt.check_template(read_text(self.prompt)) if self.prompt else prompt.TEMPLATE
+
+    def _cut_at_sites(self, piece: Rows) -> Batch:
+        return Batch.of(item for row in piece for item in self._sites(row))
+
+    def _sites(self, row: Row) -> Iterator[Row | Drop]:
+        hits = self.hits(row["messages"])
+        if not hits:
+            yield Drop(row["id"], "no_loop")
+        for number, hit in enumerate(hits):
+            site_id = repair_id(row["id"], hit.turn)
+            if number >= self.max_sites:
+                yield Drop(site_id, "max_sites")
+            elif all(message["role"] != "user" for message in row["messages"][: hit.turn]):
+                yield Drop(site_id, "no_user_turn")
+            else:
+                yield {"id": site_id, "chat": row, "turn": hit.turn, "kind": hit.kind, "earlier": hit.earlier}
+
+    def _mend(self, cut: Row) -> Job[Attempts]:
+        *history, replaced = _up_to_site(cut)
+        site = Site(history, replaced)
+        sent = prompt.context(site, self.max_prompt_tokens)
+        objections: dict[str, str] = {}
+        failures: list[list[str]] = []
+        room = self.max_tokens or _room(site, self.max_length)
+        while len(failures) < self.attempts:
+            reply = yield self._request(site, sent, objections, room, len(failures))
+            if reply.outcome == "overflow" and (half := prompt.halved(sent)) != sent:
+                sent = half
+                continue
+            if reply.outcome not in ("ok", *FAULTY_REPLIES):
+                return Attempts(Drop(cut["id"], reply.outcome, {"error": reply.error}), failures)
+            repair = _repair(cut, reply, len(failures) + 1)
+            if _is_screened(repair, cut):
+                return Attempts(Drop(cut["id"], "screened"), [*failures, ["screened"]])
+            objections = self._judge(reply, site)
+            failures.append(list(objections))
+            if not objections:
+                return Attempts(repair, failures)
+            if reply.outcome == "cut_off" and count_words(reply.text) < site.words and not self.max_tokens:
+                room += ROOM_TO_REASON  # the tokens went on something other than the draft
+        detail = {"draft": reply.text, "objections": objections}
+        return Attempts(Drop(cut["id"], next(iter(objections)), detail), failures)
+
+    def _request(
+        self, site: Site, sent: list[Message], objections: dict[str, str], room: int, attempt: int
+    ) -> Request:
+        last = prompt.wording(
+            self._template, site, self.wants_beats(site), [*objections.values()], sent[-1]["content"]
+        )
+        # Each draft has its own seed, which tells it from the others in the journal. It is not taken from
+        # the id, which may be a file's name and line: moving a chat would pay for its drafts again.
+        draft = f"{self.seed} {attempt} {len(site.history)} {site.replaced['content']}"
+        return Request(
+            [*sent[:-1], {"role": "user", "content": last}],
+            Sampling(temperature=self.temperature, top_k=0, max_tokens=room),
+            seed=zlib.crc32(draft.encode(errors="replace")) >> 1,
+        )
+
+    def _judge(self, reply: Reply, site: Site) -> dict[str, str]:
+        if reply.outcome in FAULTY_REPLIES:
+            return {reply.outcome: FAULTY_REPLIES[reply.outcome].format(length=site.length(site.words))}
+        return self.objections(reply.text, site, instruction=prompt.PLACEHOLDER.sub("", self._template))
+
+
+def _up_to_site(cut: Row) -> list[Message]:
+    """The history, and the looping turn."""
+    return list(cut["chat"]["messages"][: cut["turn"] + 1])
+
+
+def _is_screened(repair: Row, cut: Row) -> bool:
+    """The draft is also read in the whole chat, whose tags and later turns the repair does not carry."""
+    chat, turn, draft = cut["chat"], cut["turn"], repair["messages"][-1]
+    with_draft = chat | {"messages": [*chat["messages"][:turn], draft, *chat["messages"][turn:]]}
+    views = [({"messages": _up_to_site(cut)}, repair), (chat, with_draft)]
+    return any(screens_out(draft["content"], before, after) for before, after in views)
+
+
+def _room(site: Site, max_length: float) -> int:
+    """Tokens for the longest draft that could pass, even from a tokenizer that suits its script badly."""
+    text = site.replaced["content"]
+    per_word = 1.3 * estimate_tokens(text) / max(count_words(text), 1)
+    return round(site.words * max_length * min(per_word, 8)) + 16
+
+
+def _repair(cut: Row, reply: Reply, attempts: int) -> Row:
+    """The published schema, and more. `train` flags go, since one that is on would teach the history."""
+    *history, replaced = (
+        {key: value for key, value in m.items() if key != "train"} for m in _up_to_site(cut)
+    )
+    source = str(cut["chat"]["source"]).removeprefix(f"{REPAIR_LANE}:")
+    speaker = {key: replaced[key] for key in ("role", "name") if key in replaced}
+    return {
+        "id": cut["id"],
+        "lane": REPAIR_LANE,
+        "family": FILE_ENDING.sub("", source.rstrip("/").rpartition("/")[2]),
+        "source": f"{REPAIR_LANE}:{source}",
+        "messages": [*history, speaker | {"content": reply.text}],
+        "rejected": [speaker | {"content": replaced["content"]}],
+        "kind": cut["kind"],
+        "earlier": cut["earlier"],
+        "attempts": attempts,
+        "beats": has_beats(reply.text),
+        "rewriter": reply.model,
+    }

@@ -1,0 +1,1 @@
+"""Story dumps: prune, limit, clean and rate."""

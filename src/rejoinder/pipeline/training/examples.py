@@ -1,0 +1,147 @@
+"""Rows as examples: tokens that fit the context, each marked as learnt from or not."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rejoinder.errors import RejoinderError
+from rejoinder.models.rendering import Rendered, Renderer, TooLong
+from rejoinder.rows.conversation import rejected_text
+from rejoinder.rows.records import Drop, Finding, Row, trained
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    ids: NDArray[np.int32]
+    mask: NDArray[np.bool_]
+    row: str = ""
+    source: str = ""
+    rejected: "Example | None" = None  # in a preference pair: the same prompt, with the worse reply
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def targets(self) -> int:
+        """Nothing predicts the first token, so it never counts."""
+        return int(self.mask[1:].sum())
+
+    def pieces(self, size: int) -> list["Example"]:
+        spans = (slice(start, start + size) for start in range(0, len(self), size))
+        pieces = (replace(self, ids=self.ids[span], mask=self.mask[span]) for span in spans)
+        return [piece for piece in pieces if piece.targets]
+
+
+@dataclass
+class Encoder:
+    """Turns rows into examples, and keeps account of what did not fit."""
+
+    renderer: Renderer
+    context: int
+    pairs: bool = False
+    drops: list[Drop] = field(default_factory=list)
+    lost_turns: int = 0
+
+    def encode(self, row: Row) -> list[Example]:
+        if self.pairs and not row.get("rejected"):
+            self.drops.append(Drop(row["id"], "no_rejected"))
+            return []
+        _check_trainable(row)
+        try:
+            examples = self._pair(row) if self.pairs else self._plain(row)
+        except RejoinderError as error:
+            raise RejoinderError(f'Row "{row["id"]}": {error}') from None
+        if not examples:
+            self.drops.append(Drop(row["id"], "too_long"))
+        return examples
+
+    def require(self, examples: Sized, role: str) -> None:
+        if not examples:
+            why = next(self.findings(), Finding("There are none.", "See what the earlier steps dropped."))
+            raise RejoinderError(f"No {role} row can be used. {why.problem} {why.advice}")
+
+    def findings(self) -> Iterator[Finding]:
+        reasons = Counter(drop.reason for drop in self.drops)
+        if self.lost_turns:
+            yield Finding(
+                f"{self.lost_turns:,} replies were not trained on: with their card and the turn that they "
+                f"answer, they take more than {self.context:,} tokens.",
+                "Raise `context`, if the model allows it.",
+            )
+        if reasons["no_rejected"]:
+            yield Finding(
+                f"{reasons['no_rejected']:,} rows have no `rejected` reply, so DPO left them out.",
+                "To learn from those as well, fine-tune on them first.",
+            )
+
+    def _plain(self, row: Row) -> list[Example]:
+        if "messages" not in row:
+            ids = self.renderer.document(row["content"])
+            return _example(row, Rendered(ids, [True] * len(ids))).pieces(self.context)
+        found = list(self.renderer.examples(row["messages"], _learnt(row), self.context))
+        self.lost_turns += found.count(None)
+        return [_example(row, rendered) for rendered in reversed(found) if rendered]
+
+    def _pair(self, row: Row) -> list[Example]:
+        if "messages" not in row or not _learnt(row)[-1]:
+            raise RejoinderError("a preference pair must end with the chosen reply, with `train` on.")
+        *history, chosen = row["messages"]
+        if (rejected := rejected_text(row)) is None:
+            raise RejoinderError("`rejected` must be a list that holds the worse reply as a message.")
+        replies = [chosen["content"], rejected]
+        try:
+            history = min((self.renderer.fit(history, self.context, reply) for reply in replies), key=len)
+        except TooLong:
+            self.lost_turns += 1
+            return []
+        better, worse = (_example(row, self.renderer.render(history, reply)) for reply in replies)
+        return [replace(better, rejected=worse)]
+
+
+def spread(examples: Sequence[Example], tokens: int) -> list[Example]:
+    """Evenly spaced examples, with about this many tokens in all. No seed changes which."""
+    count = min(len(examples), max(1, len(examples) * tokens // size(examples)))
+    return [examples[n * len(examples) // count] for n in range(count)]
+
+
+def size(examples: Iterable[Example]) -> int:
+    return sum(map(len, examples))
+
+
+def show_mask(examples: Sequence[Example], tokenizer: Any) -> str:
+    """Each example as the model sees it, with brackets around what it learns from."""
+
+    def shown(example: Example) -> str:
+        runs = groupby(zip(example.ids.tolist(), example.mask, strict=True), key=lambda token: token[1])
+        texts = ((learnt, tokenizer.decode([token for token, _ in run])) for learnt, run in runs)
+        text = "".join(f"⟦{text}⟧" if learnt else text for learnt, text in texts)
+        worse = f"\n\nRejected: {shown(example.rejected)}" if example.rejected else ""
+        return f"{len(example):,} tokens, of which the {example.targets:,} in ⟦ ⟧ are trained:\n{text}{worse}"
+
+    return "\n\n".join(map(shown, examples))
+
+
+def _example(row: Row, rendered: Rendered) -> Example:
+    ids, mask = np.array(rendered.ids, np.int32), np.array(rendered.mask, np.bool_)
+    return Example(ids, mask, row["id"], str(row.get("source", "")))
+
+
+def _learnt(row: Row) -> list[bool]:
+    """A blank reply would teach a model to say nothing."""
+    return [
+        flag and bool(m["content"].strip()) for flag, m in zip(trained(row), row["messages"], strict=True)
+    ]
+
+
+def _check_trainable(row: Row) -> None:
+    # A reply that opens a conversation with no card has no prompt to be learnt from.
+    if not (any(_learnt(row)[1:]) if "messages" in row else row["content"].strip()):
+        raise RejoinderError(
+            f'Row "{row["id"]}" has no token to train on: it is empty, or no assistant turn after its first '
+            "message has text and `train` on. Mend its flags, or remove it."
+        )

@@ -1,1 +1,0 @@
-"""The catalogue of steps, TOML recipes and sweeps."""

@@ -1,0 +1,1 @@
+"""What flows between steps: the typed records, their lineage and their grades."""

@@ -1,0 +1,119 @@
+"""A grade, and how it finds its row again in a pool that was rebuilt or changed.
+
+An id proves nothing alone, since two datasets may both have a row "1". A grade belongs to a row
+with the same text under any id, or else to one with the same id and source and mostly the same words.
+A conversation is also the same before and after `alternate`, which stands between a pool and train.jsonl.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from rejoinder.rows.conversation import exchanges
+from rejoinder.rows.records import REPAIR_LANE, Row, kind_of, turns
+from rejoinder.text.words import jaccard, words
+
+Status = Literal["keep", "reject"]
+SAME_ROW = 0.5  # the overlap in word pairs from which a changed row counts as the one that was graded
+
+
+@dataclass(frozen=True)
+class Grade:
+    key: str  # names the row in the store: the fingerprint that it had when it was first graded
+    shown: Row  # as the pool had it
+    edited: Row  # as the person left it, which is `shown` if they changed nothing
+    status: Status | None = None  # None while it has only a note or an edit, or after an undo
+    grade: int | None = None  # 1 to 5
+    note: str = ""
+    version: int = 0  # its place among all the decisions in the store
+    first: Row | None = None  # as it was shown for its first decision, if that was otherwise
+
+    @property
+    def seen(self) -> list[Row]:
+        """Once an edited row has been through a recipe, only `first` holds the text that was corrected."""
+        return [self.first, self.shown] if self.first else [self.shown]
+
+
+def fingerprint(row: Row) -> str:
+    """The same for rows that say the same in the same roles, whatever their ids and tags.
+
+    Stores hold these as keys, so it must never change.
+    """
+    messages = row["messages"] if "messages" in row else [{"role": "", "content": row["content"]}]
+    text = "\0".join(f"{message['role']}\0{message['content']}" for message in messages)
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+class Grades:
+    """One grade for each graded row, oldest first."""
+
+    def __init__(self, grades: Iterable[Grade] = ()) -> None:
+        self._by_key: dict[str, Grade] = {}
+        self._by_text: dict[str, str] = {}
+        self._by_edited_text: dict[str, str] = {}
+        self._by_id: dict[tuple[str, str], list[tuple[Row, str]]] = defaultdict(list)
+        for grade in grades:
+            self.add(grade)
+
+    def add(self, grade: Grade) -> None:
+        """It takes the place of an earlier grade of its row."""
+        self._by_key[grade.key] = grade
+        for row in grade.seen:
+            self._by_text[fingerprint(row)] = grade.key
+            self._by_id[_name(row)].append((row, grade.key))
+        for row in (grade.edited, _alternated(grade.edited)):
+            self._by_edited_text[fingerprint(row)] = grade.key
+
+    def __iter__(self) -> Iterator[Grade]:
+        return iter(self._by_key.values())
+
+    def __len__(self) -> int:
+        return len(self._by_key)
+
+    def find(self, row: Row) -> Grade | None:
+        """The grade that belongs to a document or a conversation, if it has one."""
+        if not self._by_key:
+            return None
+        text = fingerprint(row)
+        namesakes = reversed(self._by_id.get(_name(row), ()))
+        key = (
+            self._by_text.get(text)
+            or self._by_edited_text.get(text)
+            or self._by_text.get(fingerprint(_alternated(row)))
+            or next((key for graded, key in namesakes if _alike(row, graded)), "")
+        )
+        return self._by_key.get(key)
+
+
+def _alternated(row: Row) -> Row:
+    """Its text as `alternate` would leave it."""
+    messages, places = exchanges(row) if "messages" in row else ([], {})
+    return {"messages": messages} if places else row
+
+
+def _name(row: Row) -> tuple[str, str]:
+    return str(row.get("source")), str(row.get("id"))
+
+
+def _alike(row: Row, graded: Row) -> bool:
+    """A new answer to the same long prompt is another row, so the graded replies must be there too."""
+    if kind_of(row) != kind_of(graded):
+        return False
+    now, replies = _word_pairs(_judged(row)), _word_pairs(_judged(graded, role="assistant"))
+    overlap = jaccard(now, _word_pairs(_judged(graded)))
+    return overlap >= SAME_ROW and len(replies & now) >= SAME_ROW * len(replies)
+
+
+def _judged(row: Row, role: str | None = None) -> list[str]:
+    """Two repairs of one loop share all but their last turn, so only that counts."""
+    if "messages" not in row:
+        return [row["content"]]
+    judged = turns(row)[-1:] if row.get("lane") == REPAIR_LANE else turns(row)
+    return [turn["content"] for turn in judged if role in (None, turn["role"])]
+
+
+def _word_pairs(texts: list[str]) -> set[str]:
+    return {f"{first} {second}" for text in texts for first, second in pairwise(["", *words(text)])}

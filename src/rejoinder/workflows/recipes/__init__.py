@@ -1,0 +1,1 @@
+"""Read a recipe, build its steps and check their wiring."""
