@@ -3,13 +3,13 @@
 Usage: python scripts/sample_matches.py TAGGED.jsonl [LABEL...]
 """
 
+import json
 import re
 import sys
 from collections import defaultdict
 from hashlib import sha256
 from pathlib import Path
 
-from rejoinder.formats.jsonl import Rows
 from rejoinder.rows.records import Row
 
 SAMPLE, MARGIN = 30, 40
@@ -29,7 +29,7 @@ def passage(row: Row, match: Row) -> str:
 
 def main(tagged: str, *labels: str) -> None:
     passages: dict[str, dict[str, str]] = defaultdict(dict)
-    for row in Rows(Path(tagged)):
+    for row in map(json.loads, Path(tagged).read_bytes().splitlines()):
         for match in row["matches"]:
             text = passage(row, match)
             # Ordered by a hash, so that a change to the lexicon leaves most of the sample as it was.

@@ -5,7 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import rejoinder
+
 COMMAND = [sys.executable, "-m", "rejoinder"]
+SAMPLE = Path(rejoinder.__file__).parent / "sample"
 
 
 def read(path):

@@ -11,24 +11,25 @@ from typing import Any
 
 from rejoinder.workflows.recipes.catalogue import STEPS, class_name
 
-_MODULES = {
+MODULES = {
     "run": "workflows.running",
     "sweep": "workflows.sweep",
     "RejoinderError": "errors",
     **dict.fromkeys(["Step", "RowStep"], "engine.step"),
     **dict.fromkeys(["Source", "Pretrained"], "engine.settings"),
-    **dict.fromkeys(["Row", "Drop", "Aside", "Finding", "Table", "text_of"], "rows.records"),
+    **dict.fromkeys(["Row", "Drop", "Aside", "text_of"], "rows.records"),
+    **dict.fromkeys(["Finding", "Table"], "rows.notes"),
     "ModelStep": "models.model_step",
     **dict.fromkeys(["Request", "Sampling"], "models.model"),
     **{class_name(use): module for use, module in STEPS.items()},
 }
-__all__ = list(_MODULES)
+__all__ = list(MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in MODULES:
         raise AttributeError(f"module 'rejoinder' has no attribute '{name}'")
-    return getattr(import_module(f"rejoinder.{_MODULES[name]}"), name)
+    return getattr(import_module(f"rejoinder.{MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -12,7 +12,15 @@ def test_a_site_carries_its_evidence_and_a_calm_chat_is_in_the_ledger(cli, loopi
     write("in.jsonl", [row, chat("Hello.", fresh(), id="calm")])
     cli("loops", "in.jsonl", "-o", "sites.jsonl")
     text = row["messages"][6]["content"]
-    place = {"id": "a:6", "conversation": "a", "turn": 6, "earlier": 2, "model": "small", "source": "inn"}
+    place = {
+        "id": "a:6",
+        "made_from": ["a"],
+        "conversation": "a",
+        "turn": 6,
+        "earlier": 2,
+        "model": "small",
+        "source": "inn",
+    }
     evidence = {"spans": [[0, len(text) - 1]], "earlier_spans": [[0, len(text) - 1]]}
     assert read("sites.jsonl") == [place | evidence | {"kind": "retread", "text": text, "earlier_text": text}]
     assert [(drop["id"], drop["reason"]) for drop in read("sites.dropped.jsonl")] == [("calm", "no_loop")]

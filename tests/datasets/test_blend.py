@@ -11,7 +11,7 @@ import rejoinder
 from rejoinder.errors import RejoinderError
 from rejoinder.pipeline.datasets.blending.blend import Blend
 from rejoinder.pipeline.datasets.blending.portions import Portion, Supply, size
-from rejoinder.rows.lineage import original_id
+from rejoinder.rows.lineage import lineage
 
 
 def stories(name, count, words=10, **fields):
@@ -110,4 +110,4 @@ def test_a_draw_is_within_a_row_of_its_amount_and_repeats_nothing(sizes, part, w
 def test_the_set_that_sizes_the_blend_is_used_once(main):
     done = blend(stories("a", main), add={"b": stories("b", 30)}, share={"b": 0.3}, sized_by="b", repeats=4)
     assert counts(done.rows()) == {"a": 70, "b": 30} and not done.findings
-    assert len({original_id(row["id"]) for row in done.rows()}) == 30 + min(main, 70)
+    assert len({lineage(row)[-1] for row in done.rows()}) == 30 + min(main, 70)

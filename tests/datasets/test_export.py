@@ -63,16 +63,13 @@ def test_both_configs_follow_the_advice_and_save_their_models_apart(cli, blend, 
     assert sft["learning_rate"] == dpo["learning_rate"] == 1e-6 and sft["output_dir"] != dpo["output_dir"]
 
 
-def test_openai_gets_a_job_for_each_method(cli, blend):
+def test_openai_gets_rows_and_no_job_for_its_closed_service(cli, blend):
     cli("export", blend, "--for", "openai", "--val", blend, "--pairs", "-o", "out")
-    sft, dpo = (json.loads(Path(f"out/{method}-job.json").read_text()) for method in ("sft", "dpo"))
-    assert sft["method"]["type"] == "supervised" and sft["validation_file"].endswith("val.jsonl")
-    assert dpo["method"].keys() == {"type", "dpo"} and dpo["training_file"].endswith("pairs.jsonl")
+    assert read("out/pairs.jsonl") and not list(Path("out").glob("*job*"))
 
 
-def test_a_layout_that_cannot_mark_turns_says_so(cli, blend):
-    assert "will learn the loops too" in cli("export", blend, "--for", "text", "-o", "out").stderr
-    assert "will learn the loops too" in cli("export", blend, "--for", "sharegpt", "-o", "out").stderr
+def test_sharegpt_ends_on_the_repair(cli, blend):
+    cli("export", blend, "--for", "sharegpt", "-o", "out")
     assert read("out/train.jsonl")[0]["conversations"][-1] == {"from": "gpt", "value": "repaired"}
 
 
@@ -162,7 +159,9 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
         return (
             script,
             args,
-            trl.get_dataset(mix) if mix.datasets else datasets.load_dataset(script.dataset_name),
+            trl.get_dataset(mix)
+            if mix.datasets
+            else datasets.load_dataset(script.dataset_name, script.dataset_config),
         )
 
     script, args, data = load("sft.yaml", trl.SFTConfig)
@@ -176,7 +175,11 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
 
     _, args, data = load("dpo.yaml", trl.DPOConfig)
     trainer = trl.DPOTrainer(
-        str(tmp_path / "tiny"), args=args, train_dataset=data["train"], processing_class=tokenizer
+        str(tmp_path / "tiny"),
+        args=args,
+        train_dataset=data["train"],
+        eval_dataset=data["validation"],
+        processing_class=tokenizer,
     )
     (pair,) = trainer.train_dataset
     assert tokenizer.decode(pair["chosen_ids"]).startswith("repaired")

@@ -162,12 +162,10 @@ def test_the_stories_recipe_writes_text_rows(cli, writer):
     assert sorted(row["text"] for row in train + val) == sorted(row["content"] for row in rows[:40])
 
 
-def test_the_stories_recipe_rates_and_leaves_validation_as_it_was(cli, writer):
+def test_the_stories_recipe_rates_and_moves_no_story_to_the_other_side(cli, writer):
     rows = [{"id": n, "text": ("Splendid. " if n % 2 else "") + writer.text(100)} for n in range(20)]
     cli("run", "stories", write("in.jsonl", rows), "-o", "unrated")
     with serve(lambda request: "Rating: 5" if "Splendid." in str(request) else "Rating: 2") as server:
         cli("run", "stories", "in.jsonl", "-o", "rated", *server.flags)
-    assert read("rated/train.jsonl") == [
-        row for row in read("unrated/train.jsonl") if "Splendid" in row["text"]
-    ]
-    assert read("rated/val.jsonl") == read("unrated/val.jsonl") != []
+    for name in ("train.jsonl", "val.jsonl"):
+        assert read(f"rated/{name}") == [row for row in read(f"unrated/{name}") if "Splendid" in row["text"]]

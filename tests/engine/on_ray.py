@@ -19,7 +19,7 @@ def kill_a_busy_worker():
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             at_a_task = "".join(process.cmdline()).startswith("ray::_call")
-            if at_a_task and any(file.path.endswith("rows.jsonl") for file in process.open_files()):
+            if at_a_task and any("/pieces/" in file.path for file in process.open_files()):
                 process.kill()
                 return 1
     return 0

@@ -95,3 +95,21 @@ def test_s3_is_read_and_written_like_a_folder(cli, writer, store):
     assert (
         "s3://dumps/absent.jsonl" in cli("clean", "s3://dumps/absent.jsonl", "-o", "x.jsonl", status=1).stderr
     )
+
+
+def test_workers_keep_their_shards_in_s3(cli, writer, store):
+    store.mkdir("dumps")
+    for name in "ab":
+        store.put(write(f"raw/{name}.jsonl", writer.dump(60, 1000)), f"dumps/raw/{name}.jsonl")
+    remote = ("clean", "s3://dumps/raw", "-o", "remote.jsonl", "--store", "s3://dumps/cache", "--workers", 2)
+    cli(*remote)
+    assert not Path(".rejoinder/cache/pieces").exists() and "(cached)" in cli(*remote).stderr
+    cli("clean", "raw", "-o", "local.jsonl")
+    assert read("remote.jsonl") == read("local.jsonl") != []
+
+
+def test_a_file_of_the_users_own_in_s3_is_not_replaced(cli, writer, store):
+    store.mkdir("own")
+    store.pipe_file("own/train.jsonl", b"mine")
+    said = cli("run", "stories", write("in.jsonl", writer.dump(5, 50)), "-o", "s3://own", status=1).stderr
+    assert "s3://own/train.jsonl is not Rejoinder's" in said

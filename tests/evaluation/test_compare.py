@@ -61,7 +61,7 @@ def test_batteries_that_differ_are_not_ranked(cli, battery, prose, flags, named)
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [('{"format": 9}', "format 9"), ("[]", "not a whole"), ("{", "not a whole")]
+    ("text", "message"), [('{"format": 9}', "version 9"), ("[]", "not a whole"), ("{", "not a whole")]
 )
 def test_what_is_no_battery_result_is_refused(cli, text, message):
     Path("odd.json").write_text(text)

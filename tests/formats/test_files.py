@@ -198,7 +198,11 @@ def test_a_large_file_read_in_stretches_gives_the_same_rows(monkeypatch):
     whole = load("in.jsonl", state="whole").results[0]
     monkeypatch.setattr("rejoinder.formats.ranges.SIZE", 200)
     parts = load("in.jsonl", state="parts").results[0]
-    assert (parts.digests, parts.facts, parts.findings) == (whole.digests, whole.facts, whole.findings)
+    assert (list(parts.rows()), parts.facts, parts.findings) == (
+        list(whole.rows()),
+        whole.facts,
+        whole.findings,
+    )
     assert parts.kept == {"rows": 97} and "line 71" in parts.findings[0].problem
 
 
@@ -216,11 +220,11 @@ def test_a_table_on_standard_input_is_a_table(cli, name):
 
 @pytest.mark.parametrize("pad", ["", "x"])
 @pytest.mark.parametrize("last", [b"", b"0,caf\xe9\n", "0,it’".encode()[:-1]])
-def test_a_stray_byte_in_a_long_table_costs_only_its_row(pad, last):
-    lines = "".join(f"{n},{'It’s over. ' * 9}Café\n" for n in range(1000))
+def test_a_stray_byte_far_into_a_long_table_costs_only_its_row(pad, last):
+    lines = "".join(f"{n},{'It’s over. ' * 9}Café\n" for n in range(12_000))
     Path("in.csv").write_bytes(f"id,text\n{pad}{lines}".encode() + last)
     run = load("in.csv")
-    assert [row["content"][-4:] for row in run.rows()] == ["Café"] * 1000
+    assert [row["content"][-4:] for row in run.rows()] == ["Café"] * 12_000
     assert len(list(run.results[0].ledger)) == bool(last)
 
 
@@ -236,7 +240,7 @@ def test_damage_within_a_file_is_named(method):
 @pytest.mark.parametrize("name", ["in.jsonl", "in.json", "in.parquet"])
 def test_a_row_past_the_limit_goes_alone(monkeypatch, name):
     load(write("rows.jsonl", [STORIES[0], {"id": "long", "content": "so " * 400}, STORIES[1]]), output=name)
-    for module in ("json_values", "tables"):
+    for module in ("json_values", "parquet"):
         monkeypatch.setattr(f"rejoinder.formats.{module}.MAX_ROW", 1000)
     run = load(name, state="limited")
     assert [row["id"] for row in run.rows()] == ["a", "b"] and "over the limit" in run.findings[0].problem

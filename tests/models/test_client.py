@@ -179,9 +179,10 @@ def test_a_lasting_fault_is_the_rows_outcome_until_it_is_retried(fault, outcome)
         assert outcomes() == {"1": outcome}
         assert sum(said(request) == "row 1" for request in server.requests) <= 3
         mended, _ = True, server.requests.clear()
-        ask(server)
-        assert outcomes() == {"1": outcome} and not server.requests
-        ask(server, retry_failed=True)
+        if outcome != "failed":  # which is no answer at all, so the next run asks again by itself
+            ask(server)
+            assert outcomes() == {"1": outcome} and not server.requests
+        ask(server, retry_failed=outcome != "failed")
     assert list(map(said, server.requests)) == ["row 1"] and len(read("out.jsonl")) == 3
 
 
@@ -311,7 +312,11 @@ def test_transformers_serve_is_told_to_sample():
     rejection = 422, {"detail": "Unexpected fields in the request: {'top_k'}"}, {}
     with serve(lambda request: rejection if "top_k" in request else "fine") as server:
         ask(server, 1)
-    assert json.loads(server.requests[-1]["generation_config"]) == {"do_sample": True, "top_k": 100}
+    assert json.loads(server.requests[-1]["generation_config"]) == {
+        "do_sample": True,
+        "top_k": 100,
+        "repetition_penalty": 1,
+    }
     assert read("out.jsonl")[0]["unsent"] == []
 
 
@@ -368,7 +373,7 @@ def test_a_dry_run_sends_and_writes_nothing_and_counts_only_new_calls():
         ask(server, 2)
         Path("out.jsonl").unlink()
         done = ask(server, 5, dry_run=True, input_price=1000, output_price=2000, key_variable="UNSET_KEY")
-    text = done.results[-1].facts["dry_run"]
+    text = done.results[-1].preview
     assert "[user]\nrow 2" in text and "3 of 5 rows need 3 calls" in text and "51 tokens, $0.0810" in text
     assert len(server.requests) == 2 and not Path("out.jsonl").exists()
 
@@ -399,7 +404,7 @@ def test_a_newer_or_damaged_journal_is_refused():
         newer = sqlite3.connect(journal)
         newer.execute("PRAGMA user_version = 99")
         newer.close()
-        with pytest.raises(RejoinderError, match="format 99"):
+        with pytest.raises(RejoinderError, match="version 99"):
             ask(server)
         journal.write_text("not a database, though long enough to have its header read")
         with pytest.raises(RejoinderError, match="call journal"):
@@ -411,7 +416,7 @@ def test_the_length_that_extra_sets_counts_against_a_cap():
         ask(server, 20, token_cap=350, extra={"max_tokens": 100})
         assert len(server.requests) == 3
         done = ask(server, 5, dry_run=True, extra={"max_tokens": 100})
-    assert "at most 200 out" in done.results[-1].facts["dry_run"]
+    assert "at most 200 out" in done.results[-1].preview
 
 
 def test_a_free_caller_does_not_wait_for_the_jobs():

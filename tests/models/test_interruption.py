@@ -39,7 +39,7 @@ def test_a_stopped_run_loses_at_most_the_calls_in_flight(cli, stop, finished):
             stopped.set()
             assert "Traceback" not in process.stderr.read()
         assert ("--finished-only" in told) == (stop == signal.SIGINT)
-        cli(*arguments, "--finished-only")
+        cli(*arguments, "--finished-only", status=1)
         assert len(server.requests) == 14 and len(read("out.jsonl")) == finished
         cli(*arguments)
     assert len(server.requests) == 44 - finished

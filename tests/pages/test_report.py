@@ -10,7 +10,7 @@ import rejoinder
 from rejoinder.engine.result import Result, Run
 from rejoinder.pages.report import evidence
 from rejoinder.pages.report.page import render
-from rejoinder.rows.records import Finding
+from rejoinder.rows.notes import Finding
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -86,17 +86,14 @@ def differences(path="report.html"):
     return re.findall(r"<del>(.*?)</del> <ins>(.*?)</ins>", Path(path).read_text(encoding="utf-8"))
 
 
-def test_duplicates_are_shown_as_differences_with_or_without_the_cache(cli):
-    write("data/another.jsonl", [story("tin", id="brass"), story("lead", id="iron")])
+def test_duplicates_are_shown_as_differences_and_without_the_cache_by_name(cli):
     cli("dedup", write("data/stories.jsonl", [story("brass"), story("iron")]), "-o", "data/unique.jsonl")
-    for _ in ("remembered", "from the ledger"):
-        cli("report", "data/unique.jsonl")
-        assert differences() == [("brass", "iron")]
-        cli("clear-cache")
-    Path("data/stories.jsonl").unlink()
+    cli("report", "data/unique.jsonl")
+    assert differences() == [("brass", "iron")]
+    cli("clear-cache")
     cli("report", "data/unique.jsonl")
     assert not differences()
-    assert "the input was not found" in Path("report.html").read_text(encoding="utf-8")
+    assert "copies brass" in Path("report.html").read_text(encoding="utf-8")
 
 
 def test_a_file_in_a_recipes_folder_shows_its_duplicates(cli):

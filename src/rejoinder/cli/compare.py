@@ -20,7 +20,7 @@ def compare(results: tuple[Path, ...], as_json: bool) -> None:
     """
     from rejoinder.cli.printing import format_table, print_findings, printable
     from rejoinder.pipeline.training.training_record import FILE
-    from rejoinder.rows.records import Finding, Table
+    from rejoinder.rows.notes import Finding, Table
 
     results = tuple(path.parent if path.name == FILE else path for path in results)
     if all(path.is_dir() for path in results):

@@ -19,6 +19,20 @@ RUN_OPTIONS = [
     click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: every core]"),
     state_option,
     click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster."),
+    click.option(
+        "--store",
+        metavar="URL",
+        envvar="REJOINDER_STORE",
+        help="Keep the cache's rows here, such as in s3://bucket/cache.",
+    ),
+    click.option(
+        "--cache-size",
+        metavar="GB",
+        type=click.FloatRange(0),
+        default=20,
+        envvar="REJOINDER_CACHE_SIZE",
+        help="Past this, the cache drops what was used longest ago.  [default: 20]",
+    ),
     click.option("-q", "--quiet", is_flag=True, help="Print only what needs attention."),
 ]
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import traceback
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -25,6 +26,21 @@ COMMANDS = {
     "compare": "compare",
     "chat": "chat",
 }
+JOBS = [
+    ("run books NOVELS -o DIR", "Make a dialogue set from novels and plays."),
+    ("run stories DUMP -o DIR", "Make a clean story set from a dump."),
+    ("run deloop CHATS -o DIR", "Find where a model loops, and repair those turns."),
+]
+# Steps are listed under the first of these that their module's name starts with.
+STAGES = {
+    "pipeline.sources.books": "books",
+    "pipeline.sources.stories": "stories",
+    "pipeline.sources.chats": "chats",
+    "pipeline.datasets": "making a dataset",
+    "pipeline.training": "training",
+    "pipeline.evaluation": "judging a model",
+    "": "any rows",
+}
 
 
 class Commands(click.Group):
@@ -44,12 +60,18 @@ class Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(
-                [(name, self.get_command(ctx, name).get_short_help_str(90)) for name in COMMANDS]
-            )
-        with formatter.section("Steps (each is a command, a step in a recipe and a Python class)"):
-            formatter.write_dl([(name, summary(name)) for name in STEPS])
+        for title, lines in [("Jobs", JOBS), *self._groups(ctx)]:
+            with formatter.section(title):
+                formatter.write_dl(lines)
+
+    def _groups(self, ctx: click.Context) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+        yield (
+            "Around a run",
+            [(name, self.get_command(ctx, name).get_short_help_str(90)) for name in COMMANDS],
+        )
+        for folder, title in STAGES.items():
+            names = [name for name in STEPS if next(f for f in STAGES if STEPS[name].startswith(f)) == folder]
+            yield f"Single steps: {title}", [(name, summary(name)) for name in names]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -8,22 +8,24 @@ import click
 
 from rejoinder.engine.result import Result, Run
 from rejoinder.formats.remote import public
-from rejoinder.rows.records import Finding, Row
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import Json
+from rejoinder.text.api_keys import without_keys
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 TABLE_ROWS, CELL_WIDTH = 24, 60
 
 
 def printable(text: str) -> str:
-    """Users' text must not drive the terminal."""
-    return CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+    """Users' text must not drive the terminal, nor leave a key in a log."""
+    return CONTROL.sub("\ufffd", without_keys(text).replace("\r\n", "\n"))
 
 
 def say(text: str = "") -> None:
     click.echo(printable(text), err=True)
 
 
-def format_table(rows: list[Row]) -> str:
+def format_table(rows: list[Json]) -> str:
     from tabulate import tabulate
 
     def cell(value: Any) -> Any:
@@ -38,10 +40,11 @@ def format_table(rows: list[Row]) -> str:
 
 
 def print_counts(result: Result) -> None:
-    if "dry_run" in result.facts:
+    if result.preview is not None:
         return
     reasons = ", ".join(f"{reason} {count:,}" for reason, count in result.dropped.items())
     parts = [f"{result.taken:>9,} in  →  {_given(result)}" if result.taken else f"{'':>17}{_given(result)}"]
+    parts += [f"added: {result.added:,}"] * bool(result.added and result.taken)
     parts += [f"dropped: {reasons}"] * bool(reasons) + ["(cached)"] * result.reused
     say(f"{result.label:<20} {'   '.join(parts)}")
 
@@ -62,7 +65,7 @@ def print_tables(run: Run) -> None:
             elif rows:
                 more = f"\n… and {len(rows) - TABLE_ROWS:,} more" if len(rows) > TABLE_ROWS else ""
                 say(f"\n{title}\n{format_table(rows[:TABLE_ROWS])}{more}")
-        if preview := result.facts.get("dry_run"):
+        if preview := result.preview:
             say(f"\n{preview}\n\nThis was a dry run: nothing was sent or written.")
 
 
@@ -74,8 +77,8 @@ def print_findings(findings: Iterable[Finding]) -> None:
 def _written(run: Run) -> Iterable[str]:
     """What stands in the output folder itself."""
     return dict.fromkeys(
-        name.partition("/")[0] + " (empty)" * ("/" not in name and path.is_file() and not path.stat().st_size)
-        for name, path in run.outputs.items()
+        name.partition("/")[0] + " (empty)" * ("/" not in name and written.rows == 0)
+        for name, written in run.outputs.items()
     )
 
 

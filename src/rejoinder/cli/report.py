@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from rejoinder.cli.flags import state_option
 
@@ -19,15 +20,18 @@ def report(place: str, output: str, state: Path) -> None:
     from rejoinder.pages.report.page import render
     from rejoinder.pages.report.subject import subject
     from rejoinder.workflows.history import recall
-    from rejoinder.workflows.outputs.publishing import STDOUT, protect, publish
+    from rejoinder.workflows.outputs.ownership import Register, protect_inputs, spare_others
+    from rejoinder.workflows.outputs.publishing import STDOUT, publish
 
     if output != STDOUT and not output.lower().endswith((".html", ".htm")):
         raise click.UsageError(
             f"The report is an HTML page. Give -o a name such as {Path(output).stem}.html."
         )
     with Runner(state) as runner:
+        if click.get_current_context().get_parameter_source("output") is ParameterSource.DEFAULT:
+            spare_others([output], Register(runner.cache))
         run, origins = subject(place, lambda path: recall(state, path), runner)
-        protect([output], origins)
-        publish({output: render(run).encode()})
+        protect_inputs([output], origins)
+        publish({output: render(run).encode()}, runner.cache)
     if output != STDOUT:
         say(f"Wrote {public(output)}")

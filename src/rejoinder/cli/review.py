@@ -1,5 +1,6 @@
 """`rejoinder review`: grade rows in a browser."""
 
+import tempfile
 from pathlib import Path
 
 import click
@@ -24,13 +25,14 @@ def review(
     """Keep, reject, grade and edit rows in a local page, by keyboard."""
     from rejoinder.cli.printing import say
     from rejoinder.formats.grade_store import store_path
-    from rejoinder.formats.sources import find_files
+    from rejoinder.formats.sources import Downloads, find_files
     from rejoinder.pages.review import server
     from rejoinder.pages.review.desk import Desk
     from rejoinder.pages.review.passages import Passages
     from rejoinder.workflows.history import recall
 
-    downloads = state / "cache" / "downloads"
+    temporary = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
+    downloads = Downloads(Path(temporary), Path(temporary))
     files = find_files(inputs, downloads)
     reads = {result.entry: result for run in recall(state) for result in run.results if result.use == "read"}
     passages = Passages(find_files(books, downloads), list(reads.values()))

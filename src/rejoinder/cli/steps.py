@@ -11,22 +11,37 @@ from pydantic.fields import FieldInfo
 
 from rejoinder.cli.flags import pairs, run_options
 from rejoinder.cli.printing import run_and_print
-from rejoinder.engine.settings import Pretrained, Source
-from rejoinder.engine.step import Settings
+from rejoinder.engine.settings import Pretrained, Settings, Source
+from rejoinder.engine.step import Step
 from rejoinder.workflows.recipes.catalogue import find_step
 
 METAVARS = {int: "N", float: "X", Path: "FILE", Source: "ROWS", Pretrained: "NAME|FOLDER"}
 
 
+class _StepCommand(click.Command):
+    """Its help shows the step's own settings, then each group of them, then where and how it runs."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        step, sections = find_step(str(self.name)), dict[str, list[tuple[str, str]]]()
+        titles = dict.fromkeys(["output", *step.fields()], "Options")
+        for group in step.groups().values():
+            titles |= dict.fromkeys(
+                group.fields(), group.use().title() if issubclass(group, Step) else str(group.__doc__)
+            )
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (line := option.get_help_record(ctx)):
+                sections.setdefault(titles.get(str(option.name), "Running"), []).append(line)
+        for title, lines in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(lines)
+
+
 def step_command(use: str) -> click.Command:
     step = find_step(use)
 
-    def call(
-        output: str, workers: Any, ray: Any, state: Any, quiet: Any, inputs: Any = (), **flags: Any
-    ) -> None:
-        run_and_print(
-            step(**given(step, flags)), inputs, output, workers=workers, ray=ray, state=state, quiet=quiet
-        )
+    def call(output: str, inputs: Any = (), **flags: Any) -> None:
+        how = {name: value for name, value in flags.items() if name not in step.fields()}
+        run_and_print(step(**given(step, flags)), inputs, output, **how)
 
     if step.gives == "folder" or (len(step.outputs) > 1 and step.gives != "file"):
         where = click.Option(["-o", "--output"], required=True, metavar="DIR", help="The folder to write.")
@@ -43,18 +58,18 @@ def step_command(use: str) -> click.Command:
         else [click.Argument(["inputs"], nargs=-1, required=True, metavar="INPUT...")]
     )
     params = [*inputs, where, *flags_for(step)]
-    command: click.Command = run_options(click.Command(use, callback=call, params=params, help=step.__doc__))
+    command: click.Command = run_options(_StepCommand(use, callback=call, params=params, help=step.__doc__))
     return command
 
 
 def flags_for(settings: type[Settings]) -> list[click.Option]:
-    return [_flag(name, field) for name, field in settings.model_fields.items()]
+    return [_flag(name, field) for name, field in settings.fields().items()]
 
 
 def given(settings: type[Settings], flags: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that the user typed. The step itself validates them and supplies the rest."""
     context, values = click.get_current_context(), {}
-    for name, field in settings.model_fields.items():
+    for name, field in settings.fields().items():
         if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
             is_table = get_origin(_bare(field.annotation)) is dict
             values[name] = pairs(flags[name], _spelling(name)) if is_table else flags[name]

@@ -34,9 +34,10 @@ def sweep(recipe: str, arguments: tuple[str, ...], output: str, grid: tuple[str,
       rejoinder sweep recipe.toml novels/ -o out --grid select.min-reply-words=1,6 --grid seed=0,1
     """
     from rejoinder.cli.printing import print_counts, print_findings, print_tables, say
-    from rejoinder.workflows.recipes import sweep as sweeping
+    from rejoinder.workflows import sweep as sweeping
+    from rejoinder.workflows.recipes.parsing import switches
 
-    inputs, options = split_arguments(arguments)
+    inputs, options = split_arguments(arguments, switches(recipe))
     if not how["quiet"]:
         how["started"] = lambda title: say(f"\n{title}")
         how["finished"] = lambda result: None if result.reused else print_counts(result)

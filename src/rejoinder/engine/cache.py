@@ -1,108 +1,134 @@
-"""Finished steps, each in a folder named for its key. A folder is written aside, then renamed."""
+"""The cache: an entry for each finished step, and the store of their pieces. All of it can be made again."""
 
-import hashlib
+import os
 import shutil
-from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from rejoinder.engine.batch import DROPPED, MAIN, Batch, Item
 from rejoinder.engine.keys import content_digest, digest
+from rejoinder.engine.locks import held_locks, locked
 from rejoinder.engine.result import FILES, Result
+from rejoinder.engine.store import Store
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.limits import MB
+from rejoinder.formats.sources import Downloads
 from rejoinder.formats.writer import sync
 
-ACCOUNT = "result.json"
+ACCOUNT, LITTER = "result.json", "litter"
+PIECES, DOWNLOADS, HISTORY = "pieces", "downloads", "history"
+USUAL_SIZE = 20  # GB
 
 
 class Cache:
-    def __init__(self, state: Path) -> None:
-        self.folder, self.locks = state / "cache", state / "locks"
+    def __init__(self, state: Path, store: str | None = None) -> None:
+        self.state, self.folder, self.running = state, state / "cache", state / "running"
+        self.temporary = self.running / f"run-{os.urandom(8).hex()}"
+        self.store = Store((store or str(self.folder / PIECES)).rstrip("/"), self.temporary)
 
-    def lock(self, name: str) -> FileLock:
-        """The system frees it when its holder dies, so no lock is ever stale."""
-        self.locks.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.locks / f"{name}.lock")
+    @property
+    def downloads(self) -> Downloads:
+        return Downloads(self.folder / DOWNLOADS, self.temporary)
 
-    def fetch(self, key: str, make: Callable[[Path, Path], Result], reuse: bool = True) -> Result:
-        """The result stored under `key`, or else that of `make(entry, scratch)`, which fills `entry`."""
-        entry = self.folder / key[:32]
-        with self.lock(entry.name):
-            if reuse and (stored := _stored(entry)):
-                return stored
-            partial, scratch = entry.with_suffix(".partial"), entry.with_suffix(".scratch")
-            shutil.rmtree(partial, ignore_errors=True)
-            (partial / FILES).mkdir(parents=True)
-            scratch.mkdir(exist_ok=True)
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """For the length of a run, whose temporary files all lie in one folder or are listed there."""
+        self._runs()
+        with locked(self.state, self.temporary.name):
+            self.temporary.mkdir(parents=True)
             try:
-                result = make(partial, scratch)
-                _seal(result)
-                if not reuse:  # another run may be reading the last result, so it is never replaced
-                    entry = self.folder / digest(key, result.digests)[:32]
-                if not _stored(entry):
-                    shutil.rmtree(entry, ignore_errors=True)
-                    partial.rename(entry)
+                yield
             finally:
-                shutil.rmtree(partial, ignore_errors=True)
-            shutil.rmtree(scratch, ignore_errors=True)
-            return result.model_copy(update={"entry": entry})
+                _clear_up(self.temporary, killed=False)
+
+    def litter(self, path: Path) -> None:
+        """Have a later run remove this file, should this one be killed."""
+        with (self.temporary / LITTER).open("ab") as listed:
+            listed.write(os.fsencode(path) + b"\0")
+
+    def fetch(self, key: str, make: Callable[[Path], Result], reuse: bool = True) -> Result:
+        """The result stored under `key`, or else that of `make`, which is given a folder for its files."""
+        entry = self.folder / key[:32]
+        with locked(self.state, entry.name):
+            if reuse and (stored := self._stored(entry)):
+                return stored
+            aside = self.temporary / entry.name
+            (aside / FILES).mkdir(parents=True)
+            result = make(aside / FILES)
+            (aside / ACCOUNT).write_text(result.model_dump_json(), encoding="utf-8")
+            for path in filter(Path.is_file, aside.rglob("*")):
+                with path.open("ab") as file:
+                    sync(file)
+            if not reuse:  # another run may be reading the last result, so it is never replaced
+                entry = self.folder / digest(key, content_digest(aside))[:32]
+            if not self._stored(entry):
+                _remove(entry)
+                self.folder.mkdir(exist_ok=True)
+                aside.rename(entry)
+            _remove(aside)
+            return self._read(entry)  # as a rerun will see it
+
+    def trim(self, gigabytes: float) -> None:
+        """Past this size, drop what was used longest ago, but nothing that a run under way has used."""
+        since = min((run.stat().st_mtime for run in self._runs()), default=float("inf"))
+        with suppress(FileNotFoundError):  # another run is trimming too
+            units = sorted((path.stat().st_mtime, _size(path), path) for path in self._units())
+            excess = sum(size for _, size, _ in units) - gigabytes * 1e9
+            for used, size, path in units:
+                if excess <= 0 or used >= since:
+                    break
+                _remove(path)
+                excess -= size
 
     def clear(self) -> int:
         """Empty the cache, and return the bytes freed. Nothing else in the state folder is touched."""
-        with ExitStack() as held:
-            for lock in self.locks.glob("run-*.lock"):
-                try:
-                    held.enter_context(FileLock(lock, blocking=False))
-                except Timeout:
-                    raise RejoinderError(
-                        "A run is using the cache. Try again when it has finished."
-                    ) from None
-            size = sum(file.stat().st_size for file in self.folder.rglob("*") if file.is_file())
-            shutil.rmtree(self.folder, ignore_errors=True)
-            return size
+        if self._runs():
+            raise RejoinderError("A run is using the cache. Try again when it has finished.")
+        size = _size(self.folder)
+        _remove(self.folder)
+        return size
 
+    def _units(self) -> Iterator[Path]:
+        for path in self.folder.iterdir():
+            yield from path.iterdir() if path.name in (PIECES, DOWNLOADS, HISTORY) else [path]
 
-def _stored(entry: Path) -> Result | None:
-    try:
+    def _runs(self) -> list[Path]:
+        """The locks of the runs under way, which date from their start. What killed runs left is removed."""
+        folders = list(self.running.glob("run-*"))  # first, since a run has its lock before its folder
+        held = held_locks(self.state)
+        for folder in folders:
+            if folder.name not in held:
+                _clear_up(folder, killed=True)
+        return [self.state / "locks" / f"{name}.lock" for name in held if name.startswith("run-")]
+
+    def _read(self, entry: Path) -> Result:
         result = Result.model_validate_json((entry / ACCOUNT).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    result = result.model_copy(update={"entry": entry, "reused": True})
-    return result if all(result.rows(output).path.exists() for output in [*result.kept, DROPPED]) else None
+        return result.model_copy(update={"entry": entry, "store": self.store.folder})
+
+    def _stored(self, entry: Path) -> Result | None:
+        try:
+            result = self._read(entry)
+        except (FileNotFoundError, ValueError):
+            return None
+        os.utime(entry)
+        for piece in result.pieces:
+            self.store.use(piece)
+        whole = all(map(self.store.holds, result.shards.values()))
+        return result.model_copy(update={"reused": True}) if whole else None
 
 
-def _seal(result: Result) -> None:
-    result.digests[FILES] = content_digest(result.folder)
-    (result.entry / ACCOUNT).write_text(result.model_dump_json(), encoding="utf-8")
-    for path in result.entry.rglob("*"):
-        if path.is_file():
-            with path.open("ab") as file:
-                sync(file)
+def _clear_up(temporary: Path, killed: bool) -> None:
+    with suppress(OSError):
+        for name in (temporary / LITTER).read_bytes().split(b"\0")[:-1] if killed else ():
+            Path(os.fsdecode(name)).unlink(missing_ok=True)
+    _remove(temporary)
 
 
-def record(items: Iterable[Item | Batch], outputs: tuple[str, ...], entry: Path) -> Result:
-    """Write what a step yields into its entry, and count it."""
-    names = [*outputs, DROPPED]
-    result, counts, reasons = Result(entry=entry), Counter[str](), Counter[str]()
-    hashes = {name: hashlib.sha256() for name in names}
-    with ExitStack() as stack:
-        files = {name: stack.enter_context(result.rows(name).path.open("wb", MB)) for name in names}
-        for item in items:
-            batch = item if isinstance(item, Batch) else Batch.of([item])
-            for output, lines in batch.lines.items():
-                name, data = outputs[0] if output == MAIN else output, b"".join(lines)
-                files[name].write(data)
-                hashes[name].update(data)
-                counts[name] += len(lines)
-            if batch.reasons:
-                reasons.update(batch.reasons)
-            for note in batch.notes:
-                result.note(note)
-    result.kept = {name: counts[name] for name in outputs}
-    result.dropped = dict(reasons.most_common())
-    result.digests = {name: hashes[name].hexdigest() for name in names}
-    return result
+def _size(path: Path) -> int:
+    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

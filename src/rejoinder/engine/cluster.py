@@ -4,12 +4,14 @@ import logging
 import os
 import socket
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from rejoinder.engine.keys import package_digest
+from rejoinder.engine.keys import PACKAGE, REQUIRED, content_digest, digest
 from rejoinder.engine.workers import ONE_THREAD, R, T, in_order
 from rejoinder.errors import RejoinderError, require_extra
 
@@ -17,15 +19,23 @@ RETRIES = 3
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
+@cache
+def _installation() -> str:
+    """Rejoinder's own files, and the versions of the libraries that every node must have."""
+    required = (REQUIRED.match(line) for line in metadata.requires("rejoinder") or ())
+    return digest(content_digest(PACKAGE), [metadata.version(found[0]) for found in required if found])
+
+
 def _call(folder: Path, code: str, function: Callable[[T], R], piece: T) -> R:
-    if package_digest() != code:
+    if _installation() != code:
         raise RejoinderError(
             f"The Ray node {socket.gethostname()} has another version of Rejoinder or of its libraries, "
             "so its results could differ. Install the same versions on every node."
         )
     os.environ.update(ONE_THREAD)
     try:
-        os.chdir(folder)  # settings may hold relative paths
+        with suppress(FileNotFoundError):  # then only a setting that holds a relative path will miss it
+            os.chdir(folder)
         return function(piece)
     except FileNotFoundError as error:
         raise RejoinderError(
@@ -51,6 +61,8 @@ def _reach(address: str) -> str | None:
 class Cluster:
     """It joins a running cluster, and never starts one."""
 
+    is_local = False
+
     def __init__(self, address: str) -> None:
         require_extra("ray", "ray")
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -74,7 +86,7 @@ class Cluster:
         shared = ray.put(function)
 
         def submit(piece: T) -> Callable[[], Any]:
-            return partial(ray.get, self._task.remote(Path.cwd(), package_digest(), shared, piece))
+            return partial(ray.get, self._task.remote(Path.cwd(), _installation(), shared, piece))
 
         try:
             yield from in_order(submit, pieces, 4 * self.count)

@@ -1,4 +1,8 @@
-"""Cache keys: everything that can change a result, and nothing else."""
+"""Cache keys: everything that can change a result, and nothing else.
+
+A module's key covers what it imports, however late and however indirectly: our modules, the data
+files in their folders, and the versions of the libraries with all that those require.
+"""
 
 import hashlib
 import inspect
@@ -6,15 +10,23 @@ import json
 import re
 import sys
 import uuid
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from rejoinder.formats.sources import file_digest
+import rejoinder
+from rejoinder.formats.remote import file_digest
 
-PACKAGE = Path(__file__).resolve().parent.parent
+PACKAGE = Path(rejoinder.__file__).resolve().parent
+IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*|.*)|import ([\w., ]+))", re.MULTILINE)
+REQUIRED = re.compile(r"[\w.-]+(?!.*\bextra\b)")
+# These move work and bytes about, and have no say in a result.
+NEUTRAL = {"rejoinder.engine.workers", "rejoinder.engine.keys", "filelock", "fsspec", "loky", "tqdm"}
+NEUTRAL |= {"huggingface_hub", "huggingface-hub"}  # a model's own commit is in the key
+LIBRARIES = {"PIL": "pillow", "yaml": "pyyaml"}
 
 
 def digest(*parts: Any) -> str:
@@ -33,23 +45,96 @@ def content_digest(path: Path) -> str:
     return file_digest(path) if path.exists() else "absent"
 
 
+def hub_commit(name: str) -> str:
+    """What a name on the hub stands for now, or with no network, what it stood for last."""
+    from huggingface_hub import hf_hub_download
+
+    for file in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+        try:
+            return Path(hf_hub_download(name, file)).parent.name
+        except Exception:  # the hub raises many classes, and the step will tell which
+            continue
+    return uuid.uuid4().hex
+
+
 @cache
-def package_digest() -> str:
-    """All of Rejoinder's code and data, and the versions of the libraries under it."""
-    versions = {}
-    for requirement in metadata.requires("rejoinder") or []:
-        name = re.split(r"[^\w.-]", requirement)[0]
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name) if "extra" not in requirement else ""
-    return digest(content_digest(PACKAGE), {name: version for name, version in versions.items() if version})
+def code_digest(*modules: str) -> str:
+    names = sorted(_reached(modules, _uses))
+    return digest(sys.version_info[:2], [(name, _state_of(name)) for name in names])
 
 
-def code_digest(step: type) -> str:
-    """For a user's own step, this adds its file and the modules beside it."""
+def step_digest(step: type) -> str:
+    """For a user's own step, this adds its file, the modules beside it, and what those import."""
+    bases = [base.__module__ for base in step.__mro__ if base.__module__.startswith("rejoinder.")]
+    if step.__module__ in bases:
+        return code_digest(step.__module__)
     own = _own_files(step)
     if not all(file.is_file() for file in own):
         return uuid.uuid4().hex  # typed at a prompt, so there is no telling whether it changed
-    return digest(package_digest(), sorted(map(content_digest, own | _modules_beside(own))))
+    texts = sorted(file.read_text("utf-8", "replace") for file in own | _modules_beside(own))
+    imported = {name for text in texts for name in _imports(text)}
+    public = {f"rejoinder.{module}" for name, module in rejoinder.MODULES.items() if name in "".join(texts)}
+    used = imported | (public - {"rejoinder.workflows.running", "rejoinder.workflows.sweep"})
+    return digest(texts, code_digest(*sorted({*bases, *used})))
+
+
+def _reached(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    found, waiting = set[str](), list(starts)
+    while waiting:
+        if (name := waiting.pop()) not in found and name not in NEUTRAL:
+            found.add(name)
+            waiting += neighbours(name)
+    return found
+
+
+def _file_of(module: str) -> Path:
+    return PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
+
+
+@cache
+def _uses(name: str) -> list[str]:
+    """What a module of ours imports, or what a library requires."""
+    if name.startswith("rejoinder."):
+        return list(_imports(_file_of(name).read_text("utf-8")))
+    required = (found for library in _libraries(name) for found in library.requires or ())
+    return [match[0] for found in required if (match := REQUIRED.match(found))]
+
+
+def _imports(source: str) -> Iterator[str]:
+    for package, names, plain in IMPORT.findall(source):
+        inner = [f"{package}.{name}" for name in re.findall(r"\w+", names)]
+        for name in (
+            [package, *inner] if package else [one.split()[0] for one in plain.split(",") if one.strip()]
+        ):
+            top = name.partition(".")[0]
+            if top == "rejoinder":
+                yield from [name] if _file_of(name).is_file() else ()
+            elif top and top not in sys.stdlib_module_names:
+                yield top
+
+
+@cache
+def _state_of(name: str) -> object:
+    if not name.startswith("rejoinder."):
+        return [library.version for library in _libraries(name)]
+    folder = _file_of(name).parent
+    return file_digest(_file_of(name)), folder != PACKAGE and _data_in(folder)
+
+
+@cache
+def _data_in(folder: Path) -> list[tuple[str, str]]:
+    data = (path for path in sorted(folder.iterdir()) if path.suffix != ".py" and path.name[0] not in "._")
+    return [(path.name, content_digest(path)) for path in data if not (path / "__init__.py").exists()]
+
+
+@cache
+def _libraries(name: str) -> list[metadata.Distribution]:
+    """None, for an optional one that is absent. Few go by another name, and finding those is slow."""
+    found = list(metadata.distributions(name=LIBRARIES.get(name, name)))[:1]
+    spec = None if found or not name.isidentifier() else find_spec(name)
+    if spec and "site-packages" in str(spec.origin or spec.submodule_search_locations):
+        return list(map(metadata.distribution, metadata.packages_distributions().get(name, [])))
+    return found
 
 
 def _own_files(step: type) -> set[Path]:

@@ -5,26 +5,36 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rejoinder.engine.batch import DROPPED
-from rejoinder.formats.jsonl import Rows
-from rejoinder.rows.records import Fact, Finding, Note, Row, Table
+from rejoinder.engine.recording import DROPPED
+from rejoinder.formats.jsonl import Rows, Shard
+from rejoinder.formats.remote import size_of
+from rejoinder.rows.notes import Fact, Finding, Note, Preview, Table
+from rejoinder.rows.records import Json
 
 FILES = "files"
 
 
 class Result(BaseModel):
+    """Rows taken + rows added = rows kept + rows dropped."""
+
     name: str = ""  # the step's name in its recipe
     use: str = ""  # what ran: the step itself, one of its stages, or "read"
     settings: dict[str, Any] = {}
     taken: int = 0
+    added: int = 0  # by cutting one row into several, by using one again, or from a setting's rows
     kept: dict[str, int] = {}  # rows in each output; the first is the main one
     dropped: dict[str, int] = {}  # rows for each reason
-    digests: dict[str, str] = {}  # SHA-256 of each output
     facts: dict[str, Any] = {}
-    tables: dict[str, list[Row]] = {}
+    tables: dict[str, list[Json]] = {}
     findings: list[Finding] = []
+    preview: str | None = None  # what it would have done, if it was only asked that
+
+    store: str = ""  # where its shards lie
+    shards: dict[str, list[Shard]] = {}  # of each output, and of the ledger
+    pieces: list[str] = []  # the keys under which the store has what each piece became
     entry: Path = Path()  # its folder in the cache
-    inputs: list[Path] = []  # the rows of earlier results that it was given
+    fed: Rows = Rows()  # the rows that it took
+    further: Rows = Rows()  # those that its settings name
     reused: bool = False
 
     @property
@@ -44,8 +54,14 @@ class Result(BaseModel):
     def ledger(self) -> Rows:
         return self.rows(DROPPED)
 
+    @property
+    def is_cached(self) -> bool:
+        """False for a step that is known only from a manifest, or that the cache has dropped."""
+        shards = (shard for each in self.shards.values() for shard in each)
+        return bool(self.store) and all(size_of(f"{self.store}/{s.name}") == s.size for s in shards)
+
     def rows(self, output: str | None = None) -> Rows:
-        return Rows(self.entry / f"{output or self.main}.jsonl")
+        return Rows(self.store, tuple(self.shards.get(output or self.main, ())))
 
     def note(self, note: Note) -> None:
         match note:
@@ -53,8 +69,20 @@ class Result(BaseModel):
                 self.tables.setdefault(note.title, []).extend(note.rows)
             case Fact():
                 self.facts[note.name] = note.value
+            case Preview():
+                self.preview = note.text
             case Finding() if note not in self.findings:
                 self.findings.append(note)
+
+
+class Written(BaseModel):
+    """A file that a run wrote."""
+
+    path: Path
+    step: str = ""  # the label of the step that gave it
+    output: str | None = None  # which of that step's rows it holds, unless it is one of its files
+    rows: int | None = None
+    sha256: str = ""
 
 
 class Run(BaseModel):
@@ -62,7 +90,8 @@ class Run(BaseModel):
 
     recipe: str
     results: list[Result] = []
-    outputs: dict[str, Path] = {}  # what was written, and where its content lies in the cache
+    outputs: dict[str, Written] = {}  # by their names in the output folder
+    sha256: str = ""  # of its output, if that is one file
 
     def __getitem__(self, name: str) -> Result:
         """The result of a step: that of its last stage."""
@@ -73,8 +102,16 @@ class Run(BaseModel):
         return list(dict.fromkeys(finding for result in self.results for finding in result.findings))
 
     @property
+    def complete(self) -> bool:
+        return not any(finding.incomplete for finding in self.findings)
+
+    @property
     def ok(self) -> bool:
-        return not any(finding.fails for finding in self.findings)
+        return self.complete and not any(finding.fails for finding in self.findings)
+
+    @property
+    def is_preview(self) -> bool:
+        return self.results[-1].preview is not None
 
     def rows(self, output: str | None = None) -> Rows:
         """The rows of the last step."""

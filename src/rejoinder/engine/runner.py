@@ -1,57 +1,52 @@
 """Run steps through the cache."""
 
-import json
-import os
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from rejoinder.engine.cache import Cache, record
-from rejoinder.engine.keys import code_digest, content_digest, digest, package_digest
-from rejoinder.engine.loading import load
-from rejoinder.engine.result import FILES, Result
-from rejoinder.engine.settings import Pointer, Pretrained, map_pointers
+from rejoinder.engine import loading
+from rejoinder.engine.accounting import unaccounted
+from rejoinder.engine.cache import USUAL_SIZE, Cache
+from rejoinder.engine.keys import code_digest, content_digest, digest, hub_commit, step_digest
+from rejoinder.engine.recording import DROPPED, MAIN, Item, Recording, record
+from rejoinder.engine.result import Result
+from rejoinder.engine.settings import Pointer, Pretrained, Source, map_pointers
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.engine.workers import Processes, Workers
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
-from rejoinder.formats.reader import why_skipped
-from rejoinder.formats.sources import InputFile, file_digest
+from rejoinder.formats.sources import InputFile
 from rejoinder.rows.records import Kind, kind_of
 
-
-@dataclass(frozen=True)
-class Feed:
-    """Rows ready for a step, with what is already known about them."""
-
-    rows: Rows = Rows()  # noqa: RUF009
-    count: int = 0
-    digest: str = ""
-
-    @classmethod
-    def of(cls, result: Result, output: str | None = None) -> "Feed":
-        output = output or result.main
-        return cls(result.rows(output), result.kept[output], result.digests[output])
+ROWS = ("rows",)
 
 
 class Runner:
     """A state folder and the workers that serve it, for the length of a `with` block."""
 
-    def __init__(self, state: Path, workers: int | None = None, ray: str | None = None, quiet: bool = False):
+    def __init__(
+        self,
+        state: Path,
+        workers: int | None = None,
+        ray: str | None = None,
+        quiet: bool = False,
+        store: str | None = None,
+        cache_size: float = USUAL_SIZE,
+    ) -> None:
         self.state, self.quiet = state.absolute(), quiet
-        self.cache = Cache(self.state)
-        self._workers, self._ray = workers, ray
+        self.cache = Cache(self.state, store)
+        self._workers, self._ray, self._cache_size, self._has_grown = workers, ray, cache_size, False
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            in_use = stack.enter_context(self.cache.lock(f"run-{os.urandom(8).hex()}"))
-            stack.callback(Path(in_use.lock_file).unlink, missing_ok=True)
+            stack.enter_context(self.cache.in_use())
             if self._ray:
                 from rejoinder.engine.cluster import Cluster
             self.workers: Workers = Cluster(self._ray) if self._ray else Processes(self._workers)
+            stack.callback(lambda: self.cache.trim(self._cache_size) if self._has_grown else None)
             stack.callback(self.workers.close)
             self._close = stack.pop_all().close
         return self
@@ -60,62 +55,105 @@ class Runner:
         self._close()
 
     def read(self, files: list[InputFile], kind: Kind) -> Result:
-        digests = [why_skipped(file, kind) or file_digest(file.path) for file in files]
+        digests = loading.digests_of(files, kind, self.workers)
 
-        def make(entry: Path, scratch: Path) -> Result:
-            result = record(load(files, digests, kind, self._work("read", entry, scratch)), ("rows",), entry)
+        def make(work: Work) -> Result:
+            result = self._result(record(loading.load(files, digests, kind, work), work.store), ROWS)
             result.taken = result.kept["rows"] + sum(result.dropped.values())
             return result
 
-        key = digest(package_digest(), kind, [(file.name, file.named) for file in files], digests)
-        return self.cache.fetch(key, make).model_copy(update={"use": "read"})
+        given = [(file.name, file.named) for file in files], digests
+        return self._fetch("read", digest(code_digest(loading.__name__), kind), given, make)
 
-    def join(self, feeds: Sequence[Feed]) -> Feed:
-        """The rows of several feeds, one after another."""
-        if len(feeds) < 2:
-            return feeds[0] if feeds else Feed()
-        lines = (line for feed in feeds for _, line in feed.rows.lines())
-        key = digest("join", [feed.digest for feed in feeds])
-        return Feed.of(self.cache.fetch(key, lambda entry, _: record(lines, ("rows",), entry)))
-
-    def run(self, step: Step, feed: Feed) -> Result:
+    def run(self, step: Step, rows: Rows) -> Result:
         """Run one stage, whose Source settings have been read already."""
-        _check_fit(step, feed.rows)
+        _check_fit(step, rows)
 
-        def make(entry: Path, scratch: Path) -> Result:
-            result = record(step.run(feed.rows, self._work(step.use(), entry, scratch)), step.outputs, entry)
-            result.taken = feed.count
-            given = sum(result.kept.values()) + sum(result.dropped.values())
-            if step.one_to_one and given != feed.count:
-                raise RejoinderError(
-                    f'Step "{step.use()}" took {feed.count} rows but accounts for {given}. '
-                    "It must yield a row or a Drop for each, or else set `one_to_one = False`."
-                )
-            for note in step.summarize(feed.rows, {output: result.rows(output) for output in step.outputs}):
+        def make(work: Work) -> Result:
+            made = self._balanced(step, rows, record(step.run(rows, work), work.store))
+            result = self._result(made, step.outputs)
+            result.taken = rows.count
+            for note in step.summarize(rows, {output: result.rows(output) for output in step.outputs}):
                 result.note(note)
-            return Result.model_validate(json.loads(result.model_dump_json()))  # as a rerun will see it
+            return result
 
-        settings = map_pointers(step.values(), _identity)
+        settings = map_pointers(step.values(), _identity) if step.cached else step.values()
         also = [content_digest(path) for path in step.reads(self.state)]
-        key = digest(step.use(), code_digest(type(step)), settings, also, step.cites(), feed.digest)
-        return self.cache.fetch(key, make, step.cached).model_copy(update={"use": step.use()})
+        key = digest(step.use(), step_digest(type(step)), settings, also, step.cites())
+        return self._fetch(step.use(), key, rows.digest, make, step.cached, step.resumes)
 
-    def _work(self, name: str, entry: Path, scratch: Path) -> Work:
-        return Work(name, self.workers, self.state, entry / FILES, scratch, self.quiet)
+    def keep(self, items: Iterable[Item]) -> Result:
+        """Rows and drops that no step gave, as a result."""
+        return self._result(record(items, self.cache.store), ROWS)
+
+    def _fetch(
+        self,
+        name: str,
+        key: str,
+        given: object,
+        make: Callable[[Work], Result],
+        reuse: bool = True,
+        resumes: bool = False,
+    ) -> Result:
+        whole = digest(key, given)
+        scratch = (self.cache.folder if resumes else self.cache.temporary) / f"{whole[:32]}.scratch"
+
+        def made(folder: Path) -> Result:
+            self._has_grown = True
+            scratch.mkdir(parents=True, exist_ok=True)
+            work = Work(name, key, self.workers, self.cache.store, self.state, folder, scratch, self.quiet)
+            result = make(work).model_copy(update={"pieces": work.used, "store": ""})
+            shutil.rmtree(scratch, ignore_errors=True)
+            return result
+
+        return self.cache.fetch(whole, made, reuse).model_copy(update={"use": name})
+
+    def _balanced(self, step: Step, rows: Rows, made: Recording) -> Recording:
+        """A step that is not one to one is checked row by row, through the lineage of what it gave."""
+        store = self.cache.store
+        given = store.rows(shard for shards in made.shards.values() for shard in shards)
+        if step.one_to_one and step.takes != "nothing":
+            if given.count != rows.count + made.added:
+                raise RejoinderError(
+                    f'Step "{step.use()}" took {rows.count} rows but accounts for {given.count - made.added}.'
+                    " It must yield a row or a Drop for each, or else set `one_to_one = False`."
+                )
+            return made
+        lost = list(unaccounted(rows, given)) if rows.count else []
+        made = record([made, *lost], store)
+        made.added = given.count + len(lost) - rows.count
+        return made
+
+    def _result(self, made: Recording, outputs: tuple[str, ...]) -> Result:
+        if strays := made.shards.keys() - {MAIN, DROPPED, *outputs[1:]}:
+            raise RejoinderError(
+                f'A step set a row aside for "{min(strays)}", which is not in its `outputs`.'
+            )
+        shards = {outputs[0] if name == MAIN else name: each for name, each in made.shards.items()}
+        result = Result(store=self.cache.store.folder, shards=shards, added=made.added)
+        result.kept = {name: result.rows(name).count for name in outputs}
+        result.dropped = dict(made.reasons.most_common())
+        for note in made.notes:
+            result.note(note)
+        return result
 
 
 def _identity(pointer: Pointer) -> str:
-    on_hub = isinstance(pointer, Pretrained) and not Path(pointer).exists()
-    return str(pointer) if on_hub else content_digest(Path(pointer))
+    if isinstance(pointer, Source):
+        return pointer.rows().digest
+    if isinstance(pointer, Pretrained) and not Path(pointer).exists():
+        return f"{pointer} {hub_commit(pointer)}"
+    return content_digest(Path(pointer))
 
 
 def _check_fit(step: Step, rows: Rows) -> None:
     """What the wiring could not know, because it depends on the user's files."""
-    if (first := next(iter(rows), None)) is None:
+    wants_kind = step.takes in ("documents", "conversations")
+    if not (wants_kind or step.needs) or (first := next(iter(rows), None)) is None:
         return
-    if step.takes in ("documents", "conversations") and kind_of(first) != step.takes:
+    if wants_kind and kind_of(first) != step.takes:
         raise RejoinderError(f'Step "{step.use()}" takes {step.takes}, and row "{first["id"]}" is not one.')
-    if missing := [tag for tag in step.needs if tag not in first]:
+    if missing := [tag for tag in step.needs if not any(tag in row for row in rows)]:
         raise RejoinderError(
             f'Step "{step.use()}" needs the tag "{missing[0]}", and row "{first["id"]}" has only: '
             f"{', '.join(first)}. First run the step that adds it."

@@ -1,50 +1,20 @@
 """A step: frozen, validated settings and one method."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
-from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_snake
 
-from rejoinder.engine.batch import Batch, Item
-from rejoinder.engine.settings import Pointer, explain, map_pointers
+from rejoinder.engine.accounting import accounted
+from rejoinder.engine.recording import Item, Recording
+from rejoinder.engine.settings import Settings
 from rejoinder.engine.work import Work
-from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
-from rejoinder.rows.records import Aside, Drop, Kind, Note, Row
-
-
-class Settings(BaseModel):
-    """Each field is a setting. The string under it is its help, in Python, recipes and flags alike."""
-
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        use_attribute_docstrings=True,
-        defer_build=True,
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        alias_generator=lambda name: name.rstrip("_"),  # `for_` in Python is `for` elsewhere
-        validate_by_name=True,
-    )
-
-    def __init__(self, **settings: Any) -> None:
-        try:
-            super().__init__(**settings)
-        except ValidationError as error:
-            raise RejoinderError(
-                explain(error, [name.rstrip("_") for name in type(self).model_fields])
-            ) from None
-
-    def values(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in type(self).model_fields}
-
-    def pointers(self) -> list[Pointer]:
-        """Everything that the settings point at."""
-        found: list[Pointer] = []
-        map_pointers(self.values(), found.append)
-        return found
+from rejoinder.rows.lineage import lineage
+from rejoinder.rows.notes import Note
+from rejoinder.rows.records import Aside, Json, Kind, Row, displaced
 
 
 class Step(Settings):
@@ -55,8 +25,10 @@ class Step(Settings):
     needs: ClassVar[tuple[str, ...]] = ()  # tags that its rows must carry
     adds: ClassVar[tuple[str, ...]] = ()
     outputs: ClassVar[tuple[str, ...]] = ("rows",)  # plain rows go to the first, an Aside to any
-    one_to_one: ClassVar[bool] = True  # if so, the engine checks that rows in = rows kept + rows dropped
+    # If so, the engine counts what it gives. If not, it follows each row by the `made_from` of what it gives.
+    one_to_one: ClassVar[bool] = True
     cached: ClassVar[bool] = True
+    resumes: ClassVar[bool] = False  # if so, work.scratch outlives a kill
 
     @classmethod
     def use(cls) -> str:
@@ -75,10 +47,14 @@ class Step(Settings):
         """Places that its result names. Other files are known by content alone, and may move freely."""
         return []
 
+    def leaves(self) -> list[str]:
+        """Patterns for the files in the folder that it gives, so that one in the way is found early."""
+        return []
+
     def check(self, earlier: Sequence["Step"]) -> None:
         """Raise, before any step has run, if the settings cannot work after these steps."""
 
-    def run(self, rows: Rows, work: Work) -> Iterable[Item | Batch]:
+    def run(self, rows: Rows, work: Work) -> Iterable[Item]:
         raise NotImplementedError
 
     def summarize(self, rows: Rows, outputs: Mapping[str, Rows]) -> Iterable[Note]:
@@ -87,22 +63,56 @@ class Step(Settings):
 
 
 class RowStep(Step):
-    """A step that treats each row alone, and so runs on every core."""
+    """A step that treats each row alone, and so runs on every core and is cached by piece."""
+
+    links: ClassVar[bool] = True  # whether a row with a new id is told what it was `made_from`
+
+    def set_up(self) -> None:
+        """Called once in each worker, before its first row. What the step then holds, it keeps."""
 
     def apply(self, row: Row) -> Iterable[Item]:
         """Yield what the row becomes, or a Drop with the reason."""
         raise NotImplementedError
 
-    def run(self, rows: Rows, work: Work) -> Iterable[Item | Batch]:
-        return work.map_pieces(self._apply_to_piece, rows)
+    def apply_batch(self, rows: list[Row]) -> Iterable[Iterable[Item]]:
+        """What each of about a megabyte of rows becomes. Define this where a model is faster on many."""
+        return map(self.apply, rows)
 
-    def _apply_to_piece(self, piece: Rows) -> Batch:
-        return Batch.of(item for row in piece for item in self._accounted(row))
+    def has_tagged(self, row: Row) -> bool:
+        """Whether the tags that it `adds` are its own, from an earlier run. Anyone else's are kept."""
+        return False
 
-    def _accounted(self, row: Row) -> Iterator[Item]:
-        heard = False
-        for item in self.apply(row):
-            heard = heard or isinstance(item, dict | Drop | Aside)
-            yield item
-        if not heard:
-            yield Drop(row["id"], "no_output")
+    def run(self, rows: Rows, work: Work) -> Iterable[Item]:
+        return self.recordings(rows, work)
+
+    def recordings(self, rows: Rows, work: Work) -> Iterator[Recording]:
+        return work.record(partial(_apply_in_worker, self, str(work.scratch)), rows)
+
+    def apply_all(self, rows: list[Row]) -> Iterator[Item]:
+        # Noted first, since a step may change a row in place.
+        before = [(lineage(row) if self.links else [row["id"]], self._theirs(row)) for row in rows]
+        for (forebears, theirs), items in zip(before, self.apply_batch(rows), strict=True):
+            for item in accounted(forebears[0], items):
+                if isinstance(made := item.row if isinstance(item, Aside) else item, dict):
+                    self._complete(cast(Json, made), forebears, theirs)
+                yield item
+
+    def _theirs(self, row: Row) -> Json:
+        held = {tag: row.get(tag) for tag in self.adds if tag in row}
+        return {} if held and self.has_tagged(row) else held
+
+    def _complete(self, made: Json, forebears: list[str], theirs: Json) -> None:
+        if self.links and made.get("id", forebears[0]) != forebears[0]:
+            made["made_from"] = forebears
+        if theirs:
+            made |= displaced({**made, **theirs}, {tag: made[tag] for tag in theirs if tag in made})
+
+
+_ready: dict[str, RowStep] = {}  # the step that this process is at, which reaches it afresh with each piece
+
+
+def _apply_in_worker(step: RowStep, name: str, piece: Rows) -> Iterator[Any]:
+    if name not in _ready:
+        step.set_up()
+        _ready.clear()
+    return _ready.setdefault(name, step).apply_all(list(piece))

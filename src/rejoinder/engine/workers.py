@@ -21,6 +21,7 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_P
 
 class Workers(Protocol):
     count: int
+    is_local: bool
 
     def map(self, function: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]: ...
 
@@ -40,6 +41,8 @@ def in_order(submit: Callable[[T], Callable[[], R]], pieces: Iterable[T], ahead:
 
 class Processes:
     """Processes on this machine, started only when there is more than one piece to share."""
+
+    is_local = True
 
     def __init__(self, count: int | None = None) -> None:
         import loky

@@ -2,20 +2,44 @@
 
 import base64
 import json
+import random
 import re
+import zlib
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.prose import read_text
 
-CHARACTER = re.compile(r"\{\{char\}\}|<BOT>", re.IGNORECASE)
+CHARACTER = re.compile(r"\{\{char\}\}|<BOT>|<CHAR>", re.IGNORECASE)
 USER = re.compile(r"\{\{(?:user|random_user_\d+)\}\}|<USER>", re.IGNORECASE)
+MACRO = re.compile(
+    r"\{\{(//|(?:random|pick|roll|reverse|comment|hidden_key)[: ]):?([^{}]*)\}\}", re.IGNORECASE
+)
+DICE = re.compile(r"\s*(?:(\d{0,2})d)?(\d{1,6})\s*([+-]\d{1,6})?\s*", re.IGNORECASE)
+EXAMPLE_BREAK = re.compile("<START>|END_OF_DIALOG", re.IGNORECASE)
+MOST_NESTED = 8
 
 
 def fill_names(text: str, character: str, user: str = "User") -> str:
-    return USER.sub(lambda _: user, CHARACTER.sub(lambda _: character, text))
+    """The text as a front end would send it. What a macro leaves to chance is the same for the same text."""
+    text = USER.sub(lambda _: user, CHARACTER.sub(lambda _: character, text))
+    for _ in range(MOST_NESTED if "{{" in text else 0):
+        text = MACRO.sub(partial(_expanded, zlib.crc32(text.encode(errors="replace"))), text)
+    return text
+
+
+def _expanded(seed: int, macro: re.Match[str]) -> str:
+    name, argument, luck = macro[1].lower().rstrip(": "), macro[2], random.Random(seed + macro.start())
+    if name in ("random", "pick"):
+        options = argument.split("::") if "::" in argument else re.split(r"(?<!\\),", argument)
+        return luck.choice(options).replace("\\,", ",").strip()
+    if name == "roll" and (dice := DICE.fullmatch(argument)):
+        rolls = (luck.randint(1, max(int(dice[2]), 1)) for _ in range(int(dice[1] or 1)))
+        return str(sum(rolls) + int(dice[3] or 0))
+    return argument[::-1] if name == "reverse" else ""
 
 
 @dataclass(frozen=True)
@@ -31,7 +55,7 @@ class Card:
     tags: tuple[str, ...] = ()
 
     def system_message(self, user: str = "User") -> str:
-        examples = re.sub("<START>|END_OF_DIALOG", "", self.mes_example).strip()
+        examples = EXAMPLE_BREAK.sub("", self.mes_example).strip()
         parts = [
             self.system_prompt.replace("{{original}}", "").strip() or f"You are {self.name}.",
             self.description,

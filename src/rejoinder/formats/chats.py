@@ -8,7 +8,7 @@ from typing import Any
 from rejoinder.formats.cards import Card, fill_names
 from rejoinder.formats.documents import bare_name, find_field, value_of
 from rejoinder.formats.limits import Unreadable
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Json
 from rejoinder.text.reasoning import strip_reasoning
 
 LIST_FIELDS = ("messages", "conversations", "conversation", "chat", "dialogue", "turns", "prompt", "input")
@@ -42,7 +42,7 @@ TEXT_PARTS = ("text", "input_text", "output_text")
 WEBUI_GREETING = "<|BEGIN-VISIBLE-CHAT|>"
 
 
-def as_conversation(saved: Row) -> Row | None:
+def as_conversation(saved: Json) -> Json | None:
     """The row with `messages` and its other fields, or None if it is in no chat layout."""
     row = dict(saved)  # each layout takes out the fields that it reads
     system = _pippa_card(row) if "bot_name" in row else None
@@ -52,12 +52,20 @@ def as_conversation(saved: Row) -> Row | None:
     messages = _messages(found)
     if messages[0]["role"] != "system" and (field := find_field(row, ("system", "system_prompt"))):
         system = row.pop(field)
-    if "bot_name" in row:
-        for message in messages:
-            message["content"] = fill_names(message["content"], str(row["bot_name"]))
     if system and messages[0]["role"] != "system":
         messages.insert(0, {"role": "system", "content": _text(system)})
+    _fill_macros(messages, row)
     return {"messages": messages, **{key: value for key, value in row.items() if key != "messages"}}
+
+
+def _fill_macros(messages: list[Json], row: Json) -> None:
+    """Front ends save {{char}} and its kind unfilled. A log is theirs if it names its character."""
+    names = {message["role"]: message["name"] for message in reversed(messages) if "name" in message}
+    if character := row.get("bot_name") or names.get("assistant") or row.get("character_name"):
+        user = names.get("user") or row.get("user_name") or "User"
+        for message in messages:
+            own = message.get("name") if message["role"] == "assistant" else None
+            message["content"] = fill_names(message["content"], str(own or character), str(user))
 
 
 def is_message(value: Any) -> bool:
@@ -75,17 +83,17 @@ def is_set(flag: Any) -> bool:
     return bool(flag) and str(flag).strip().lower() not in ("false", "no", "0", "0.0")
 
 
-def role_of(message: Row) -> str | None:
+def role_of(message: Json) -> str | None:
     return ROLES.get(_speaker(message).lower())
 
 
-def _speaker(message: Row) -> str:
+def _speaker(message: Json) -> str:
     if "is_human" in message:
         return "user" if is_set(message["is_human"]) else "assistant"
     return str(value_of(message, SPEAKER_FIELDS) or "").strip()
 
 
-def _listed(row: Row) -> list[Any] | None:
+def _listed(row: Json) -> list[Any] | None:
     """OpenAI, ShareGPT, PIPPA and TRL: a list of messages, and perhaps the reply apart."""
     history, reply = _take_list(row, LIST_FIELDS), _take_list(row, REPLY_FIELDS)
     if reply and role_of(reply[0]) in ("user", "system") and history[:1] in ([], reply[:1]):
@@ -104,7 +112,7 @@ def _as_context(message: Any) -> Any:
     return {"train": False} | message if is_reply else message
 
 
-def _take_list(row: Row, names: Iterable[str]) -> list[Any]:
+def _take_list(row: Json, names: Iterable[str]) -> list[Any]:
     """Take out the first of these fields that holds messages."""
     for field in filter(None, (find_field(row, [name]) for name in names)):
         listed = [row[field]] if _is_one_message(row[field]) else _unpack(row[field])
@@ -118,7 +126,7 @@ def _is_one_message(value: Any) -> bool:
     return is_message(value) and role_of(value) is not None
 
 
-def _is_part(value: Row) -> bool:
+def _is_part(value: Json) -> bool:
     """A piece of one message's content, as in {"type": "text", "text": ...}."""
     return value.get("type") == "text" and not _speaker(value)
 
@@ -137,7 +145,7 @@ def _unpack(listed: Any) -> Any:
     return listed
 
 
-def _pairs(pairs: Any) -> list[Row]:
+def _pairs(pairs: Any) -> list[Json]:
     if not isinstance(pairs, list) or not all(isinstance(p, list) and len(p) == 2 for p in pairs):
         return []
     return [
@@ -148,7 +156,7 @@ def _pairs(pairs: Any) -> list[Row]:
     ]
 
 
-def _webui(row: Row) -> list[Row] | None:
+def _webui(row: Json) -> list[Json] | None:
     messages = _pairs(row.get("internal", row.get("data")))
     if messages:
         for field in ("internal", "visible", "data", "data_visible", "metadata"):
@@ -156,7 +164,7 @@ def _webui(row: Row) -> list[Row] | None:
     return messages or None
 
 
-def _exchange(row: Row) -> list[Row] | None:
+def _exchange(row: Json) -> list[Json] | None:
     """Alpaca and its relatives."""
     if not (find_field(row, QUESTION_FIELDS) and (answered := find_field(row, ANSWER_FIELDS))):
         return None
@@ -164,20 +172,20 @@ def _exchange(row: Row) -> list[Row] | None:
     return [*history, _take_question(row), {"role": "assistant", "content": row.pop(answered)}]
 
 
-def _take_question(row: Row) -> Row:
+def _take_question(row: Json) -> Json:
     # Dolly calls an instruction's input its context. Beside a prompt, that name means other things.
     about = ("input", "context") if find_field(row, ["instruction"]) else ("input",)
     said = [row.pop(find_field(row, names) or "", "") for names in (QUESTION_FIELDS, about)]
     return {"role": "user", "content": "\n\n".join(_text(part) for part in said if part)}
 
 
-def _pippa_card(row: Row) -> str:
+def _pippa_card(row: Json) -> str:
     row.pop("bot_greeting", None)  # it is also the first message
     about, examples = (_text(row.pop(field, "")) for field in ("bot_description", "bot_definitions"))
     return Card(name=str(row["bot_name"]), description=about, mes_example=examples).system_message()
 
 
-def _messages(found: list[Any]) -> list[Row]:
+def _messages(found: list[Any]) -> list[Json]:
     """One who goes by name is whichever of user and assistant the other is not. Two could be either."""
     if not all(isinstance(saved, dict) for saved in found):
         raise Unreadable("a message is not an object")
@@ -200,12 +208,12 @@ def _messages(found: list[Any]) -> list[Row]:
     ]
 
 
-def _message(saved: Row, role: str) -> Row:
+def _message(saved: Json, role: str) -> Json:
     field = find_field(saved, TEXT_FIELDS)
     if field is None and "tool_calls" not in saved:
         raise Unreadable(f"a message has no content, only {', '.join(saved)}")
     text = _text(saved[field]) if field else ""
-    message: Row = {"role": role, "content": strip_reasoning(text) if role == "assistant" else text}
+    message: Json = {"role": role, "content": strip_reasoning(text) if role == "assistant" else text}
     if saved.get("weight") in (0, "0", "0.0"):
         message["train"] = False
     message |= {tag: saved[tag] for tag in MESSAGE_TAGS if saved.get(tag) not in (None, "")}

@@ -1,12 +1,12 @@
 """Stories in rows, under the field names that dumps use."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from rejoinder.formats.limits import Unreadable
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Json
 
 CONTENT_FIELDS = ("content", "text", "story", "body", "story_text", "selftext", "document")
 TITLE_FIELDS = ("title", "name", "story_title")
@@ -15,7 +15,7 @@ WORD_GAP = re.compile(r"(?<=[^\W_])[ _-](?=[^\W_])")
 RENAMED = {name: f"original_{name}" for name in ("title", "content", "messages")}
 
 
-def find_field(row: Row, names: Iterable[str]) -> str | None:
+def find_field(row: Mapping[str, Any], names: Iterable[str]) -> str | None:
     """The row's own spelling of the first of `names` that it fills, or else that it has at all."""
     present = _spellings(tuple(row), tuple(names))
     for key in present:
@@ -24,7 +24,7 @@ def find_field(row: Row, names: Iterable[str]) -> str | None:
     return present[0] if present else None
 
 
-def find_content(row: Row, names: Iterable[str]) -> str | None:
+def find_content(row: Mapping[str, Any], names: Iterable[str]) -> str | None:
     """As `find_field`, but a flag or a number, such as {"story": 17}, gives way to text."""
     for key in _spellings(tuple(row), tuple(names)):
         if row[key] and not isinstance(row[key], int | float):
@@ -32,7 +32,7 @@ def find_content(row: Row, names: Iterable[str]) -> str | None:
     return find_field(row, names)
 
 
-def value_of(row: Row, names: Iterable[str]) -> Any:
+def value_of(row: Mapping[str, Any], names: Iterable[str]) -> Any:
     field = find_field(row, names)
     return None if field is None else row[field]
 
@@ -49,7 +49,7 @@ def bare_name(field: str) -> str:
     return WORD_GAP.sub("", field.strip()).lower()
 
 
-def as_text(value: object, others: list[Row]) -> str:
+def as_text(value: object, others: list[Json]) -> str:
     """A field as text: a list is paragraphs or chapters, and null is empty.
 
     What stands beside the text in an object, such as a chapter's title and tags, is added to `others`.
@@ -65,9 +65,9 @@ def as_text(value: object, others: list[Row]) -> str:
     return "" if value is None else str(value)
 
 
-def as_document(row: Row, content: str | None, title: str | None) -> Row:
+def as_document(row: Mapping[str, Any], content: str | None, title: str | None) -> Json:
     """The row with these fields as `content` and `title`. Nothing is lost, so the screen sees it all."""
-    nested: list[Row] = []
+    nested: list[Json] = []
     text = as_text(row[content], nested) if content else ""
     tags = {RENAMED.get(key, key): value for key, value in row.items() if key not in (content, title)}
     document = {"title": str(row[title] or "") if title else "", "content": text, **tags}

@@ -9,7 +9,7 @@ from lxml import etree, html
 
 from rejoinder.formats.limits import MAX_ROW, MB, TooLarge, Unreadable
 from rejoinder.formats.prose import detect
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Json
 
 BLOCKS = ("p", "div", "li", "tr", "blockquote", "pre", "hr", "section", *(f"h{n}" for n in range(1, 7)))
 PARAGRAPH, LINE = "\ue000", "\ue001"  # private marks that outlive the folding of white space
@@ -17,7 +17,7 @@ NOT_TEXT = '//head | //script | //style | //a[contains(@*[name()="epub:type"], "
 XML = etree.XMLParser(resolve_entities=False)
 
 
-def read_epub(member: Callable[[str], bytes]) -> Row:
+def read_epub(member: Callable[[str], bytes]) -> Json:
     """`member` gives the bytes of a file in the archive."""
     try:
         root = etree.fromstring(member("META-INF/container.xml"), XML).findall(".//{*}rootfile")[0]

@@ -18,7 +18,7 @@ from rejoinder.formats.chats import (
 from rejoinder.formats.documents import CONTENT_FIELDS, bare_name, find_field, value_of
 from rejoinder.formats.json_values import Values
 from rejoinder.formats.shaping import WHOLE_FILE, as_name
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Json
 
 WRAPPERS = ("data", "rows", "items", "records", "stories", "chats")
 CHAT_IDS = ("conversation_id", "conv_id", "chat_id", "session_id", "thread_id", "dialogue_id", "dialog_id")
@@ -61,7 +61,7 @@ def _is_list_of_objects(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _from_columns(table: Row, field: str) -> list[Row] | None:
+def _from_columns(table: Json, field: str) -> list[Json] | None:
     """The rows of {"id": [...], "text": [...]}, or of pandas' {"text": {"0": ..., "1": ...}}."""
     if all(isinstance(column, dict) and all(map(str.isdigit, column)) for column in table.values()):
         return [{name: table[name].get(number) for name in table} for number in table[field]]
@@ -81,8 +81,8 @@ def _unlisted(values: Values) -> Values:
 
 def _with_chats(values: Values) -> Values:
     """Messages that stand alone become chats: one for each chat id, or after each SillyTavern header."""
-    headers: list[Row] = [{}]
-    lone: list[tuple[int, int, Row]] = []
+    headers: list[Json] = [{}]
+    lone: list[tuple[int, int, Json]] = []
     for line, value in values:
         if _is_lone_message(value):
             lone.append((len(headers) - 1, line, value))
@@ -93,7 +93,7 @@ def _with_chats(values: Values) -> Values:
     # A plain `id` is each message's own, unless the first two share it.
     first_ids = {as_name(value_of(value, ["id"])) for _, _, value in lone[:2]}
     names = (*CHAT_IDS, "id") if len(first_ids) == 1 else CHAT_IDS
-    chats = defaultdict[tuple[int, str], list[tuple[int, Row]]](list)
+    chats = defaultdict[tuple[int, str], list[tuple[int, Json]]](list)
     for header, line, value in lone:
         chats[header, as_name(value_of(value, names))].append((line, value))
     for (header, name), saved in chats.items():
@@ -101,7 +101,7 @@ def _with_chats(values: Values) -> Values:
         yield line, headers[header] | _chat([value for _, value in saved]) | {"id": name}
 
 
-def _chat(saved: list[Row]) -> Row:
+def _chat(saved: list[Json]) -> Json:
     """A column with one value throughout, such as a title or tags, belongs to the whole chat."""
     messages = list(filter(None, (_from_tavern(value) if "mes" in value else value for value in saved)))
     first = messages[0] if messages else {}
@@ -123,7 +123,7 @@ def _is_header(value: Any) -> bool:
     return value.keys() <= TAVERN_HEADER or ("chat_metadata" in value and not find_field(value, CHAT_FIELDS))
 
 
-def _from_tavern(saved: Row) -> Row | None:
+def _from_tavern(saved: Json) -> Json | None:
     """SillyTavern's `is_system` marks a turn that was hidden from the model."""
     if is_set(value_of(saved, ["is_system"])):
         return None

@@ -10,6 +10,7 @@ from typing import Any
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import encode
+from rejoinder.formats.versions import check_version
 from rejoinder.rows.grade import Grade, Grades
 
 FORMAT = 1
@@ -120,8 +121,7 @@ def _connect(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as store:
             store.execute("PRAGMA synchronous = EXTRA")
-            if _format(store) > FORMAT:
-                raise RejoinderError(f"{path} was written by a newer Rejoinder. Upgrade to use these grades.")
+            check_version(path, _format(store), FORMAT)
             yield store
     except sqlite3.Error as error:
         raise RejoinderError(

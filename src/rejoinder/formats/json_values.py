@@ -15,6 +15,9 @@ LINE_OF_ARRAYS = re.compile(r"\[.*\][ \t\r]*\n\s*\[")
 INDENTED_OBJECT = re.compile(r"\{(?:.*[,\[{:])?[ \t\r]*\n\s*[^{\s]|\{\s*\n|\{.*\[[ \t\r]*\n")
 SECOND_LINE = re.compile(r".*+\s*+(\{.*+)\s*+(?:\{|\Z)")
 BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+FIRST_KEY = re.compile(r'\{\s*("[^"\\]{0,80}")')
+STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
+CHUNK, INDENT = 1 << 20, 200  # characters
 NOT_UNICODE = Broken("the text is not UTF-8; save the file as UTF-8")
 
 
@@ -58,9 +61,17 @@ def read_lines(text: TextIO) -> Values:
 
 
 def _spread(text: TextIO, in_array: bool) -> Values:
-    """Values that may span lines. After a fault there is no telling where the next one starts."""
-    buffer, number = text.read(1 << 20), 1
+    """Values that may span lines."""
+    buffer, number = text.read(CHUNK), 1
     counted, at = 0, buffer.index("[") + 1 if in_array else 0
+
+    def read_on(keep_from: int) -> bool:
+        nonlocal buffer, number, counted, at
+        if more := text.read(max(len(buffer) - keep_from, CHUNK)):
+            number += buffer.count("\n", counted, keep_from)
+            buffer, at, counted = buffer[keep_from:] + more, max(at - keep_from, 0), 0
+        return bool(more)
+
     while True:
         at = _skip(buffer, at)
         number, counted = number + buffer.count("\n", counted, at), at
@@ -70,20 +81,41 @@ def _spread(text: TextIO, in_array: bool) -> Values:
         try:
             value, at = _decode(buffer, at)
         except ValueError as error:
-            pending = len(buffer) - at
-            if pending < MAX_ROW and (more := text.read(max(pending, 1 << 20))):
-                buffer, at, counted = buffer[at:] + more, 0, 0
+            pending, place = len(buffer) - at, getattr(error, "pos", at)
+            may_go_on = place > len(buffer) - 10 or str(error).startswith("Unterminated")
+            if may_go_on and pending < MAX_ROW and read_on(max(at - INDENT, 0)):
                 continue
-            if pending or in_array:
-                number += buffer.count("\n", at, getattr(error, "pos", at))
-                fault = f"not JSON ({getattr(error, 'msg', error)})"
-                if pending >= MAX_ROW:
-                    fault += f", or {TOO_LONG.why}"
-                yield number, Broken(f"{fault}; the rest of the file was not read")
-            return
+            if not pending and not in_array:
+                return
+            fault = TOO_LONG if pending >= MAX_ROW else Broken(f"not JSON ({getattr(error, 'msg', error)})")
+            line, opening = number + buffer.count("\n", at, place), _next_opening(buffer, at)
+            while not (found := opening.search(buffer, at + 1)) and read_on(max(at, len(buffer) - INDENT)):
+                pass
+            yield line, fault if found else Broken(f"{fault.why}, and no row follows it")
+            if not found:
+                return
+            at = found.end()
+            continue
         yield number, value
-        if at == len(buffer) and value is TOO_DEEP:
-            return
+
+
+def _next_opening(text: str, start: int) -> re.Pattern[str]:
+    """The row after a broken one opens as that did: at the same indent, or else with the same key."""
+    _, newline, indent = text[max(start - INDENT, 0) : start].rpartition("\n")
+    if (newline or start == 0) and not indent.strip():
+        return re.compile(rf"\n{indent}(?=[{{\[])")
+    key = FIRST_KEY.match(text, start)
+    return re.compile(rf",\s*(?=\{{\s*{re.escape(key[1]) if key else ''})")
+
+
+def _end_of_deep(text: str, start: int) -> int:
+    """Where a value ends that is too deep for the decoder."""
+    depth = 0
+    for token in STRING_OR_BRACKET.finditer(text, start):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if not depth:
+            return token.end()
+    raise json.JSONDecodeError("Unterminated nesting", text, start)
 
 
 def _skip(text: str, at: int) -> int:
@@ -95,7 +127,7 @@ def _decode(text: str, at: int) -> tuple[Any, int]:
     try:
         value, end = DECODER.raw_decode(text, at)
     except RecursionError:
-        return TOO_DEEP, len(text)
+        return TOO_DEEP, _end_of_deep(text, at)
     if end - at > MAX_ROW:
         return TOO_LONG, end
     saved = text[at:end]

@@ -1,15 +1,18 @@
-"""Rejoinder's own JSONL: how a row is written, and a handle on a file of them."""
+"""Rejoinder's own JSONL: how a row is written, and a handle on rows that lie in shards."""
 
+import hashlib
+import io
 import json
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from typing import IO, NamedTuple
 
+from rejoinder.formats.remote import open_place
 from rejoinder.rows.records import Row
 
 SURROGATE = re.compile("[\ud800-\udfff]")
+LEADING_ID = re.compile(rb'\{"id": "([^"\\]*)"')
 _dumps = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
@@ -18,7 +21,7 @@ def whole(text: str) -> str:
     return SURROGATE.sub("\ufffd", text)
 
 
-def encode(row: Row) -> bytes:
+def encode(row: Mapping[str, object]) -> bytes:
     """One line."""
     line = _dumps(row) + "\n"
     try:
@@ -27,40 +30,60 @@ def encode(row: Row) -> bytes:
         return whole(line).encode()
 
 
+def id_in(line: bytes) -> str:
+    """A row's id, mostly without parsing the rest."""
+    return found[1].decode() if (found := LEADING_ID.match(line)) else str(json.loads(line).get("id"))
+
+
+class Shard(NamedTuple):
+    """A file of about a megabyte of rows. It is named for its content, and so never changes."""
+
+    name: str
+    size: int
+    rows: int
+
+
 @dataclass(frozen=True)
 class Rows:
-    """The rows in a byte range of a JSONL file: cheap to send to a worker, and to read again."""
+    """Only names, so it is cheap to send to a worker, and can be read again."""
 
-    path: Path = Path(os.devnull)
-    start: int = 0
-    end: int | None = None
+    folder: str = ""  # a path or a URL
+    shards: tuple[Shard, ...] = ()
 
     @property
     def size(self) -> int:
-        return (self.path.stat().st_size if self.end is None else self.end) - self.start
+        return sum(shard.size for shard in self.shards)
+
+    @property
+    def count(self) -> int:
+        return sum(shard.rows for shard in self.shards)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(" ".join(shard.name for shard in self.shards).encode()).hexdigest()
+
+    def __bool__(self) -> bool:
+        return bool(self.shards)
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(self.folder or other.folder, self.shards + other.shards)
 
     def __iter__(self) -> Iterator[Row]:
-        return (json.loads(line) for _, line in self.lines())
+        return map(json.loads, self.lines())
 
-    def lines(self) -> Iterator[tuple[int, bytes]]:
-        """Each row's offset in the file, and its undecoded line."""
-        offset, end = self.start, self.start + self.size
-        with self.path.open("rb", buffering=1 << 18) as file:
+    def lines(self) -> Iterator[bytes]:
+        for number in range(len(self.shards)):
+            with self.open(number) as file:
+                yield from io.BytesIO(file.read())  # a store would be asked for each line
+
+    def open(self, shard: int) -> IO[bytes]:
+        return open_place(f"{self.folder}/{self.shards[shard].name}")
+
+    def line_at(self, shard: int, offset: int) -> bytes:
+        with self.open(shard) as file:
             file.seek(offset)
-            while offset < end and (line := file.readline()):
-                yield offset, line
-                offset += len(line)
+            return file.readline()
 
-    def at(self, offset: int) -> Row:
-        """The row whose line starts at `offset`."""
-        return next(iter(Rows(self.path, offset)))
-
-    def pieces(self, size: int) -> Iterator["Rows"]:
-        """Consecutive ranges of whole rows, each of about `size` bytes."""
-        start, end = self.start, self.start + self.size
-        with self.path.open("rb") as file:
-            while start < end:
-                file.seek(min(start + size, end) - 1)
-                file.readline()
-                yield Rows(self.path, start, file.tell())
-                start = file.tell()
+    def pieces(self) -> list["Rows"]:
+        """The units of work. They are the same for any number of workers, so results are too."""
+        return [Rows(self.folder, (shard,)) for shard in self.shards]

@@ -13,7 +13,7 @@ from lxml import etree
 
 from rejoinder.formats.json_values import Values
 from rejoinder.formats.limits import MAX_ROW, MB, Broken, TooLarge, Unreadable
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Json
 
 XML = etree.XMLParser(resolve_entities=False)
 ALTO_START = re.compile(rb"<(?:\w+:)?alto[\s>]", re.I)
@@ -38,7 +38,7 @@ def is_page_record(value: Any) -> bool:
     return isinstance(value, dict) and {"record_id", "pg", "text"} <= value.keys()
 
 
-def volume(title: str, pages: Iterable[str], between: str = "") -> Row:
+def volume(title: str, pages: Iterable[str], between: str = "") -> Json:
     kept, size = [], 0
     for page in filter(str.strip, pages):
         kept.append(page)

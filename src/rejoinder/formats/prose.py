@@ -20,6 +20,12 @@ def detect(raw: bytes) -> charset_normalizer.CharsetMatch:
     return match
 
 
+def encoding_of(head: bytes) -> str:
+    """For a stream, from the whole lines that it opens with."""
+    match = detect(head[: head.rfind(b"\n") // 2 * 2 if len(head) >= MB else None])
+    return {"utf_8": "utf_8_sig", "ascii": "utf_8"}.get(match.encoding, match.encoding)
+
+
 def read_whole(stream: IO[bytes]) -> bytes:
     raw = stream.read(MAX_ROW + 1)
     if len(raw) > MAX_ROW:

@@ -1,5 +1,6 @@
-"""Cut a large JSONL file into stretches of whole lines, so that every worker can read some of it."""
+"""Cut a large JSONL file into ranges of whole lines, so that every worker can read some of it."""
 
+import hashlib
 import io
 import json
 from collections.abc import Iterator
@@ -16,45 +17,55 @@ from rejoinder.formats.sources import InputFile
 from rejoinder.rows.records import Kind
 
 SIZE = 8 * MB
+Bounds = tuple[str, int, int, int, int]  # a LineRange without its file
 
 
 @dataclass(frozen=True)
 class LineRange:
     file: InputFile
+    sha256: str = ""  # of its own bytes
     start: int = 0
     end: int | None = None  # None: the whole file, in whatever format
     lines_before: int = 0
     values_before: int = 0
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All that decides its rows."""
+        return self.file.name, self.file.named, self.sha256, self.end, self.lines_before, self.values_before
+
     def read(self, kind: Kind) -> Iterator[Item]:
         if self.end is None:
             yield from read_file(self.file, kind)
             return
-        with self.file.path.open("rb") as file:
+        with self.file.fetched().open("rb") as file:
             file.seek(self.start)
             text = io.TextIOWrapper(io.BytesIO(file.read(self.end - self.start)), "utf-8", "surrogateescape")
         for number, (line, value) in enumerate(read_lines(text), self.values_before + 1):
             yield to_row(Place(self.file.name, self.lines_before + line, number), value, kind)
 
 
-def stretches(file: InputFile, kind: Kind) -> list[LineRange]:
-    if why_skipped(file, kind) or format_of(file.name) != "json" or file.path.stat().st_size < 2 * SIZE:
-        return [LineRange(file)]
-    found: list[LineRange] = []
-    with file.path.open("rb", MB) as stream:
-        lines = iter(lambda: stream.readline(MAX_ROW), b"")
-        if not all(_holds_a_row(line, kind) for line in islice(lines, 3)):
-            return [LineRange(file)]
-        stream.seek(0)
-        start, end, values, before = 0, 0, 0, (0, 0)
-        for count, line in enumerate(iter(lambda: stream.readline(MAX_ROW), b""), 1):
-            if len(line) == MAX_ROW:  # only the streaming reader can pass over it in bounded memory
-                return [LineRange(file)]
-            end, values = end + len(line), values + (not line.isspace())
-            if end - start >= SIZE:
-                found.append(LineRange(file, start, end, *before))
-                start, before = end, (count, values)
-    return [*found, LineRange(file, start, end, *before)]
+def is_divisible(file: InputFile, kind: Kind) -> bool:
+    return (file.size or 0) >= 2 * SIZE and format_of(file.name) == "json" and not why_skipped(file, kind)
+
+
+def line_ranges(file: InputFile, kind: Kind) -> list[Bounds]:
+    """None, unless it has a row on each line."""
+    found: list[Bounds] = []
+    with file.fetched().open("rb", MB) as stream:
+        if not all(
+            _holds_a_row(line, kind) for line in islice(iter(lambda: stream.readline(MAX_ROW), b""), 3)
+        ):
+            return []
+        start = lines = values = stream.seek(0)
+        while data := stream.read(SIZE):
+            data += (rest := stream.readline(MAX_ROW))
+            if len(rest) == MAX_ROW:  # only the streaming reader can pass over it in bounded memory
+                return []
+            found.append((hashlib.sha256(data).hexdigest(), start, start + len(data), lines, values))
+            start, lines = start + len(data), lines + data.count(b"\n")
+            values += sum(not line.isspace() for line in io.BytesIO(data))
+    return found
 
 
 def _holds_a_row(line: bytes, kind: Kind) -> bool:

@@ -17,11 +17,12 @@ from rejoinder.formats.epub import read_epub
 from rejoinder.formats.gathering import gathered
 from rejoinder.formats.json_values import Values, read_json
 from rejoinder.formats.limits import MB, TooLarge, Unreadable
+from rejoinder.formats.parquet import read_parquet
 from rejoinder.formats.prose import front_matter, read_prose, read_whole
 from rejoinder.formats.recognition import format_by_content, format_of
 from rejoinder.formats.shaping import WHOLE_FILE, Place, to_row, unreadable
 from rejoinder.formats.sources import InputFile
-from rejoinder.formats.tables import read_csv, read_parquet
+from rejoinder.formats.tables import read_csv
 from rejoinder.formats.unpacking import Allowance, open_member, unpacked
 from rejoinder.rows.records import Drop, Kind, Row
 
@@ -49,9 +50,7 @@ def why_skipped(file: InputFile, kind: Kind) -> str | None:
         return None
     if why := "an earlier output" if file.is_output else _why_skip(file.name, kind):
         return why
-    if not file.path.is_file():
-        return BROKEN_LINK
-    return None if file.path.stat().st_size else EMPTY
+    return BROKEN_LINK if file.size is None else None if file.size else EMPTY
 
 
 def read_file(file: InputFile, kind: Kind) -> Iterator[Item]:
@@ -59,9 +58,9 @@ def read_file(file: InputFile, kind: Kind) -> Iterator[Item]:
     if why := why_skipped(file, kind):
         yield Skipped(file.name, why)
         return
-    stream: io.BufferedReader = io.BufferedReader(io.FileIO(file.path), MB)
+    stream: io.BufferedReader = io.BufferedReader(io.FileIO(file.fetched()), MB)
     with stream:
-        yield from _read(file.name, stream, kind, Allowance(file.path.stat().st_size), file.named)
+        yield from _read(file.name, stream, kind, Allowance(file.size or 0), file.named)
 
 
 def _why_skip(name: str, kind: Kind) -> str | None:
@@ -182,7 +181,7 @@ def _values(name: str, stream: io.BufferedReader, kind: Kind, allowance: Allowan
     elif form == "csv":
         yield from gathered(read_csv(stream), _title(name))
     elif form == "parquet":
-        yield from gathered(read_parquet(_seekable(stream)), _title(name))
+        yield from gathered(read_parquet(_seekable(stream), allowance), _title(name))
     elif form == "epub":
         archive = _open_zip(stream)
         yield WHOLE_FILE, read_epub(lambda member: read_whole(open_member(archive, member, allowance)))

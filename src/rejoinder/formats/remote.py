@@ -1,9 +1,13 @@
-"""Files at fsspec URLs, such as s3:// and hf://."""
+"""Places: paths on this machine, or fsspec URLs such as s3:// and hf://."""
 
+import hashlib
+import io
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, cast
 
 from rejoinder.errors import RejoinderError
 
@@ -33,3 +37,31 @@ def remote_errors(url: str) -> Iterator[None]:
             public(f"Cannot use {url} ({type(error).__name__}: {error} ). ")
             + (hint or "Check the address and your credentials.")
         ) from None
+
+
+def is_remote(place: str) -> bool:
+    return "://" in place
+
+
+def open_place(place: str | Path) -> IO[bytes]:
+    """A path or a URL, for reading."""
+    if not is_remote(str(place)):
+        return open(place, "rb")
+    with remote_errors(str(place)):
+        store, path = open_remote(str(place))
+        return cast(IO[bytes], store.open(path, "rb"))
+
+
+def size_of(place: str) -> int | None:
+    """None if there is no file there."""
+    if not is_remote(place):
+        return os.path.getsize(place) if os.path.isfile(place) else None
+    with remote_errors(place), suppress(FileNotFoundError):
+        store, path = open_remote(place)
+        return int(info["size"]) if (info := store.info(path))["type"] == "file" else None
+    return None
+
+
+def file_digest(place: str | Path) -> str:
+    with open_place(place) as file:
+        return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()

@@ -1,13 +1,13 @@
 """Make a row, with its id and source, of a value that was read from a file."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from rejoinder.formats.chats import as_conversation, is_message
 from rejoinder.formats.documents import CONTENT_FIELDS, TITLE_FIELDS, as_document, find_content, find_field
 from rejoinder.formats.jsonl import whole
 from rejoinder.formats.limits import Broken, Unreadable
-from rejoinder.rows.records import Drop, Kind, Row
+from rejoinder.rows.records import Drop, Json, Kind, Row
 
 WHOLE_FILE = 0  # in place of a line number, for a value that is all of its file
 
@@ -37,7 +37,7 @@ def to_row(place: Place, value: Any, kind: Kind) -> Row | Drop:
     own_id = row.pop(find_field(row, ["id"]) or "id", None)
     if isinstance(source := row.pop("source", None), dict | list):
         row["original_source"], source = source, None
-    return {"id": as_name(own_id) or place.id, "source": as_name(source) or place.file, **row}
+    return cast(Row, {"id": as_name(own_id) or place.id, "source": as_name(source) or place.file, **row})
 
 
 def as_name(value: object) -> str:
@@ -47,7 +47,7 @@ def as_name(value: object) -> str:
     return "" if value is None else whole(str(value))
 
 
-def _shaped(value: Row, kind: Kind) -> Row:
+def _shaped(value: Json, kind: Kind) -> Json:
     if kind == "raw":
         return value
     if kind != "documents" and (row := as_conversation(value)):

@@ -10,12 +10,23 @@ import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import whole
-from rejoinder.formats.remote import open_remote, public, remote_errors
+from rejoinder.formats.limits import MB
+from rejoinder.formats.remote import (
+    file_digest,
+    is_remote,
+    open_place,
+    open_remote,
+    public,
+    remote_errors,
+    size_of,
+)
+from rejoinder.formats.writer import atomic
 
 MANIFEST = "manifest.json"
 VERSION_FIELDS = ("ETag", "etag", "blob_id")  # what a store changes whenever the content changes
@@ -28,9 +39,29 @@ class InputFile:
     origin: str  # the path or URL at which the user keeps it
     named: bool = False  # given by name, so it is read whatever it is called
     is_output: bool = False  # of an earlier run, met on the way through a folder
+    url: str = ""  # from which whoever first needs it downloads it to `path`
+    url_size: int = 0
+
+    @cached_property
+    def size(self) -> int | None:
+        """None for a broken link."""
+        return self.url_size if self.url else size_of(str(self.path))
+
+    def fetched(self) -> Path:
+        if self.url and not self.path.exists():
+            with remote_errors(self.url), open_place(self.url) as stream, atomic(self.path) as copy:
+                shutil.copyfileobj(stream, copy, MB)
+        return self.path
 
 
-def find_files(specs: Sequence[str], downloads: Path, exclude: Collection[Path] = ()) -> list[InputFile]:
+class Downloads(NamedTuple):
+    """The folders for input that is not a file on this machine."""
+
+    kept: Path  # for downloads whose version is known
+    temporary: Path
+
+
+def find_files(specs: Sequence[str], downloads: Downloads, exclude: Collection[Path] = ()) -> list[InputFile]:
     """Every file once, in a stable order. `exclude` holds our own folders, which may lie among them."""
     found: dict[tuple[str, Path], InputFile] = {}
     for spec in specs:
@@ -43,15 +74,15 @@ def find_files(specs: Sequence[str], downloads: Path, exclude: Collection[Path] 
     return _tell_apart([replace(file, name=whole(file.name)) for file in found.values()])
 
 
-def _find(spec: str, downloads: Path, exclude: Collection[Path]) -> Iterator[InputFile]:
+def _find(spec: str, downloads: Downloads, exclude: Collection[Path]) -> Iterator[InputFile]:
     given = Path(spec).expanduser()
     if spec == "-":
-        yield InputFile("stdin", _store(sys.stdin.buffer, downloads), spec, named=True)
-    elif "://" in spec:
+        yield InputFile("stdin", _store(sys.stdin.buffer, downloads.temporary), spec, named=True)
+    elif is_remote(spec):
         yield from _remote(spec, downloads)
     elif given.is_fifo():  # it can be read only once
         with given.open("rb") as pipe:
-            yield InputFile("pipe", _store(pipe, downloads), spec, named=True)
+            yield InputFile("pipe", _store(pipe, downloads.temporary), spec, named=True)
     else:
         for path in [given] if given.exists() else map(Path, sorted(glob.glob(str(given), recursive=True))):
             if path.is_dir():
@@ -85,31 +116,31 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _remote(url: str, downloads: Path) -> Iterator[InputFile]:
+def _remote(url: str, downloads: Downloads) -> Iterator[InputFile]:
     with remote_errors(url):
         store, root = open_remote(url)
-        named = url.startswith("http") or store.isfile(root)
+        is_web = url.startswith("http")
+        named = is_web or store.isfile(root)
         paths = [root] if named else store.glob(root) if glob.has_magic(root) else store.find(root)
         for path in sorted(filter(store.isfile, paths)):
             info, origin = store.info(path), public(store.unstrip_protocol(path))
-            version = next((info[field] for field in VERSION_FIELDS if info.get(field)), None)
-            copy = downloads / hashlib.sha256(f"{origin} {version}".encode()).hexdigest()
-            if version is None or not copy.exists():
-                with store.open(
-                    path, "rb", **({"block_size": 0} if url.startswith("http") else {})
-                ) as stream:
-                    copy = _store(stream, downloads, copy if version else None)
             inside = path.startswith(root.rstrip("/") + "/")
             name = path[len(root) :].lstrip("/") if inside else PurePosixPath(origin).name
-            yield InputFile(name, copy, origin, named)
+            version = next((info[field] for field in VERSION_FIELDS if info.get(field)), None)
+            if version and not is_web:
+                copy = downloads.kept / hashlib.sha256(f"{origin} {version}".encode()).hexdigest()
+                yield InputFile(
+                    name, copy, origin, named, url=store.unstrip_protocol(path), url_size=info["size"]
+                )
+            else:
+                with store.open(path, "rb", **({"block_size": 0} if is_web else {})) as stream:
+                    yield InputFile(name, _store(stream, downloads.temporary), origin, named)
 
 
-def _store(stream: IO[bytes], folder: Path, path: Path | None = None) -> Path:
-    """Copy a stream into the folder, under its digest unless `path` is given."""
-    folder.mkdir(parents=True, exist_ok=True)
+def _store(stream: IO[bytes], folder: Path) -> Path:
     with tempfile.NamedTemporaryFile(dir=folder, delete=False) as copy:
         shutil.copyfileobj(stream, copy)
-    return Path(copy.name).replace(path or folder / file_digest(Path(copy.name)))
+    return Path(copy.name).replace(folder / file_digest(copy.name))
 
 
 def _tell_apart(files: list[InputFile]) -> list[InputFile]:
@@ -125,8 +156,3 @@ def _tell_apart(files: list[InputFile]) -> list[InputFile]:
         if longer == files:
             return files
         files = longer
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

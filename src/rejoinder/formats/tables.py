@@ -1,18 +1,16 @@
-"""CSV, TSV and Parquet, a row at a time."""
+"""CSV and TSV, a row at a time."""
 
 import csv
 import io
-import json
-import math
 import re
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
 from rejoinder.formats.chats import ANSWER_FIELDS, CHAT_FIELDS
 from rejoinder.formats.documents import CONTENT_FIELDS, bare_name
 from rejoinder.formats.json_values import NOT_UNICODE, Values, is_unicode
-from rejoinder.formats.limits import MAX_ROW, TOO_LONG, Broken, Unreadable
-from rejoinder.formats.prose import detect
+from rejoinder.formats.limits import MAX_ROW, Broken, Unreadable
+from rejoinder.formats.prose import encoding_of
 
 TEXT_COLUMNS = set(map(bare_name, (*CONTENT_FIELDS, *CHAT_FIELDS)))
 KNOWN_COLUMNS = {"id", *TEXT_COLUMNS}
@@ -29,7 +27,7 @@ def opens_a_table(head: bytes) -> bool:
 
 
 def read_csv(stream: io.BufferedReader) -> Values:
-    lines = io.TextIOWrapper(stream, _encoding(stream.peek()), "surrogateescape", newline="")
+    lines = io.TextIOWrapper(stream, encoding_of(stream.peek()), "surrogateescape", newline="")
     top = list(islice(lines, SAMPLE_LINES))
     skipped, delimiter = _find_header(top[:TITLE_LINES])
     csv.field_size_limit(MAX_ROW)
@@ -50,15 +48,6 @@ def read_csv(stream: io.BufferedReader) -> Values:
             header = _columns(cells)
         elif cells != header:
             yield number, _row(header, cells, delimiter)
-
-
-def _encoding(head: bytes) -> str:
-    """A few stray bytes in UTF-8 should cost their rows, not the file."""
-    encoding = json.detect_encoding(head[:4])
-    text = head.decode(encoding, "replace")
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    is_legacy = encoding == "utf-8" and 2 * text.count("\ufffd") > beyond_ascii
-    return detect(head).encoding if is_legacy else encoding
 
 
 def _find_header(lines: list[str]) -> tuple[int, str]:
@@ -109,30 +98,3 @@ def _row(header: list[str], cells: list[str], delimiter: str) -> dict[str, str] 
 
 def _has(columns: list[str], wanted: set[str]) -> bool:
     return any(bare_name(name) in wanted for name in columns)
-
-
-def read_parquet(stream: IO[bytes]) -> Values:
-    import pyarrow.parquet  # slow to import, and most runs never need it
-
-    try:
-        batches = pyarrow.parquet.ParquetFile(stream).iter_batches(batch_size=256)
-        yield from enumerate(chain.from_iterable(map(_rows_in, batches)), 1)
-    except (pyarrow.ArrowException, OSError, OverflowError) as error:
-        raise Unreadable(f"it is not a sound Parquet file ({' '.join(str(error).split())})") from None
-
-
-def _rows_in(batch: Any) -> list[Any]:
-    if batch.nbytes <= MAX_ROW:
-        return list(map(_plain, batch.to_pylist()))
-    return [TOO_LONG] if len(batch) == 1 else [*_rows_in(batch[:1]), *_rows_in(batch[1:])]
-
-
-def _plain(value: Any) -> Any:
-    """Without the nulls that Parquet invents for the fields a row never had."""
-    if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items() if inner is not None}
-    if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -4,10 +4,11 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rejoinder.errors import RejoinderError
 
@@ -149,3 +150,15 @@ def _splits_at_spaces(spec: dict[str, Any]) -> bool:
 def _splitters(spec: dict[str, Any]) -> list[dict[str, Any]]:
     splitter = spec.get("pre_tokenizer") or {}
     return list(splitter.get("pretokenizers", [splitter]))
+
+
+def context_length(name: str) -> int | None:
+    """The most tokens that a model can see at once, if its config says."""
+    from huggingface_hub import errors, hf_hub_download
+
+    with suppress(OSError, ValueError, errors.EntryNotFoundError):
+        path = Path(name, "config.json") if Path(name).exists() else hf_hub_download(name, "config.json")
+        config = json.loads(Path(path).read_bytes())
+        config = config.get("text_config") or config
+        return cast(int | None, config.get("max_position_embeddings") or config.get("n_positions"))
+    return None

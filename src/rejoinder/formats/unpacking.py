@@ -1,5 +1,7 @@
 """Open gzip, zstd and zip files as streams, within the limit on unpacked size."""
 
+import bz2
+import copy
 import gzip
 import io
 import lzma
@@ -34,6 +36,8 @@ class _Metered(io.RawIOBase):
     def __init__(self, stream: Any, allowance: Allowance) -> None:
         self.stream, self.allowance = stream, allowance
         self.damage: Exception | None = None
+        # zipfile unpacks all the LZMA that it reads, and reads as much as it is asked to give.
+        self.sip = 4096 if isinstance(stream, zipfile.ZipExtFile) else MB
 
     def readable(self) -> bool:
         return True
@@ -41,7 +45,9 @@ class _Metered(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         size = 0
         try:
-            while not self.damage and size < len(buffer) and (data := self.stream.read1(len(buffer) - size)):
+            while not self.damage and size < len(buffer):
+                if not (data := self.stream.read1(min(len(buffer) - size, self.sip))):
+                    break
                 buffer[size : size + len(data)] = data
                 size += len(data)
         except DAMAGE as error:
@@ -89,6 +95,12 @@ def unpacked(stream: io.BufferedReader, allowance: Allowance) -> io.BufferedRead
 
 def open_member(archive: zipfile.ZipFile, name: str, allowance: Allowance) -> io.BufferedReader:
     try:
-        return metered(archive.open(name), allowance)
+        entry = copy.copy(archive.getinfo(name))
+        if entry.compress_type != zipfile.ZIP_BZIP2:
+            return metered(archive.open(entry), allowance)
+        # zipfile unpacks each block of bzip2 whole, and a kilobyte may hold a gigabyte.
+        entry.compress_type, entry.file_size = zipfile.ZIP_STORED, entry.compress_size
+        del entry.CRC
+        return metered(bz2.BZ2File(archive.open(entry)), allowance)
     except (RuntimeError, zipfile.BadZipFile) as error:  # a password, or an unknown method
         raise Unreadable(f"{name} cannot be unpacked ({error})") from None

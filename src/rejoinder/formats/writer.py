@@ -4,15 +4,16 @@ import gzip
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import MB
+from rejoinder.rows.records import Json
 
 ROW_SUFFIX = re.compile(r"(?i)\.(jsonl(\.gz|\.zst)?|ndjson|json|parquet)$")
 
@@ -21,7 +22,7 @@ ROW_SUFFIX = re.compile(r"(?i)\.(jsonl(\.gz|\.zst)?|ndjson|json|parquet)$")
 def atomic(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     try:
         with partial.open("wb") as file:
             yield file
@@ -39,22 +40,32 @@ def sync(file: IO[Any]) -> None:
 def write_rows(rows: Rows, name: str, out: IO[bytes]) -> None:
     """Write JSONL, or what `name` ends in: .gz, .zst, .json or .parquet."""
     suffix = Path(name).suffix.lower()
-    with rows.path.open("rb") as lines:
-        if suffix == ".parquet":
-            _write_parquet(rows, name, out)
-        elif suffix == ".json":
-            out.write(b"[")
-            out.writelines((b",\n" if n else b"\n") + line.rstrip() for n, line in enumerate(lines))
-            out.write(b"\n]\n")
-        elif suffix == ".gz":
-            with gzip.GzipFile("", "wb", 6, out, mtime=0) as packed:
-                shutil.copyfileobj(lines, packed, MB)
-        elif suffix == ".zst":
-            import zstandard
+    if suffix == ".parquet":
+        _write_parquet(rows, name, out)
+    elif suffix == ".json":
+        out.write(b"[")
+        for number, line in enumerate(rows.lines()):
+            out.write((b",\n" if number else b"\n") + line.rstrip())
+        out.write(b"\n]\n")
+    else:
+        with _packing(suffix, out) as packed:
+            for shard in range(len(rows.shards)):
+                with rows.open(shard) as file:
+                    packed.write(file.read())
 
-            zstandard.ZstdCompressor().copy_stream(lines, out)
-        else:
-            shutil.copyfileobj(lines, out, MB)
+
+def _packing(suffix: str, out: IO[bytes]) -> Any:
+    if suffix == ".zst":
+        import zstandard
+
+        return zstandard.ZstdCompressor().stream_writer(out, closefd=False)
+    return gzip.GzipFile("", "wb", 6, out, mtime=0) if suffix == ".gz" else nullcontext(out)
+
+
+def _row_groups(rows: Rows) -> Iterator[list[Json]]:
+    lines = rows.lines()
+    while batch := list(map(json.loads, islice(lines, 1 + 16 * MB * rows.count // (rows.size + 1)))):
+        yield batch
 
 
 def _write_parquet(rows: Rows, name: str, out: IO[bytes]) -> None:
@@ -63,8 +74,7 @@ def _write_parquet(rows: Rows, name: str, out: IO[bytes]) -> None:
     # A column has one type, so a field whose type varies is stored as JSON text.
     types: dict[str, Any] = {}
     as_json: set[str] = set()
-    for piece in rows.pieces(16 * MB):
-        batch = list(piece)
+    for batch in _row_groups(rows):
         for field in dict.fromkeys(key for row in batch for key in row):
             try:
                 found = pyarrow.array([row.get(field) for row in batch]).type
@@ -77,7 +87,7 @@ def _write_parquet(rows: Rows, name: str, out: IO[bytes]) -> None:
     schema = pyarrow.schema(types | dict.fromkeys(as_json, pyarrow.string()))
     try:
         with pyarrow.parquet.ParquetWriter(out, schema) as writer:
-            for piece in rows.pieces(16 * MB):
+            for piece in _row_groups(rows):
                 batch = [row | {f: json.dumps(row[f]) for f in as_json & row.keys()} for row in piece]
                 writer.write_table(pyarrow.Table.from_pylist(batch, schema))
     except pyarrow.ArrowException as error:

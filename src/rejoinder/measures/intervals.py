@@ -19,7 +19,7 @@ def mean_of(values: Sequence[float]) -> Interval:
     """Student's interval for the mean of one value from each episode."""
     if len(values) < 2:
         return Interval(value=values[0] if values else None)
-    mean, margin = fmean(values), _t(len(values)) * math.sqrt(variance(values) / len(values))
+    mean, margin = fmean(values), t_value(len(values) - 1) * math.sqrt(variance(values) / len(values))
     return _rounded(mean, mean - margin, mean + margin)
 
 
@@ -33,15 +33,16 @@ def rate_of(rates: Sequence[float], conversations: int) -> Interval:
         return mean_of(rates)
     rate, spread, most = fmean(rates), variance(rates) / len(rates), 2 * conversations
     trials = min(rate * (1 - rate) / spread, most) if spread else most
-    pull = _t(len(rates)) ** 2 / trials
+    pull = t_value(len(rates) - 1) ** 2 / trials
     centre, margin = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     return _rounded(rate, max(0, centre - margin) / (1 + pull), (centre + margin) / (1 + pull))
 
 
-def _t(episodes: int) -> float:
+def t_value(freedom: int) -> float:
+    """How many standard errors a 95% interval reaches on each side."""
     from scipy.special import stdtrit  # slow to import
 
-    return float(stdtrit(episodes - 1, 0.975))
+    return float(stdtrit(freedom, 0.975))
 
 
 def _rounded(value: float, low: float, high: float) -> Interval:

@@ -8,10 +8,10 @@ from typing import Any
 from rejoinder.models.budget import Budget
 from rejoinder.models.jobs import Task
 from rejoinder.models.model import Reply, Request, Usage
-from rejoinder.rows.records import Fact, Finding, Note, Table
+from rejoinder.rows.notes import Finding, Note, Preview, Table
 
 REMEDIES = {
-    "failed": "Run again with --retry-failed to try just those.",
+    "failed": "Run again to finish them. No other call is repeated.",
     "refused": "Use another model for them, or run again with --retry-failed.",
     "overflow": "Send less text, or give the server a longer context and run again with --retry-failed.",
 }
@@ -43,7 +43,8 @@ class Account:
         for outcome, count in self._lost.items():
             said = f' The server said: "{self._errors[outcome]}"' if self._errors[outcome] else ""
             problem = f'{count:,} of {self.rows:,} rows ended as "{outcome}".{said}'
-            yield Finding(problem, REMEDIES[outcome], fails=self._lost.total() == self.rows)
+            lacking = outcome == "failed" or self._lost.total() > self.rows / 2
+            yield Finding(problem, REMEDIES[outcome], fails=lacking, incomplete=lacking)
         if self.unfinished:
             cause = f"The cap was reached after {self._budget.describe(self._budget.spent)}: " * capped
             how = "" if capped else " without --finished-only"
@@ -51,8 +52,9 @@ class Account:
                 how = " with a higher cap"
             yield Finding(
                 f"{cause}{self.unfinished:,} of {self.rows:,} rows are unfinished, and were left out.",
-                f"Run again{how} to carry on. No call is repeated.",
-                fails=capped,
+                f"Run again{how} to finish them. No call is repeated.",
+                fails=True,
+                incomplete=True,
             )
 
     def _line(self, model: str, outcome: str) -> dict[str, Any]:
@@ -86,13 +88,12 @@ class Estimate:
 
     def notes(self, capped: bool) -> Iterator[Note]:
         if self._first is None:
-            yield Fact("dry_run", f"None of the {self._rows:,} rows needs a new call.")
+            yield Preview(f"None of the {self._rows:,} rows needs a new call.")
             return
         prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in self._first.messages)
         cost = self._budget.cost(self._usage)
         price = "Give --input-price and --output-price to see the cost." if cost is None else ""
-        yield Fact(
-            "dry_run",
+        yield Preview(
             f"The first prompt:\n\n{prompt}\n\n"
             f"{self._unfinished:,} of {self._rows:,} rows need {self._calls:,} calls, and more if any is "
             f"asked again: about {self._budget.describe(self._usage)} ({self._usage.input_tokens:,} in, "

@@ -1,7 +1,7 @@
 """How fast calls may go, and how much they may spend."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import monotonic
 
 from rejoinder.models.model import Request, Usage
@@ -43,9 +43,25 @@ class Budget:
     cost_cap: float | None
     token_cap: int | None
     reply_tokens: int = 0  # a length that the user has set for every reply, over each request's own
-    spent: Usage = Usage()  # noqa: RUF009
+    _answered: Usage = Usage()  # noqa: RUF009
     _promised: Usage = Usage()  # noqa: RUF009
-    _expected: Usage = Usage()  # the most that was estimated for the calls in `spent`  # noqa: RUF009
+    _expected: Usage = Usage()  # the most that was estimated for the calls that were answered  # noqa: RUF009
+    _wasted: list[Usage] = field(default_factory=list)  # any thread may add to it
+
+    @property
+    def spent(self) -> Usage:
+        return sum(self._wasted, self._answered)
+
+    def waste(self, usage: Usage) -> None:
+        """Count a try that may be billed, though it gave no reply to use."""
+        if usage.total:
+            self._wasted.append(usage)
+
+    def has_room(self, promised: Usage | None = None) -> bool:
+        """For the calls in flight, or for these in their place."""
+        worst = self.spent + self._raised(promised or self._promised)
+        too_many = self.token_cap is not None and worst.total > self.token_cap
+        return not (too_many or (self.cost_cap is not None and (self.cost(worst) or 0) > self.cost_cap))
 
     def cost(self, usage: Usage) -> float | None:
         if self.input_price is None or self.output_price is None:
@@ -58,14 +74,9 @@ class Budget:
     def reserve(self, request: Request) -> bool:
         """Set aside enough for a call, if there is enough."""
         promised = self._promised + self.most(request)
-        if self.token_cap is not None or self.cost_cap is not None:
-            if self._promised.total and not self.spent.total:
-                return False
-            worst = self.spent + self._raised(promised)
-            if self.token_cap is not None and worst.total > self.token_cap:
-                return False
-            if self.cost_cap is not None and (self.cost(worst) or 0) > self.cost_cap:
-                return False
+        is_capped = self.token_cap is not None or self.cost_cap is not None
+        if is_capped and ((self._promised.total and not self._answered.total) or not self.has_room(promised)):
+            return False
         self._promised = promised
         return True
 
@@ -73,15 +84,15 @@ class Budget:
         most = self.most(request)
         self._promised += Usage(-most.input_tokens, -most.output_tokens)
         if used.total:
-            self.spent, self._expected = self.spent + used, self._expected + most
+            self._answered, self._expected = self._answered + used, self._expected + most
 
     def _raised(self, estimate: Usage) -> Usage:
         def scaled(tokens: int, counted: int, expected: int) -> int:
             return max(tokens, tokens * counted // max(expected, 1))
 
         return Usage(
-            scaled(estimate.input_tokens, self.spent.input_tokens, self._expected.input_tokens),
-            scaled(estimate.output_tokens, self.spent.output_tokens, self._expected.output_tokens),
+            scaled(estimate.input_tokens, self._answered.input_tokens, self._expected.input_tokens),
+            scaled(estimate.output_tokens, self._answered.output_tokens, self._expected.output_tokens),
         )
 
     def describe(self, usage: Usage) -> str:

@@ -1,10 +1,34 @@
 """Who the model is told to be."""
 
 from pathlib import Path
+from typing import Annotated
 
-from rejoinder.engine.step import Settings
-from rejoinder.formats.cards import read_card
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+from rejoinder.engine.settings import Settings
+from rejoinder.formats.cards import Card, read_card
 from rejoinder.rows.records import Message
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Named(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: Text
+
+
+class Character(Named):
+    system: str = ""
+    greeting: str = ""
+
+    @classmethod
+    def of(cls, card: Card) -> "Character":
+        return Character(name=card.name, system=card.system_message(), greeting=card.greeting())
+
+    def opening(self) -> list[Message]:
+        parts = {"system": self.system.strip(), "assistant": self.greeting.strip()}
+        return [{"role": role, "content": text} for role, text in parts.items() if text]
 
 
 class CharacterSettings(Settings):
@@ -14,5 +38,6 @@ class CharacterSettings(Settings):
     """A character card, JSON or PNG. Its text comes first in the system message."""
 
     def opening(self) -> list[Message]:
-        parts = [read_card(self.card).system_message() if self.card else None, self.system]
-        return [{"role": "system", "content": "\n\n".join(filter(None, parts))}] if any(parts) else []
+        """Without a greeting, since the user speaks first."""
+        parts = [Character.of(read_card(self.card)).system if self.card else None, self.system]
+        return Character(name="given", system="\n\n".join(filter(None, parts))).opening()

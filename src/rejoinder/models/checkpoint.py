@@ -10,6 +10,7 @@ from rejoinder.models.model import Outcome, Reply, Sampling, Usage
 from rejoinder.models.pretrained import (
     context_of,
     has_fast_bf16,
+    is_stored_in_bf16,
     load_model,
     load_tokenizer,
     weights_fingerprint,
@@ -87,7 +88,7 @@ class Checkpoint:
 
     @cached_property
     def _decoder(self) -> "Decoder":
-        model = load_model(self.name, has_fast_bf16())
+        model = load_model(self.name, has_fast_bf16() and is_stored_in_bf16(self.name))
         from rejoinder.models.decoding import Decoder  # it imports torch
 
         return Decoder(model, self.renderer.stops(model.generation_config.eos_token_id), self.context)

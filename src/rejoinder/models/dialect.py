@@ -5,12 +5,12 @@ import re
 from typing import Any
 
 from rejoinder.models.model import Request
-from rejoinder.models.providers import CONSTRAINTS, Provider
+from rejoinder.models.providers import CONSTRAINTS, NO_PENALTY, Provider
 
 TOP_LOGPROBS = 20
 SAMPLING = ("top_k", "top_p", "temperature")
 # What a request can do without, in the order in which it is given up.
-OPTIONAL = (*CONSTRAINTS, "logprobs", "seed", *SAMPLING)
+OPTIONAL = (*CONSTRAINTS, *NO_PENALTY, "logprobs", "seed", *SAMPLING)
 
 
 class Dialect:
@@ -32,11 +32,13 @@ class Dialect:
             "seed": request.seed,
             "grammar": "root ::= " + " | ".join(map(json.dumps, choices)) if choices else None,
             "structured_outputs": {"choice": choices} if choices else None,
+            **({} if request.logprobs else NO_PENALTY),
         }
         if request.logprobs and "logprobs" not in self._lacks:
             fields |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
         if self._is_transformers and sampling.temperature:  # it ignores the temperature unless told to sample
-            fields["generation_config"] = json.dumps({"do_sample": True, "top_k": sampling.top_k})
+            settings = {"do_sample": True, "top_k": sampling.top_k, "repetition_penalty": 1.0}
+            fields["generation_config"] = json.dumps(settings)
         fields = {name: value for name, value in fields.items() if name not in self._lacks} | self._extra
         return {name: value for name, value in fields.items() if value is not None}
 
@@ -47,7 +49,7 @@ class Dialect:
 
     def accept(self, body: dict[str, Any]) -> None:
         """These settings work. An error that merely quotes one row's request must not cost the rest them."""
-        self._accepted.update((name, str(body.get(name))) for name in SAMPLING)
+        self._accepted.update((name, str(body.get(name))) for name in (*SAMPLING, *NO_PENALTY))
 
     def adapt(self, body: dict[str, Any], complaint: str, guess: bool) -> None:
         """Give up a field that the server complains of. If it names none, `guess` picks one."""

@@ -15,18 +15,19 @@ import httpx2
 
 from rejoinder.engine.keys import digest
 from rejoinder.errors import RejoinderError
-from rejoinder.models.budget import Pace
+from rejoinder.models.budget import Budget, Pace
 from rejoinder.models.dialect import Dialect
 from rejoinder.models.model import Reply, Request
 from rejoinder.models.providers import find_key, may_use_proxy, provider_of, without_key
 from rejoinder.models.responses import Fault, interpret
 from rejoinder.rows.records import Message
+from rejoinder.text.api_keys import redacted, secrets_in
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30  # seconds between tries; each wait is twice the last
 LONGEST_RETRY_AFTER = 600
 CONNECT_TIMEOUT = 5
 PROBE: Sequence[Message] = [{"role": "user", "content": "Hello."}]
-OF_ONE_ROW = ("passing", "slow", "invalid")  # faults that one request may bring on itself
+OF_ONE_ROW = ("passing", "slow", "odd", "invalid")  # faults that one request may bring on itself
 CARRY_ON = "Finished calls are kept: run the same command again to carry on."
 ADVICE = {
     "key": "Check the key, and that --key-variable names the variable that holds it.",
@@ -34,6 +35,7 @@ ADVICE = {
     "address": "Check --model, and that --endpoint is the base URL, which usually ends in /v1.",
     "unreachable": "Check --endpoint, and that the server is running.",
     "invalid": "Check --model, --extra and what your key may use.",
+    "odd": "Check that the server speaks OpenAI's chat completions.",
     "slow": "Lower --concurrency, or raise --timeout.",
     "passing": "Wait for the server to recover, or lower --concurrency or --requests-per-minute.",
 }
@@ -52,7 +54,10 @@ class Endpoint:
         retries: int,
         timeout: float,
         pace: Pace,
+        budget: Budget,
     ) -> None:
+        self._budget, self._secrets = budget, list(secrets_in({"endpoint": url, "extra": extra}))
+        self._shown = redacted({"endpoint": url})["endpoint"]
         self.identity = digest(url, model, sorted(extra.items()))
         self._url, self._key_variable, self._retries, self._pace = url, key_variable, retries, pace
         self._timeout = httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT)
@@ -80,6 +85,8 @@ class Endpoint:
             result = self._send(request)
             if isinstance(result, Reply):
                 return result
+            if result.billed.total and not self._budget.has_room():
+                return Reply("", "failed", error=f"{result.message}; the cap leaves no room for another try")
             if tried >= self._tries(result):
                 break
             self._back_off(result, tried)
@@ -93,8 +100,8 @@ class Endpoint:
         match fault.kind:
             case "unreachable" if not self._answers:
                 return min(most, 3)  # a server that has never answered is probably not there
-            case "slow":
-                return min(most, 2)  # each try takes the whole timeout, and may be charged for
+            case "slow" | "odd":
+                return min(most, 2)  # each try may be charged for, and is likely to end the same way
             case "passing" | "unreachable":
                 return most
         return 1
@@ -102,7 +109,9 @@ class Endpoint:
     def _is_well(self, request: Request) -> bool:
         """Whether a trivial request gets through. If not, the row is not to blame, and is not marked."""
         sampling = replace(request.sampling, max_tokens=min(request.sampling.max_tokens, 16))
-        return isinstance(self._send(replace(request, messages=PROBE, sampling=sampling)), Reply)
+        if isinstance(probed := self._send(replace(request, messages=PROBE, sampling=sampling)), Reply):
+            self._budget.waste(probed.usage)
+        return isinstance(probed, Reply)
 
     def _back_off(self, fault: Fault, tried: int) -> None:
         if fault.wait is not None:
@@ -123,7 +132,8 @@ class Endpoint:
                 self._answers += 1
                 if result.text:
                     self._dialect.accept(body)
-                return replace(result, unsent=self._dialect.unsent(request, body))
+                return replace(result, unsent=(*self._dialect.unsent(request, body), *result.unsent))
+            self._budget.waste(result.billed)
             if result.kind != "invalid":
                 return result
             probing = request.messages is PROBE
@@ -142,18 +152,25 @@ class Endpoint:
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             return Fault("unreachable", f"no connection ({error})")
         except httpx2.TimeoutException:
-            return Fault("slow", f"no reply within the --timeout of {self._timeout.read:g} seconds")
+            return Fault(
+                "slow",
+                f"no reply within the --timeout of {self._timeout.read:g} seconds",
+                billed=self._budget.most(request),
+            )
         except httpx2.RequestError as error:
-            return Fault("passing", f"the connection broke ({type(error).__name__})")
+            return Fault(
+                "passing", f"the connection broke ({type(error).__name__})", billed=self._budget.most(request)
+            )
         finally:
             self._idle.append(client)
         wait = _seconds(response.headers.get("Retry-After"))
-        # A short key is a placeholder, and may be a word of the reply.
-        secret = len(key) >= (12 if response.is_success else 4)
         text = response.text
         if response.has_redirect_location:
             text = f"it redirects to {response.headers['Location']}, and no redirect is followed"
-        return interpret(request, response.status_code, without_key(text, key) if secret else text, wait)
+        for secret in [key, *self._secrets]:
+            if len(secret) >= (12 if response.is_success else 4):  # a short one may be a word of the reply
+                text = without_key(text, secret)
+        return interpret(request, response.status_code, text, wait)
 
     def _client(self) -> httpx2.Client:
         """It follows no redirect, so text goes only where it is sent."""
@@ -170,7 +187,7 @@ class Endpoint:
 
     def _fatal(self, fault: Fault, advice: str = "") -> RejoinderError:
         message = fault.message.rstrip(".")
-        return RejoinderError(f"{self._url} failed: {message}. {advice or ADVICE[fault.kind]} {CARRY_ON}")
+        return RejoinderError(f"{self._shown} failed: {message}. {advice or ADVICE[fault.kind]} {CARRY_ON}")
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -13,15 +13,15 @@ wants its requests in batches, a dry run, and a replay from the journal.
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
-from typing import Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from rejoinder.models.budget import Budget
 from rejoinder.models.journal import Journal, Key, key_of
-from rejoinder.models.model import Model, Outcome, Reply, Request
-from rejoinder.rows.records import Drop, Row
+from rejoinder.models.model import Model, Outcome, Reply, Request, Usage
+from rejoinder.rows.records import Drop
 
 T = TypeVar("T")
 Job: TypeAlias = Generator[Request, Reply, T]
@@ -46,7 +46,7 @@ def insist(request: Request, on: tuple[Outcome, ...] = ("empty", "cut_off"), tri
 class Task(Generic[T]):
     """One row's job, and how far it has got."""
 
-    row: Row
+    row: Any
     job: Job[T]
     replies: list[Reply] = field(default_factory=list)
     result: T | Drop | None = None
@@ -58,7 +58,7 @@ class Task(Generic[T]):
 
 @dataclass
 class Scheduler(Generic[T]):
-    job: Callable[[Row], Job[T]]
+    job: Callable[[Any], Job[T]]
     model: Model
     journal: Journal
     scope: str
@@ -73,11 +73,12 @@ class Scheduler(Generic[T]):
     def __post_init__(self) -> None:
         self._waiting: dict[Key, list[Task[T]]] = {}  # equal requests share one call
         self._unsent: Calls = {}
+        self._redone: set[Key] = set()
         self._ready: SimpleQueue[Calls | None] = SimpleQueue()  # None sends a caller home
-        self._arrivals: SimpleQueue[tuple[Calls, list[Reply]] | Exception] = SimpleQueue()
+        self._arrivals: SimpleQueue[tuple[Calls, list[Reply], bool] | Exception] = SimpleQueue()
         self._due = self._callers = 0  # arrivals to come, and threads that make calls
 
-    def run(self, rows: Iterable[Row]) -> Iterator[Task[T]]:
+    def run(self, rows: Iterable[Any]) -> Iterator[Task[T]]:
         window, unread = deque[Task[T]](), iter(rows)
         most_calls, most_rows = self.concurrency + self.spare, LOOKAHEAD * self.concurrency
         while True:
@@ -107,11 +108,18 @@ class Scheduler(Generic[T]):
                 task.result = Drop(task.row["id"], "no_output") if end.value is None else end.value
                 return
             key = key_of(request, self.scope)
-            if key == task.redo or not (reply := self.journal.get(key)):
+            if key == task.redo:
+                self._redone.add(key)
+            if key == task.redo or not (reply := self._answered(key)):
                 task.stored = None
                 self._enqueue(task, key, request)
                 return
             task.stored = key
+
+    def _answered(self, key: Key) -> Reply | None:
+        """A call that failed is no answer, so the next run makes it again."""
+        reply = self.journal.get(key)
+        return reply if reply and reply.outcome != "failed" else None
 
     def _enqueue(self, task: Task[T], key: Key, request: Request) -> None:
         if not self.calling:
@@ -155,13 +163,21 @@ class Scheduler(Generic[T]):
 
     def _call(self, calls: Calls) -> None:
         try:
-            replies = self.model.answer(list(calls.values()))
-            for key, reply in zip(calls, replies, strict=True):
-                self.journal.put(key, reply)
-            self._arrivals.put((calls, replies))
+            self._arrivals.put((calls, *self._replies(calls)))
         except Exception as error:
             self._arrivals.put(error)
             self.model.stop()  # before this caller takes a spare call
+
+    def _replies(self, calls: Calls) -> tuple[list[Reply], bool]:
+        """And whether this run paid for them. Another may have done so since they were asked for."""
+        key = next(iter(calls))
+        with nullcontext() if self.model.batched else self.journal.claim(key):
+            if len(calls) == 1 and key not in self._redone and (reply := self._answered(key)):
+                return [reply], False
+            replies = self.model.answer(list(calls.values()))
+            for key, reply in zip(calls, replies, strict=True):
+                self.journal.put(key, reply)
+        return replies, True
 
     def _receive(self) -> None:
         if not self._due:
@@ -170,9 +186,9 @@ class Scheduler(Generic[T]):
         self._due -= 1
         if isinstance(arrival, Exception):
             raise arrival
-        calls, replies = arrival
+        calls, replies, paid = arrival
         for (key, request), reply in zip(calls.items(), replies, strict=True):
-            self.budget.settle(request, reply.usage)
+            self.budget.settle(request, reply.usage if paid else Usage())
             for task in self._waiting.pop(key):
                 self._advance(task, reply)
                 self.moved(task)

@@ -3,14 +3,15 @@
 import json
 import sqlite3
 import threading
+from contextlib import AbstractContextManager, closing
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from rejoinder.engine.keys import digest
+from rejoinder.engine.locks import locked
 from rejoinder.errors import RejoinderError
+from rejoinder.formats.versions import check_version
 from rejoinder.models.model import Reply, Request, Token, Usage
 
 FORMAT = 1
@@ -46,17 +47,18 @@ class Journal:
         self.path, self._lock = state / "journal.sqlite", threading.Lock()
         state.mkdir(parents=True, exist_ok=True)
         self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
-        with FileLock(state / "journal.lock"):  # SQLite does not wait its turn to switch to WAL
-            if (found := self._run("PRAGMA user_version")[0]) > FORMAT:
-                raise RejoinderError(
-                    f"{self.path} has format {found}, and this Rejoinder reads {FORMAT}. Upgrade Rejoinder."
-                )
+        with locked(state, "journal"):  # SQLite does not wait its turn to switch to WAL
+            check_version(self.path, self._run("PRAGMA user_version")[0], FORMAT)
             for statement in SCHEMA.split(";"):
                 self._run(statement)
 
     def close(self) -> None:
         with self._lock:
             self._db.close()
+
+    def claim(self, key: Key) -> AbstractContextManager[None]:
+        """Held while a call is made, so that another run which wants the same reply waits for this one."""
+        return locked(self.path.parent, f"call-{key[0][:32]}-{key[1]}")
 
     def get(self, key: Key) -> Reply | None:
         found = self._run("SELECT reply FROM replies WHERE request = ? AND repeat = ?", *key)
@@ -87,3 +89,11 @@ class Journal:
                 f"Cannot use the call journal {self.path}: {error}. Check the disk's free space. "
                 "If the file is damaged, restore it from a backup, or move it away to start a new one."
             ) from None
+
+
+def merge_journals(path: Path, other: Path) -> int:
+    """Add the replies that only the other journal has, and count them."""
+    with closing(sqlite3.connect(path, timeout=60)) as journal, journal:
+        journal.execute("ATTACH ? AS other", [str(other)])
+        journal.execute("INSERT OR IGNORE INTO rounds SELECT * FROM other.rounds")
+        return journal.execute("INSERT OR IGNORE INTO replies SELECT * FROM other.replies").rowcount

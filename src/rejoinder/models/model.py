@@ -12,6 +12,7 @@ Outcome: TypeAlias = Literal["ok", "empty", "cut_off", "refused", "overflow", "f
 
 BYTES_PER_TOKEN = 3.5  # English prose takes about 4, so estimates err on the high side
 TOKENS_PER_MESSAGE = 5
+ROOM_TO_REASON = 4096  # further tokens, for a model that spent its own on thinking
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from rejoinder.engine.keys import digest
 from rejoinder.errors import RejoinderError, require_extra
-from rejoinder.formats.sources import file_digest
+from rejoinder.formats.remote import file_digest
 from rejoinder.models.rendering import PLAIN_TEMPLATE
 
 WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
@@ -72,12 +72,20 @@ def load_model(name: str, bf16: bool) -> Any:
 
 def context_of(name: str) -> int:
     """The most tokens that a model can see at once."""
+    return int(getattr(_config(name).get_text_config(), "max_position_embeddings", None) or 8192)
+
+
+def is_stored_in_bf16(name: str) -> bool:
+    """If not, loading it so would round away the small changes that a gentle top-up made."""
+    return str(_config(name).dtype).endswith("bfloat16")
+
+
+def _config(name: str) -> Any:
     prepare_libraries()
     from transformers import AutoConfig
 
     with _loading(name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False).get_text_config()
-    return int(getattr(config, "max_position_embeddings", None) or 8192)
+        return AutoConfig.from_pretrained(name, trust_remote_code=False)
 
 
 def weights_fingerprint(name: str) -> str:

@@ -8,8 +8,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from rejoinder.errors import RejoinderError
+from rejoinder.text.api_keys import redacted
 
 CONSTRAINTS = ("grammar", "structured_outputs")  # llama.cpp's and vLLM's
+# Unless told, llama.cpp applies its own setting, and vLLM the model's. Either would hide loops.
+NO_PENALTY = {"repeat_penalty": 1.0, "repetition_penalty": 1.0}
 
 
 @dataclass(frozen=True)
@@ -20,14 +23,16 @@ class Provider:
 
 
 PROVIDERS = {
-    "api.openai.com": Provider("OPENAI_API_KEY", (*CONSTRAINTS, "top_k", "max_tokens")),
+    "api.openai.com": Provider("OPENAI_API_KEY", (*CONSTRAINTS, *NO_PENALTY, "top_k", "max_tokens")),
     # While DeepSeek thinks, it ignores the temperature.
     "api.deepseek.com": Provider(
-        "DEEPSEEK_API_KEY", (*CONSTRAINTS, "top_k", "seed"), {"thinking": {"type": "disabled"}}
+        "DEEPSEEK_API_KEY", (*CONSTRAINTS, *NO_PENALTY, "top_k", "seed"), {"thinking": {"type": "disabled"}}
     ),
     # Left to itself, OpenRouter cuts the middle out of a prompt that is too long for a small model.
     "openrouter.ai": Provider(
-        "OPENROUTER_API_KEY", CONSTRAINTS, {"plugins": [{"id": "context-compression", "enabled": False}]}
+        "OPENROUTER_API_KEY",
+        (*CONSTRAINTS, "repeat_penalty"),
+        {"plugins": [{"id": "context-compression", "enabled": False}]},
     ),
 }
 
@@ -75,7 +80,7 @@ def variable_name(typed: str) -> str:
 
 def find_key(url: str, variable: str | None) -> str:
     """The key for an endpoint, or "" if it has none. A provider's key goes to that provider alone."""
-    own = provider_of(url).key_variable
+    own, url = provider_of(url).key_variable, redacted({"endpoint": url})["endpoint"]
     for host, provider in PROVIDERS.items():
         if variable == provider.key_variable != own:
             raise RejoinderError(

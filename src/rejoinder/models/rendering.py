@@ -59,9 +59,11 @@ class Renderer:
             target.append(self.tokenizer.eos_token_id)
         return Rendered(ids + target, [False] * len(ids) + [True] * len(target))
 
-    def fit(self, history: Sequence[Message], limit: int, reply: str | None = None) -> list[Message]:
+    def fit(
+        self, history: Sequence[Message], limit: int, reply: str | None = None, keeping: str | None = None
+    ) -> list[Message]:
         """The history without as few of its oldest turns as will bring it within `limit` tokens."""
-        fitted = trimmed(history, limit, lambda kept: len(self.render(kept, reply).ids))
+        fitted = trimmed(history, limit, lambda kept: len(self.render(kept, reply).ids), keeping)
         if fitted is None:
             raise TooLong(f"The card and the last turn alone take more than the {limit:,} tokens that fit.")
         return fitted

@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -23,15 +24,23 @@ OVERFLOW = re.compile(
 REFUSAL = re.compile(
     r"content[_ ](?:filter|policy|management|exists risk)|moderation|flagged|guardrail", re.IGNORECASE
 )
-FINISHES: dict[str | None, Outcome] = {"stop": "ok", "length": "cut_off", "content_filter": "refused"}
+FINISHES: dict[str, Outcome] = {
+    **dict.fromkeys(["stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete"], "ok"),
+    **dict.fromkeys(["length", "max_tokens", "model_length", "token_limit"], "cut_off"),
+    **dict.fromkeys(["content_filter", "content_filtered", "guardrail_intervened", "refusal"], "refused"),
+}
+PASSING_FINISHES = ("error", "aborted", "insufficient_system_resource")
+CACHE_FULL = "Context size has been exceeded"  # llama.cpp, to all the requests that share its cache
+OLLAMA = "fp_ollama"  # it applies the model's own penalty, and has no field to say otherwise
 LOGPROB_TOKENS = 16  # the end of a reply is enough for a score, and keeps the journal small
 
 
 @dataclass(frozen=True)
 class Fault:
-    kind: Literal["passing", "slow", "unreachable", "invalid", "key", "money", "address"]
+    kind: Literal["passing", "slow", "odd", "unreachable", "invalid", "key", "money", "address"]
     message: str
     wait: float | None = None  # what Retry-After asked for
+    billed: Usage = Usage()  # noqa: RUF009
 
 
 def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -74,16 +83,40 @@ class _Choice(BaseModel):
 class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None  # Gemini counts its thinking here alone
+
+    def of(self, request: Request, written: int) -> Usage:
+        prompt = self.prompt_tokens or request.most_usage.input_tokens
+        reply = max(self.completion_tokens or written, (self.total_tokens or 0) - prompt)
+        return Usage(prompt, reply, estimated=not self.prompt_tokens)
 
 
-class _Completion(BaseModel):
+class _Billing(BaseModel):
+    usage: Annotated[_Usage | None, WrapValidator(_or_none)] = None
+
+
+class _Completion(_Billing):
     choices: list[_Choice] = Field(min_length=1)
     model: str | None = None
-    usage: Annotated[_Usage | None, WrapValidator(_or_none)] = None
+    system_fingerprint: Any = None
     error: Any = None
 
 
 def interpret(request: Request, status: int, body: str, wait: float | None) -> Reply | Fault:
+    """A fault is taken to be billed if it counts its tokens, or if it came after the server had begun."""
+    if isinstance(result := _interpret(request, status, body, wait), Reply) and result.usage.total:
+        return result
+    counted = None
+    with suppress(ValueError):
+        counted = _Billing.model_validate_json(body).usage
+    if isinstance(result, Reply):
+        return replace(result, usage=counted.of(request, 0)) if counted else result
+    return replace(
+        result, billed=counted.of(request, 0) if counted else request.most_usage if status == 200 else Usage()
+    )
+
+
+def _interpret(request: Request, status: int, body: str, wait: float | None) -> Reply | Fault:
     if status != 200:
         return _error(status, body, wait)
     try:
@@ -93,8 +126,11 @@ def interpret(request: Request, status: int, body: str, wait: float | None) -> R
     choice = completion.choices[0]
     if error := completion.error or choice.error:
         return _error(status, json.dumps({"error": error}), wait)
-    if choice.finish_reason not in FINISHES:
-        return Fault("passing", f'the reply ended with the reason "{choice.finish_reason}"')
+    if (finish := str(choice.finish_reason).lower()) not in FINISHES:
+        return Fault(
+            "passing" if finish in PASSING_FINISHES else "odd",
+            f'the reply ended with the reason "{choice.finish_reason}"',
+        )
     return _reply(request, completion)
 
 
@@ -103,19 +139,16 @@ def _reply(request: Request, completion: _Completion) -> Reply:
     content = choice.message.content or ""
     written = content if isinstance(content, str) else "".join(part.text for part in content)
     text = strip_reasoning(written).strip()
-    outcome = "refused" if choice.message.refusal else FINISHES[choice.finish_reason]
-    usage = Usage(
-        counted.prompt_tokens or request.most_usage.input_tokens,
-        counted.completion_tokens or estimate_tokens(written),
-        estimated=not counted.prompt_tokens,
-    )
+    outcome = "refused" if choice.message.refusal else FINISHES[str(choice.finish_reason).lower()]
+    usage = counted.of(request, estimate_tokens(written))
     positions = (choice.logprobs and choice.logprobs.content) or []
     tokens = tuple(
         Token(place.token, {c.token: c.logprob for c in place.top_logprobs or [] if c.logprob is not None})
         for place in positions[-LOGPROB_TOKENS:]
     )
     outcome = "empty" if outcome == "ok" and not text else outcome
-    return Reply(text, outcome, completion.model or "", usage, tokens, choice.message.refusal or "")
+    unsent = ("repetition_penalty",) if completion.system_fingerprint == OLLAMA else ()
+    return Reply(text, outcome, completion.model or "", usage, tokens, choice.message.refusal or "", unsent)
 
 
 def _error(status: int, body: str, wait: float | None) -> Reply | Fault:
@@ -127,7 +160,7 @@ def _error(status: int, body: str, wait: float | None) -> Reply | Fault:
         return Fault("money", message)
     if status == 401:
         return Fault("key", message)
-    if status != 429 and OVERFLOW.search(body):
+    if status != 429 and CACHE_FULL not in body and OVERFLOW.search(body):
         return Reply("", "overflow", error=message)
     if status in (200, 400, 403, 451) and REFUSAL.search(body):
         return Reply("", "refused", error=message)

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from rejoinder.engine.step import Settings
+from rejoinder.engine.settings import Settings
 from rejoinder.models.model import Sampling
 
 

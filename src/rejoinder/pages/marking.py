@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from rejoinder.rows.conversation import rejected_text
-from rejoinder.rows.records import REPAIR_LANE, Row
+from rejoinder.rows.records import Match, Row, is_repair
 from rejoinder.text.passage import WORD, Passage, joined
 
 Marked: TypeAlias = list[tuple[str, bool]]  # a text in parts, each with whether it is marked
@@ -23,9 +23,9 @@ def cut(text: str, spans: Iterable[Sequence[int]]) -> Marked:
     return [part for part in [*parts, (text[at:], False)] if part[0]]
 
 
-def tagged(text: str, turn: int, matches: Iterable[Row]) -> Marked:
+def tagged(text: str, turn: int, matches: Iterable[Match]) -> Marked:
     """A turn, with the words marked that gave it its labels."""
-    here = [m for m in matches if m["turn"] <= turn <= m["last_turn"]]
+    here = [m for m in matches if m["turn"] <= turn <= m.get("last_turn", m["turn"])]
     phrases = [r"\W+".join(WORD.findall(term)) for match in here for term in str(match["text"]).split(",")]
     found = (hit for phrase in filter(None, phrases) for hit in re.finditer(rf"(?i)\b{phrase}\b", text))
     return cut(text, [hit.span() for hit in found])
@@ -44,7 +44,7 @@ class Repair:
 def repair_of(row: Row) -> Repair | None:
     """None unless the row carries the turn that its last one replaces."""
     loop = rejected_text(row)
-    if row.get("lane") != REPAIR_LANE or "messages" not in row or loop is None:
+    if not is_repair(row) or "messages" not in row or loop is None:
         return None
     first = max(len(row["messages"]) - RECENT, 0)
     *before, rewrite = (Passage(message["content"]) for message in row["messages"][first:])

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
 
 from rejoinder.rows.records import Message, Row, trained
 
@@ -61,25 +62,52 @@ def _joined(first: Message, second: Message) -> Message:
     return joined
 
 
+def learnable(row: Row) -> list[Message]:
+    """For a layout that learns every turn: the card, and the exchanges whose replies are to be learnt."""
+    kept, exchange = list[Message](), list[Message]()
+    for message, learnt in zip(row["messages"], trained(row), strict=True):
+        (kept if message["role"] == "system" and not exchange else exchange).append(message)
+        if message["role"] == "assistant":
+            kept, exchange = kept + exchange * learnt, []
+    return kept + exchange
+
+
 def trimmed(
-    messages: Sequence[Message], limit: int, size: Callable[[list[Message]], int]
+    messages: Sequence[Message], limit: int, size: Callable[[list[Message]], int], keeping: str | None = None
 ) -> list[Message] | None:
-    """The card and the newest exchanges whose `size` is within the limit. None if not even one is."""
+    """The card and the newest exchanges whose `size` is within the limit. None if not even one is.
+
+    The last exchange that says `keeping` stays however old it is.
+    """
     card = next((n for n, message in enumerate(messages) if message["role"] != "system"), len(messages))
     starts = [card, *(n for n in range(card + 1, len(messages)) if messages[n]["role"] == "user")]
+    spans = list(zip(starts, [*starts[1:], len(messages)], strict=True))
+    holding = [
+        (a, b) for a, b in spans[:-1] if keeping and any(keeping in m["content"] for m in messages[a:b])
+    ]
+    first_held, end_held = holding[-1] if holding else (card, card)
+
+    def from_(start: int) -> list[Message]:
+        return [*messages[:card], *messages[first_held : min(end_held, start)], *messages[start:]]
 
     def fits(start: int) -> bool:
-        return size([*messages[:card], *messages[start:]]) <= limit
+        return size(from_(start)) <= limit
 
     # Every turn takes a token at least, so older ones than that need not be tried.
     starts = [start for start in starts if len(messages) - start <= limit]
     first = 0 if starts and fits(starts[0]) else bisect_left(starts, True, key=fits)
-    return [*messages[:card], *messages[starts[first] :]] if first < len(starts) else None
+    return from_(starts[first]) if first < len(starts) else None
+
+
+def repeated_text(row: Row) -> str | None:
+    """The earlier turn that a pair's rejected reply repeats. Without it, there is no loop to see."""
+    history, earlier = row["messages"][:-1], row.get("earlier")
+    return history[earlier]["content"] if type(earlier) is int and 0 <= earlier < len(history) else None
 
 
 def rejected_text(row: Row) -> str | None:
     """The worse reply of a preference pair. Trainers save it as messages, one message or bare text."""
-    match row.get("rejected"):
+    match cast(Any, row.get("rejected")):
         case [*_, {"content": str(text)} | {"value": str(text)} | str(text)]:
             return text
         case {"content": str(text)} | {"value": str(text)} | str(text):

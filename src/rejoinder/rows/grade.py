@@ -2,7 +2,7 @@
 
 An id proves nothing alone, since two datasets may both have a row "1". A grade belongs to a row
 with the same text under any id, or else to one with the same id and source and mostly the same words.
-A conversation is also the same before and after `alternate`, which stands between a pool and train.jsonl.
+A conversation is also the same once it is turned round and trimmed, as it may be in train.jsonl.
 """
 
 import hashlib
@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Literal
 
 from rejoinder.rows.conversation import exchanges
-from rejoinder.rows.records import REPAIR_LANE, Row, kind_of, turns
+from rejoinder.rows.records import OTHER, Row, has_fixed_roles, is_repair, kind_of, turns
 from rejoinder.text.words import jaccard, words
 
 Status = Literal["keep", "reject"]
@@ -83,6 +83,7 @@ class Grades:
             self._by_text.get(text)
             or self._by_edited_text.get(text)
             or self._by_text.get(fingerprint(_alternated(row)))
+            or self._by_text.get(fingerprint(_alternated(_turned(row))))
             or next((key for graded, key in namesakes if _alike(row, graded)), "")
         )
         return self._by_key.get(key)
@@ -91,7 +92,14 @@ class Grades:
 def _alternated(row: Row) -> Row:
     """Its text as `alternate` would leave it."""
     messages, places = exchanges(row) if "messages" in row else ([], {})
-    return {"messages": messages} if places else row
+    return row | {"messages": messages} if places else row
+
+
+def _turned(row: Row) -> Row:
+    """Its text as a quota would leave it, with the roles swapped."""
+    if "messages" not in row or has_fixed_roles(row):
+        return row
+    return row | {"messages": [m | {"role": OTHER[m["role"]]} for m in row["messages"]]}
 
 
 def _name(row: Row) -> tuple[str, str]:
@@ -111,7 +119,7 @@ def _judged(row: Row, role: str | None = None) -> list[str]:
     """Two repairs of one loop share all but their last turn, so only that counts."""
     if "messages" not in row:
         return [row["content"]]
-    judged = turns(row)[-1:] if row.get("lane") == REPAIR_LANE else turns(row)
+    judged = turns(row)[-1:] if is_repair(row) else turns(row)
     return [turn["content"] for turn in judged if role in (None, turn["role"])]
 
 

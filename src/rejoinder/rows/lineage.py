@@ -1,11 +1,14 @@
-"""What ids and names say about which rows belong together."""
+"""Which rows belong together: what each was made from, and which names are volumes of one work."""
 
 import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-from rejoinder.rows.records import REPAIR_LANE
+from rejoinder.rows.records import REPAIR_LANE, Row
 from rejoinder.text.words import words
 
-_DERIVED = re.compile(rf"{REPAIR_LANE}:(.+):\d+|(.+):(?:part|use)\d+", re.DOTALL)
+# Version 1 datasets have no `made_from`. They tell it by these ids, and by `cut_from` and `repeat_of`.
+_VERSION_1_ID = re.compile(rf"{REPAIR_LANE}:(.+):\d+|(.+):(?:(?:part|use)\d+|turned)", re.DOTALL)
 _NUMBER = r"(?:\d{1,3}|[ivx]{1,5}|one|two|three|four|five|six|seven|eight|nine|ten)"
 _VOLUME = re.compile(rf"\b(?:vol|volume|tome|band|book|part|pt|chapter|ch) ?{_NUMBER}\b")
 _LIBRARY_SCAN = re.compile(
@@ -28,16 +31,40 @@ def use_id(row_id: str, number: int) -> str:
     return f"{row_id}:use{number}"
 
 
-def lineage(row_id: str) -> list[str]:
-    """The id, then that of the row which it is a part, repair or repeat of, and so on back."""
-    ids = [row_id]
-    while derived := _DERIVED.fullmatch(ids[-1]):
-        ids.append(derived[1] or derived[2])
+def is_repeat(row: Row) -> bool:
+    """Whether it has the id that `use_id` gives to its parent."""
+    own, *forebears = lineage(row)
+    return bool(forebears) and own.startswith(f"{forebears[0]}:use")
+
+
+def lineage(row: Mapping[str, Any]) -> list[str]:
+    """A row's id, then that of the row which it was made from, and so on back."""
+    if isinstance(row.get("made_from"), list):
+        return [row["id"], *map(str, row["made_from"])]
+    ids = [row["id"]]
+    for link in (row.get("repeat_of"), row.get("cut_from"), None):
+        while derived := _VERSION_1_ID.fullmatch(ids[-1]):
+            ids.append(derived[1] or derived[2])
+        ids += [link] if isinstance(link, str) and link not in ids else []
     return ids
 
 
-def original_id(row_id: str) -> str:
-    return lineage(row_id)[-1]
+def derived(row: Row, new_id: str) -> Row:
+    """The row under another id, linked to what it was."""
+    return row if new_id == row["id"] else row | {"id": new_id, "made_from": lineage(row)}
+
+
+def renumbered(ids: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The place of each id that came before, and a new one for it: "a#2", "a#3" and so on."""
+    uses: dict[str, int] = {}
+    for place, given in enumerate(ids):
+        name = given
+        while name in uses:
+            uses[given] += 1
+            name = f"{given}#{uses[given]}"
+        uses[name] = 1
+        if name != given:
+            yield place, name
 
 
 def work_of(name: str) -> str | None:

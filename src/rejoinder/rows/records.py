@@ -1,15 +1,17 @@
-"""What flows between steps: rows, and what a step says about them.
+"""The rows that flow between steps.
 
-A row is a plain JSON object, so fields that Rejoinder does not know pass through untouched.
-A document has `id`, `source`, `title` and `content`. A conversation has `id`, `source` and
-`messages`. Any other field is a tag.
+A row is a plain JSON object, so fields that Rejoinder does not know pass through untouched, and
+workers exchange bytes. The types say what the known fields hold.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, NotRequired, Required, TypeAlias, TypedDict, cast
 
-Row: TypeAlias = dict[str, Any]
+Json: TypeAlias = dict[str, Any]  # an object of no fixed shape: as a user saved it, or a line of a table
+
 REPAIR_LANE = "repremover"  # the `lane` of a conversation that ends in a rewritten turn
+OTHER = {"user": "assistant", "assistant": "user"}
 
 # "any" is a document or a conversation; "raw" is a row with its fields as they were saved.
 Kind: TypeAlias = Literal[
@@ -24,7 +26,97 @@ class Message(TypedDict):
     gender: NotRequired[str]
     start: NotRequired[int]  # its place in the source, in characters
     end: NotRequired[int]
+    confidence: NotRequired[float]  # that the speaker is right
+    damage: NotRequired[float]  # the share that a scanner misread
     train: NotRequired[bool]  # whether to learn from it
+
+
+class Match(TypedDict):
+    """Where a label was found."""
+
+    label: str
+    kind: str  # intent or topic
+    turn: int
+    last_turn: NotRequired[int]
+    role: str
+    name: NotRequired[str]
+    text: str
+
+
+class Row(TypedDict, total=False):
+    """A document has `content`, and a conversation has `messages`. The other fields are tags."""
+
+    id: Required[str]
+    source: str
+    made_from: list[
+        str
+    ]  # the id of the row that it was cut, turned, repaired or repeated from, and so on back
+    title: str
+    content: str
+    messages: list[Message]
+
+    # From reading, and from books
+    format: str
+    form: str
+    passage: str
+    fixed_roles: bool
+    card_tags: list[str]
+    model: str
+
+    # From `tag`, `select` and review
+    score: float
+    score_parts: dict[str, float]
+    intents: list[str]
+    topics: list[str]
+    dialect: bool
+    matches: list[Match]
+    chosen_by: str
+    turned_round: bool
+    gold: bool
+    grade: int
+
+    # From `rate`
+    rating: int
+    expected_rating: float
+    rated_by: str
+
+    # From `rewrite` and `replay`
+    lane: str
+    family: str
+    rejected: list[Message]
+    kind: str
+    earlier: int  # the message that the rejected turn repeats
+    attempts: int
+    beats: bool
+    rewriter: str
+    cut_at: int
+
+
+class LoopSite(TypedDict):
+    """A turn at which a conversation loops, with the evidence."""
+
+    id: str
+    made_from: list[str]
+    conversation: str
+    turn: int
+    kind: str
+    earlier: int
+    model: NotRequired[str]
+    source: NotRequired[str]
+    spans: list[tuple[int, int]]
+    earlier_spans: list[tuple[int, int]]
+    text: str
+    earlier_text: str
+
+
+class LedgerEntry(TypedDict):
+    """A Drop as it is written."""
+
+    id: str
+    reason: str
+    duplicate_of: NotRequired[str]
+    similarity: NotRequired[float]
+    against: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -33,7 +125,7 @@ class Drop:
 
     id: str
     reason: str
-    detail: Row = field(default_factory=dict)
+    detail: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,42 +133,29 @@ class Aside:
     """A row for one of a step's further outputs, such as `val`."""
 
     output: str
-    row: Row
+    row: Row | Json | bytes
 
 
-@dataclass(frozen=True)
-class Finding:
-    """Something that needs the user's attention. One that `fails` makes the exit status 1."""
-
-    problem: str
-    advice: str
-    fails: bool = False
+def displaced(row: Mapping[str, Any], tags: Mapping[str, Any]) -> Json:
+    """The row's own values that new tags would replace, each as `original_NAME`."""
+    kept = {f"original_{name}": row[name] for name, value in tags.items() if row.get(name, value) != value}
+    return kept and kept | displaced(row, kept)
 
 
-@dataclass(frozen=True)
-class Table:
-    """Figures for the terminal, the manifest and the report. Tables of one title are joined."""
-
-    title: str
-    rows: list[Row]
+def with_tags(row: Row, **tags: Any) -> Row:
+    """The row with more tags, and with no value of its own lost."""
+    return cast(Row, {**row, **tags, **displaced(row, tags)})
 
 
-@dataclass(frozen=True)
-class Fact:
-    """One named value for the manifest, such as the validation set's fingerprint."""
-
-    name: str
-    value: Any
-
-
-Note: TypeAlias = Finding | Table | Fact
+def without(row: Row, *names: str) -> Row:
+    return cast(Row, {name: value for name, value in row.items() if name not in names})
 
 
 def kind_of(row: Row) -> Kind:
     return "conversations" if "messages" in row else "documents" if "content" in row else "raw"
 
 
-def is_text(row: Row) -> bool:
+def is_text(row: Mapping[str, Any]) -> bool:
     """Whether a row is a well-formed conversation or document. One that was read as it is may be neither."""
     if "messages" not in row:
         return isinstance(row.get("content"), str)
@@ -87,15 +166,24 @@ def is_text(row: Row) -> bool:
     )
 
 
+def is_repair(row: Row) -> bool:
+    return row.get("lane") == REPAIR_LANE
+
+
 def turns(row: Row) -> list[Message]:
     """What the user and the assistant say in a conversation."""
     return [message for message in row["messages"] if message["role"] in ("user", "assistant")]
 
 
+def as_messages(row: Row) -> list[Message]:
+    """A story is one turn."""
+    return row.get("messages") or [{"role": "assistant", "content": row["content"]}]
+
+
 def has_fixed_roles(row: Row) -> bool:
     """Whether the assistant is someone in particular, so that the roles must not be swapped."""
     marked = (m["role"] not in ("user", "assistant") or "train" in m for m in row["messages"])
-    return bool(row.get("fixed_roles")) or row.get("lane") == REPAIR_LANE or any(marked)
+    return bool(row.get("fixed_roles")) or is_repair(row) or any(marked)
 
 
 def trained(row: Row) -> list[bool]:
@@ -103,8 +191,8 @@ def trained(row: Row) -> list[bool]:
 
     A repair is learnt from its last turn alone, since the earlier ones hold the loop.
     """
-    messages: list[Message] = row["messages"]
-    first = len(messages) - 1 if row.get("lane") == REPAIR_LANE else 0
+    messages = row["messages"]
+    first = len(messages) - 1 if is_repair(row) else 0
     return [m["role"] == "assistant" and bool(m.get("train", n >= first)) for n, m in enumerate(messages)]
 
 

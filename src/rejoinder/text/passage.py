@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from rejoinder.text.sentences import SENTENCE_BREAK
 from rejoinder.text.words import words
 
 Span: TypeAlias = tuple[int, int]  # start and end, in characters
@@ -21,7 +22,6 @@ WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]+")
 MULTIPLIERS = np.cumprod(np.full(256, 0x1E3779B97F4A7C15))  # of a polynomial hash, which wraps at 64 bits
 ASCII_WORDS = bytes(code if WORD.match(chr(code)) else ord(" ") for code in range(256)).lower()
 LETTER = re.compile(r"\w")
-SENTENCE_BREAK = re.compile(r"""[.!?…]["'”’*_)]*\s|[\n。！？।「」]""")
 
 # Scripts without spaces, and about how many of their letters make a word.
 UNSPACED = {

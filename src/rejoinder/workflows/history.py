@@ -3,34 +3,37 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
+from rejoinder.engine.cache import HISTORY, Cache
 from rejoinder.engine.keys import digest
 from rejoinder.engine.result import Run
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
-from rejoinder.formats.writer import atomic
 from rejoinder.measures.screening.screen import passes
-from rejoinder.rows.records import REPAIR_LANE, Row, is_text, text_of
+from rejoinder.rows.lineage import lineage
+from rejoinder.rows.records import Json, Row, is_text, text_of
 
 
 def _record(state: Path, output: Path | None) -> Path:
-    return state / "cache" / "runs" / f"{digest(output and output.resolve())[:16]}.json"
+    return state / "cache" / HISTORY / f"{digest(output and output.resolve())[:16]}.json"
 
 
-def remember(run: Run, state: Path, output: Path | None) -> None:
-    with atomic(_record(state, output)) as file:
-        file.write(run.model_dump_json().encode())
+def remember(run: Run, cache: Cache, output: Path | None) -> None:
+    (aside := cache.temporary / HISTORY).write_text(run.model_dump_json(), encoding="utf-8")
+    (path := _record(cache.state, output)).parent.mkdir(parents=True, exist_ok=True)
+    aside.replace(path)
 
 
 def recall(state: Path, output: Path | None = None) -> list[Run]:
-    """The run that wrote `output`, or all runs, newest first."""
+    """The run that wrote `output`, or all runs, newest first. Only those that the cache still holds."""
     records = [_record(state, output)] if output else _record(state, None).parent.glob("*.json")
     newest = sorted(filter(Path.exists, records), key=lambda path: -path.stat().st_mtime_ns)
-    return [Run.model_validate_json(path.read_bytes()) for path in newest]
+    runs = (Run.model_validate_json(path.read_bytes()) for path in newest)
+    return [run for run in runs if all(result.is_cached for result in run.results)]
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,10 @@ def _spellings(row_id: str) -> list[str]:
 
 
 def _trail(run: Run, row_id: str) -> Trail:
-    events, text, screened = [], "", False
+    events, text, screened, kin = [], "", False, {row_id}
     for result in run.results:
         for output in result.kept:
-            own, made = _own_and_made(result.rows(output), row_id)
+            own, made = _own_and_made(result.rows(output), row_id, kin)
             place = f" in {output}" if len(result.kept) > 1 else ""
             if own:
                 events.append((result.label, f"kept{place}"))
@@ -75,9 +78,11 @@ def _trail(run: Run, row_id: str) -> Trail:
             if made:
                 events.append((result.label, f"{_rows(len(made))} from it{place}, such as {made[0]['id']}"))
             if own or made:
-                files = (name for name, path in run.outputs.items() if path == result.rows(output).path)
+                files = (
+                    n for n, one in run.outputs.items() if (one.step, one.output) == (result.label, output)
+                )
                 events += [(name, "written") for name in files]
-        own, made = _own_and_made(result.ledger, row_id)
+        own, made = _own_and_made(result.ledger, row_id, kin)
         events += [(result.label, _dropped(drop)) for drop in own]
         reasons = Counter(drop["reason"] for drop in made)
         events += [(result.label, f"{_rows(n)} from it dropped as {reason}") for reason, n in reasons.items()]
@@ -89,20 +94,23 @@ def _rows(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
 
 
-def _dropped(drop: Row) -> str:
-    detail = ", ".join(f"{key}: {value}" for key, value in drop.items() if key not in ("id", "reason"))
+def _dropped(drop: Json) -> str:
+    detail = ", ".join(
+        f"{key}: {value}" for key, value in drop.items() if key not in ("id", "reason", "made_from")
+    )
     return f"dropped as {drop['reason']}" + (detail and f" ({detail})")
 
 
-def _own_and_made(rows: Rows, row_id: str) -> tuple[list[Row], list[Row]]:
-    found = list(_find(rows, row_id))
+def _own_and_made(rows: Rows, row_id: str, kin: set[str]) -> tuple[list[Any], list[Any]]:
+    """The row, and the rows that were made from it or from its `kin`, to which they are added."""
+    needle = json.dumps(row_id, ensure_ascii=False)[1:-1].encode()
+    named = (json.loads(line) for line in rows.lines() if needle in line)
+    found = [
+        row for row in named if "id" in row and (not kin.isdisjoint(lineage(row)) or _is_from(row, row_id))
+    ]
+    kin.update(row["id"] for row in found)
     return [row for row in found if row["id"] == row_id], [row for row in found if row["id"] != row_id]
 
 
-def _find(rows: Rows, row_id: str) -> Iterator[Row]:
-    """The row, and rows that were made from it: their ids start with its id."""
-    needle = json.dumps(row_id, ensure_ascii=False)[1:-1].encode()
-    for row in (json.loads(line) for _, line in rows.lines() if needle in line):
-        found = f"{row.get('id', '')}:"
-        if "id" in row and found.startswith((f"{row_id}:", f"{row_id}#", f"{REPAIR_LANE}:{row_id}:")):
-            yield row
+def _is_from(row: Row, book: str) -> bool:
+    return f":{row.get('source')}".endswith(f":{book}")

@@ -5,12 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rejoinder.engine.cache import USUAL_SIZE
 from rejoinder.engine.keys import digest
+from rejoinder.engine.locks import locked
 from rejoinder.engine.result import Result, Run
 from rejoinder.engine.runner import Runner
 from rejoinder.engine.step import Step
 from rejoinder.errors import RejoinderError
+from rejoinder.formats.remote import public
 from rejoinder.formats.writer import ROW_SUFFIX
+from rejoinder.rows.notes import Finding
 from rejoinder.workflows import history
 from rejoinder.workflows.execution import Execution
 from rejoinder.workflows.outputs.destinations import Destination, FileDestination, FolderDestination
@@ -30,6 +34,8 @@ def run(
     workers: int | None = None,
     ray: str | None = None,
     state: Place = ".rejoinder",
+    store: str | None = None,
+    cache_size: float = USUAL_SIZE,
     quiet: bool = False,
     finished: Callable[[Result], None] = lambda _: None,
 ) -> Run:
@@ -42,17 +48,29 @@ def run(
     specs = [os.fspath(place) for place in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     target = None if output is None else os.path.expanduser(output)
     where = None if target is None else Path(target).resolve()
-    with Runner(Path(state), workers, ray, quiet) as runner:
-        execution = Execution(recipe, specs, runner, where, finished)
-        destination = (
-            None if target is None else _destination(execution, target, alone=isinstance(what, Step))
-        )
+    with Runner(Path(state), workers, ray, quiet, store, cache_size) as runner:
+        execution, alone = Execution(recipe, specs, runner, where, finished), isinstance(what, Step)
+        destination = None if target is None else _destination(execution, target, alone)
         done = execution.execute()
-        if destination and "dry_run" not in done.results[-1].facts:
-            with runner.cache.lock(f"output-{digest(where)[:16]}"):
-                destination.write()
-        history.remember(done, runner.state, where)
+        if destination and not done.is_preview:
+            execution.screen(() if alone else destination.outputs.values())
+            with locked(runner.state, f"output-{digest(where)[:16]}"):
+                if done.complete or not destination.holds_complete_result():
+                    destination.write()
+                else:
+                    done.results[-1].note(_withheld(public(str(target))))
+                    where = None
+        history.remember(done, runner.cache, where)
     return done
+
+
+def _withheld(target: str) -> Finding:
+    return Finding(
+        f"This result is incomplete, so nothing was written. {target} still holds the complete one.",
+        "Run again to finish it. For the rows that are done so far, give another place with -o.",
+        fails=True,
+        incomplete=True,
+    )
 
 
 def _recipe(what: Step | Sequence[Step] | Recipe | Place, options: Mapping[str, Any] | None) -> Recipe:

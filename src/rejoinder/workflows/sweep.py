@@ -8,7 +8,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-from rejoinder.engine.result import Result, Run
+from rejoinder.engine.cache import Cache
+from rejoinder.engine.result import Result, Run, Written
 from rejoinder.errors import RejoinderError
 from rejoinder.models.model import Sampling
 from rejoinder.pipeline.evaluation.run_comparison import (
@@ -19,7 +20,9 @@ from rejoinder.pipeline.evaluation.run_comparison import (
     seed_margin,
 )
 from rejoinder.pipeline.training.training_record import TrainingRecord
-from rejoinder.rows.records import Fact, Finding, Note, Row, Table
+from rejoinder.rows.notes import Fact, Finding, Known, Note, Table
+from rejoinder.rows.records import Json
+from rejoinder.workflows.outputs.ownership import Register, spare_others
 from rejoinder.workflows.outputs.publishing import publish
 from rejoinder.workflows.recipes.recipe import Node, Recipe, reference
 from rejoinder.workflows.running import Place, run
@@ -63,11 +66,13 @@ def sweep(
     planned, folder = trials(os.fspath(recipe), grid or {}, options or {}), os.path.expanduser(output)
     _check_validation(planned)
     _check_apart(inputs, Path(folder))
+    cache = Cache(Path(how.get("state", ".rejoinder")).absolute())
+    spare_others([f"{folder}/report.html", f"{folder}/sweep.json"], Register(cache))
     outcomes = []
     for number, trial in enumerate(planned, 1):
         started(f"Run {number} of {len(planned)}: {trial.name}")
         done = run(trial.recipe, inputs, f"{folder}/{trial.folder}", **how)
-        if "dry_run" in done.results[-1].facts:
+        if done.is_preview or not done.complete:
             return done
         outcomes.append(Trained(trial, done, TrainingRecord.read(done[_judged(trial.recipe).name].folder)))
     result = Result(name="sweep", use="sweep")
@@ -83,8 +88,9 @@ def sweep(
         **result.model_dump(mode="json", include={"tables", "facts", "findings"}),
     }
     files = {"report.html": render(whole), "sweep.json": json.dumps(saved, indent=2, default=str) + "\n"}
-    publish({f"{folder}/{name}": text.encode() for name, text in files.items()})
-    whole.outputs = {name: Path(folder, name) for name in files}
+    with cache.in_use():
+        publish({f"{folder}/{name}": text.encode() for name, text in files.items()}, cache)
+    whole.outputs = {name: Written(path=Path(folder, name)) for name in files}
     return whole
 
 
@@ -116,12 +122,12 @@ def _check_validation(planned: list[Trial]) -> None:
 
 
 def _lineage(recipe: Recipe) -> dict[str, object]:
-    nodes, val = {node.name: node for node in recipe.nodes}, _judged(recipe).step.values()["val"]
+    val = _judged(recipe).step.values()["val"]
     found: dict[str, object] = {"`val`": val}
     waiting = [val]
     while waiting:
         if ref := reference(waiting.pop()):
-            node = nodes[ref.step]
+            node = recipe.node(ref.step)
             found[f'step "{node.name}"'] = (node.step.values(), node.inputs)
             waiting += [*node.inputs, *node.step.pointers()]
     return found
@@ -145,7 +151,7 @@ def _notes(outcomes: list[Trained]) -> Iterator[Note]:
     differences += _behaviour_differences(variants)
     yield Table("Sampling", _sampling(outcomes))
     yield Table(f"Against {outcomes[0].trial.variant}, with 95% intervals", differences)
-    yield Table("Sweep", list(rows.values()))
+    yield Table(Known.SWEEP, list(rows.values()))
     yield Fact("curves", [o.record.chart(o.trial.name) | {"variant": o.trial.variant} for o in outcomes])
     yield Fact(
         "samples", [sample | {"name": o.trial.name} for o in outcomes for sample in o.fact("samples") or []]
@@ -153,7 +159,7 @@ def _notes(outcomes: list[Trained]) -> Iterator[Note]:
     yield from _findings(outcomes)
 
 
-def _row(name: str, seeds: list[Trained]) -> Row:
+def _row(name: str, seeds: list[Trained]) -> Json:
     losses = [outcome.record.best.val for outcome in seeds]
     behaviours = [behaviour for outcome in seeds if (behaviour := outcome.fact("behaviour"))]
     phrases = dict.fromkeys(phrase for behaviour in behaviours for phrase in behaviour["stock_phrases"])
@@ -177,7 +183,7 @@ def _measured(seeds: list[Trained], measure: str) -> list[float]:
     return [value for value in values if value is not None]
 
 
-def _loss_differences(variants: dict[str, list[Trained]]) -> Iterator[Row]:
+def _loss_differences(variants: dict[str, list[Trained]]) -> Iterator[Json]:
     records = {name: [outcome.record for outcome in seeds] for name, seeds in variants.items()}
     luck = seed_margin([[record.val_loss for record in seeds] for seeds in records.values()])
     (_, baseline), *others = records.items()
@@ -185,7 +191,7 @@ def _loss_differences(variants: dict[str, list[Trained]]) -> Iterator[Row]:
         yield {"variant": name, "measure": "loss", **loss_difference(baseline, seeds, luck or 0).row()}
 
 
-def _behaviour_differences(variants: dict[str, list[Trained]]) -> Iterator[Row]:
+def _behaviour_differences(variants: dict[str, list[Trained]]) -> Iterator[Json]:
     for measure, words in BEHAVIOURS.items():
         values = {name: _measured(seeds, measure) for name, seeds in variants.items()}
         if all(values.values()):
@@ -197,7 +203,7 @@ def _behaviour_differences(variants: dict[str, list[Trained]]) -> Iterator[Row]:
                 yield {"variant": name, "measure": measure, **difference.row(*words)}
 
 
-def _sampling(outcomes: list[Trained]) -> list[Row]:
+def _sampling(outcomes: list[Trained]) -> list[Json]:
     names = [field.name for field in fields(Sampling)]
     used = dict.fromkeys(
         (result.name, *(result.settings[name] for name in names))

@@ -11,6 +11,7 @@ from typing import Any
 from rejoinder.errors import RejoinderError, choices
 from rejoinder.formats.remote import public
 from rejoinder.formats.toml import read_toml
+from rejoinder.text.api_keys import redacted
 from rejoinder.workflows.recipes.parsing import load_recipe, locate
 from rejoinder.workflows.recipes.recipe import Recipe
 from rejoinder.workflows.recipes.wiring import blame, check
@@ -104,13 +105,11 @@ def _is_seed(key: str) -> bool:
     return key.rpartition(".")[2] == "seed"
 
 
-def _shown(value: Any) -> Any:
-    """Without the credentials of any URL, since names and changes are printed and saved."""
-    if isinstance(value, dict):
-        return {key: _shown(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return list(map(_shown, value))
-    return public(value) if isinstance(value, str) else value
+def _shown(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Without credentials, since names and changes are printed and saved."""
+    return redacted(
+        {key: public(value) if isinstance(value, str) else value for key, value in changes.items()}
+    )
 
 
 def _name(title: str, point: Mapping[str, Any]) -> str:

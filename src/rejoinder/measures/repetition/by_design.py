@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from rejoinder.text.sentences import CLOSER, STOP
+
 LAYOUT = re.compile(
     r"""
       ^[ \t]*```(?s:.*?)(?:```|\Z)                                  # fenced
@@ -15,7 +17,7 @@ LAYOUT = re.compile(
 LAYOUT_HINT = re.compile(r"[`<|\[【]")
 LABEL = r"[^\w\n]{0,8}\w[\w'’/-]{0,23}(?: [\w'’/&-]{1,24}){0,2}[*_\]】 ]{0,4}[:：]"
 LABELLED_LINES = re.compile(rf"^(?:{LABEL}.*(?:\n(?:\r?\n)?|\Z))+", re.MULTILINE)
-PROSE = re.compile(r"""\w[.!?…]["'”’*_)]{0,3}(?:\s|$)|[。！？「“"]|\w\*\s{0,2}$|:\s{0,2}$""")
+PROSE = re.compile(rf"""\w{STOP}{CLOSER}{{0,3}}(?:\s|$)|[。！？「“"]|\w\*\s{{0,2}}$|:\s{{0,2}}$""")
 
 STANDING_ORDER = re.compile(r"\b(?:always|every|each|catchphrase)\b|必ず|毎回|口癖", re.IGNORECASE)
 QUOTED = re.compile(

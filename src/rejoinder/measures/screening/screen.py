@@ -1,16 +1,18 @@
 """The screen that rows pass before any model or output sees them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.step import RowStep, Step
 from rejoinder.formats.prose import read_text
 from rejoinder.measures.screening.signs import sexualises_a_minor, shows_a_sign
 from rejoinder.rows.lineage import lineage
-from rejoinder.rows.records import Drop, Finding, Row, is_text
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import Drop, Message, Row, is_text
 from rejoinder.text.api_keys import holds_key
 
 LONGEST_LABEL = 10_000  # a field longer than this, beside a story, is a text in its own right
@@ -56,16 +58,16 @@ class Screen(RowStep, Screened):
 
     def objection(self, row: Row) -> Finding | None:
         finding = _objection(row)
-        return finding if finding and self._cleared.isdisjoint(lineage(row["id"])) else None
+        return finding if finding and self._cleared.isdisjoint(lineage(row)) else None
 
 
-def passes(*rows: Row) -> bool:
+def passes(*rows: Mapping[str, Any]) -> bool:
     """Whether the screen lets rows by. Nothing else is quoted, whatever steps the rows have seen."""
     shaped = (row if is_text(row) else {"fields": row} for row in rows)
-    return not any(Screen().objection(row | {"id": "", "own_id": row.get("id")}) for row in shaped)
+    return not any(map(_objection, shaped))
 
 
-def screens_out(draft: str, before: Row, after: Row) -> bool:
+def screens_out(draft: str, before: Mapping[str, Any], after: Row) -> bool:
     """Whether new text must go, given a row before and after it is put in.
 
     A row that trips the screen already is one that the user has cleared. They have not read the draft,
@@ -74,7 +76,7 @@ def screens_out(draft: str, before: Row, after: Row) -> bool:
     return bool(_objection(after)) and (not _objection(before) or shows_a_sign(draft) or holds_key(draft))
 
 
-def _objection(row: Row) -> Finding | None:
+def _objection(row: Mapping[str, Any]) -> Finding | None:
     messages = row.get("messages", [])
     tags = list(_texts({key: row[key] for key in row if key not in ("content", "messages")}))
     # Beside a conversation, a long field is likely to be a card.
@@ -90,7 +92,7 @@ def _objection(row: Row) -> Finding | None:
     return KEYS if holds_key("\n".join([label, *passages])) else None
 
 
-def _said(message: Row) -> Iterator[str]:
+def _said(message: Message) -> Iterator[str]:
     return _texts({key: value for key, value in message.items() if key != "role"})
 
 

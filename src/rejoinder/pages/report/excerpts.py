@@ -7,7 +7,7 @@ from typing import TypeVar
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.marking import Marked, tagged
 from rejoinder.pages.report.parts import Exhibit, Part, Quoted
-from rejoinder.rows.records import Row, turns
+from rejoinder.rows.records import Match, Row, turns
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ def clip(text: str, length: int) -> str:
 
 
 def example(
-    row: Row, about: str = "", at: int | None = None, matches: Sequence[Row] = (), most: int = TURNS
+    row: Row, about: str = "", at: int | None = None, matches: Sequence[Match] = (), most: int = TURNS
 ) -> Exhibit:
     """A story's opening, or a few turns: the first, or else those around message number `at`."""
     if not passes(row):

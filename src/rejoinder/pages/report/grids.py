@@ -7,7 +7,8 @@ from typing import Any
 
 from rejoinder.pages.report.excerpts import clip
 from rejoinder.pages.report.sections.distributions import is_number
-from rejoinder.rows.records import Row, Table
+from rejoinder.rows.notes import Table
+from rejoinder.rows.records import Json
 
 MOST_COLUMNS, CELL_WIDTH = 60, 300
 ROOM, CELL_MARKUP = 2_000_000, 30  # bytes: for all tables together, and around a cell
@@ -75,6 +76,6 @@ def _column(table: Table, name: str) -> Column:
     return Column(name, 2 * len(numbers) > len(values), pattern)
 
 
-def _cell(row: Row, column: Column) -> str:
+def _cell(row: Json, column: Column) -> str:
     value = row.get(column.name)
     return format(value, column.pattern) if is_number(value) else clip(cell_text(value), CELL_WIDTH)

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from rejoinder.engine.result import Result, Run
-from rejoinder.formats.jsonl import SURROGATE, Rows
+from rejoinder.formats.jsonl import whole
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.report.drawing import draw
 from rejoinder.pages.report.evidence import Evidence
@@ -22,7 +22,8 @@ from rejoinder.pages.report.sections.duplicates import duplicates
 from rejoinder.pages.report.sections.faults import faults
 from rejoinder.pages.report.sections.funnel import funnel
 from rejoinder.pages.report.sections.transcripts import batteries
-from rejoinder.rows.records import Table
+from rejoinder.rows.notes import Known, Table
+from rejoinder.text.api_keys import without_keys
 
 # Each gives the sections that it has something to say in, and they stand in this order.
 SECTIONS = (
@@ -42,12 +43,10 @@ SECTIONS = (
     curves.samples,
     batteries,
 )
-# Tables that belong elsewhere than with their step's others.
-HOMES = {"Reply length in words": "Lengths", "Label coverage": "Intent coverage", "Topic shares": "Topics"}
 # Tables that come before their step's others.
-CHIEF = ("Sweep", "Verdict", "Replies")
+CHIEF = (Known.SWEEP, Known.VERDICT, Known.REPLIES)
 # Tables that start shut, since a chart says the same.
-CHARTED = ("Counts", "Label coverage", "Topic shares", "Ratings", "Episodes")
+CHARTED = (Known.COUNTS, Known.LABEL_COVERAGE, Known.TOPIC_SHARES, Known.RATINGS, Known.EPISODES)
 
 
 def render(run: Run) -> str:
@@ -56,7 +55,7 @@ def render(run: Run) -> str:
     sections = [section for make in SECTIONS for section in make(evidence)]
     if evidence.plain.rows and not sections:
         lead = "These are neither conversations nor documents, so here is a sample of them as they are."
-        rows = list(filter(passes, spread(evidence.plain.rows, 500)))
+        rows = [dict(row) for row in spread(evidence.plain.rows, 500) if passes(row)]
         sections.append(Section("Rows", lead, tables=[Table("Rows", rows)] if rows else []))
     for result in run.results:
         _house_tables(result, sections)
@@ -77,7 +76,7 @@ def render(run: Run) -> str:
         script=Markup(script),
         script_digest=b64encode(sha256(script.encode()).digest()).decode(),
     )
-    return SURROGATE.sub("\ufffd", html)
+    return without_keys(whole(html))
 
 
 def _templates() -> Environment:
@@ -105,8 +104,7 @@ def _house_tables(result: Result, sections: list[Section]) -> None:
     own = Section(result.label)
     usual = next((s for s in sections if result.use in s.steps or result.label in s.steps), own)
     for table in tables:
-        home = HOMES.get(table.title) if result.use == "select" else None
-        next((section for section in sections if section.title == home), usual).tables.append(table)
+        next((section for section in sections if section.houses == table.title), usual).tables.append(table)
     if own.tables:
         own.title = own.tables[0].title
         sections.append(own)
@@ -121,10 +119,7 @@ def _inputs(run: Run) -> Table:
 def _totals(run: Run, inputs: Table) -> dict[str, int]:
     files, rows = len(inputs.rows), sum(file["rows"] for file in inputs.rows)
     totals = {"files read": files, "rows read": rows if rows > files else 0}  # a book is one row
-    written = [
-        (name, path) for name, path in run.outputs.items() if name.endswith(".jsonl") and path.exists()
-    ]
-    lines = {name: sum(1 for _ in Rows(path).lines()) for name, path in written[:5]}
+    lines = dict([(name, one.rows) for name, one in run.outputs.items() if one.rows is not None][:5])
     return {name: count for name, count in totals.items() if count > 1} | lines
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from rejoinder.rows.records import Finding, Table
+from rejoinder.rows.notes import Finding, Known, Table
 
 # Colours, by their names in the style sheet.
 PALETTE = ("main", "aside", "good", "bad", "violet", "teal", "pink", "faint")
@@ -70,4 +70,5 @@ class Section:
     opens_on: str = ""  # the group that shows at first, if not the first
     tables: list[Table] = field(default_factory=list)
     steps: tuple[str, ...] = ()  # those whose tables belong here
+    houses: Known | None = None  # a table that belongs here, apart from its step's others
     findings: list[Finding] = field(default_factory=list)  # what the rows show that no step has said

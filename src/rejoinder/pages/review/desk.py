@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,7 +12,7 @@ from rejoinder.formats import grade_store
 from rejoinder.formats.sources import InputFile
 from rejoinder.pages.review.pool import Entry, Pool
 from rejoinder.rows.grade import Grade, Grades, Status, fingerprint
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Message, Row
 
 Move = Literal["here", "next", "previous"]
 
@@ -58,7 +58,7 @@ class Decision(BaseModel):
     def applied_to(self, row: Row) -> Row:
         if "messages" not in row:
             return row | {"content": self.turns[0].content}
-        return row | {"messages": [turn.model_dump() for turn in self.turns]}
+        return row | {"messages": [cast(Message, turn.model_dump()) for turn in self.turns]}
 
 
 class Desk:

@@ -18,7 +18,8 @@ from rejoinder.text.words import words
 
 AROUND = 500  # characters on each side
 LONGEST = 20_000
-SOURCE = re.compile(rb'"source": ("(?:[^"\\]|\\.)*")')
+# The reader puts `id` and `source` first, so no book is parsed.
+OPENING = re.compile(rb'\{"id": ("(?:[^"\\]|\\.)*"), "source": ("(?:[^"\\]|\\.)*")')
 WRAP = re.compile(r"(?<=\S)[ \t]*\r?\n[ \t]*(?=\S)")
 BREAK = re.compile(r"[ \t]*\r?\n\s*")
 
@@ -46,7 +47,7 @@ class Passages:
 
     def _named(self, source: str) -> Iterator[str]:
         for file in self._books:
-            if PurePosixPath(file.name).name in PurePosixPath(source).parts:
+            if PurePosixPath(file.name).name in re.split("[/:]", source) or source == file.name:
                 try:
                     rows = list(read_file(file, "documents"))
                 except RejoinderError:
@@ -55,20 +56,29 @@ class Passages:
 
     def _cached(self, source: str) -> Iterator[str]:
         for read in self._reads:
-            rows, inputs = read.rows(), read.facts.get("inputs", [])
-            if rows.path.exists() and any(source.startswith(file["name"]) for file in inputs):
-                found = map(rows.at, _offsets(rows).get(source, ()))
+            if (
+                any(source.startswith(file["name"]) for file in read.facts.get("inputs", []))
+                and read.is_cached
+            ):
+                found = (
+                    json.loads(read.rows().line_at(*place)) for place in _places(read.rows()).get(source, ())
+                )
                 yield from (row["content"] for row in found if "content" in row)
 
 
 @cache
-def _offsets(rows: Rows) -> dict[str, list[int]]:
-    """Where the rows of each source start. The reader puts `id` and `source` first, so no book is parsed."""
-    offsets: dict[str, list[int]] = {}
-    for offset, line in rows.lines():
-        if source := SOURCE.search(line):
-            offsets.setdefault(json.loads(source[1]), []).append(offset)
-    return offsets
+def _places(rows: Rows) -> dict[str, list[tuple[int, int]]]:
+    """The shard and offset of each book, by the `source` that its conversations may have."""
+    places: dict[str, list[tuple[int, int]]] = {}
+    for shard, piece in enumerate(rows.pieces()):
+        offset = 0
+        for line in piece.lines():
+            if opening := OPENING.match(line):
+                name, source = map(json.loads, opening.groups())
+                for spelling in {name, source, f"{source}:{name}"}:
+                    places.setdefault(spelling, []).append((shard, offset))
+            offset += len(line)
+    return places
 
 
 def _placed(message: object) -> bool:

@@ -102,7 +102,7 @@ class Pool:
 
 
 def labels_of(row: Row) -> tuple[str, ...]:
-    found = [label for tag in LABEL_TAGS if tag in row for label in _listed(row[tag])]
+    found = [label for tag in LABEL_TAGS if tag in row for label in _listed(row.get(tag))]
     if row.get("dialect") is True:
         found.append("dialect")
     if isinstance(row.get("rating"), int):

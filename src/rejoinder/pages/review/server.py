@@ -145,4 +145,4 @@ def serve(app: Flask, listener: socket.socket) -> None:
     sys.setswitchinterval(
         0.0002
     )  # or each step of a request would wait 5 ms for the thread that reads the file
-    waitress.serve(app, sockets=[listener], threads=8, _quiet=True)
+    waitress.create_server(app, sockets=[listener], threads=8).run()

@@ -7,16 +7,16 @@ from rejoinder.pages.marking import repair_of, tagged
 from rejoinder.pages.review.pool import labels_of
 from rejoinder.rows.grade import Grade, fingerprint
 from rejoinder.rows.matches import matches_of
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Row, as_messages
 
 SHOWN_ELSEWHERE = {"id", "source", "title", "content", "messages", "passage", "intents", "topics", "matches"}
 TAG_WIDTH = 300
 
 
 def view(row: Row, grade: Grade | None) -> dict[str, Any]:
-    turns = _turns(grade.edited if grade else row)
+    turns = as_messages(grade.edited if grade else row)
     repair = repair_of(row | {"messages": turns})
-    matches = matches_of(row) if len(turns) == len(_turns(row)) else []  # they go by the turns' places
+    matches = matches_of(row) if len(turns) == len(as_messages(row)) else []  # they go by the turns' places
     hidden = SHOWN_ELSEWHERE | ({"rejected"} if repair else set())
     texts = (grade.shown, grade.edited) if grade else (row,)
     return {
@@ -26,7 +26,7 @@ def view(row: Row, grade: Grade | None) -> dict[str, Any]:
         "is_story": "messages" not in row,
         "labels": labels_of(row),
         "tags": [[name, _shown(value)] for name, value in row.items() if name not in hidden],
-        "original": _turns(row),
+        "original": as_messages(row),
         "changed": fingerprint(row) not in map(fingerprint, texts),
         "repair": repair,
         "marked": [tagged(turn["content"], n, matches) for n, turn in enumerate(turns)],
@@ -39,10 +39,6 @@ def view(row: Row, grade: Grade | None) -> dict[str, Any]:
             "turns": turns,
         },
     }
-
-
-def _turns(row: Row) -> list[Row]:
-    return row.get("messages") or [{"role": "assistant", "content": row["content"]}]
 
 
 def _shown(value: Any) -> str:

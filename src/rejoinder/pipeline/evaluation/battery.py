@@ -10,13 +10,15 @@ from rejoinder.engine.keys import digest
 from rejoinder.engine.work import Work
 from rejoinder.formats.cards import read_card
 from rejoinder.formats.jsonl import Rows
+from rejoinder.models.character import Character
 from rejoinder.models.checkpoint import Checkpoint
-from rejoinder.pipeline.evaluation.episodes import BUILT_IN, Character, Episode, read_episodes
+from rejoinder.pipeline.evaluation.episodes import BUILT_IN, Episode, read_episodes
 from rejoinder.pipeline.evaluation.played import Conditions, Played
-from rejoinder.pipeline.evaluation.player import Player, Transcript
+from rejoinder.pipeline.evaluation.player import Play, Player, Transcript
 from rejoinder.pipeline.evaluation.scorecard import Scorecard
 from rejoinder.pipeline.evaluation.verdict import LEAST_REPEATS, MAX_LOOP_RATE
-from rejoinder.rows.records import Drop, Finding, Note
+from rejoinder.rows.notes import Finding, Note
+from rejoinder.rows.records import Drop
 
 
 class Battery(Player):
@@ -45,18 +47,20 @@ class Battery(Player):
 
     @model_validator(mode="after")
     def _has_something_to_score(self) -> Self:
-        if self.transcripts and (self.endpoint or self.checkpoint or self.episodes or self.card):
+        if self.transcripts and (
+            self.connection.endpoint or self.connection.checkpoint or self.episodes or self.card
+        ):
             raise ValueError("--transcripts scores what was played. Give no model, episodes or card with it")
         if not self.built_in and not self.episodes:
             raise ValueError("Without the built-in episodes, give your own with --episodes")
         return self
 
-    def needs_endpoint(self) -> bool:
-        return not self.transcripts and super().needs_endpoint()
+    def needs_model(self) -> bool:
+        return not self.transcripts
 
     def run(self, rows: Rows, work: Work) -> Iterator[Note]:
         record = Played.read(self.transcripts) if self.transcripts else (yield from self._generate(work))
-        if self.dry_run and not self.transcripts:
+        if self.spending.dry_run and not self.transcripts:
             return
         card = Scorecard(record, self.max_loop_rate)
         (work.folder / "battery.json").write_text(card.as_json(), encoding="utf-8")
@@ -68,7 +72,7 @@ class Battery(Player):
     def _generate(self, work: Work) -> Generator[Note, None, Played]:
         episodes, transcripts = self._episodes(), []
         self.screen(episodes)
-        plays = [
+        plays: list[Play] = [
             {"id": f"{episode.name}:{repeat}", "episode": episode, "repeat": repeat}
             for episode in episodes
             for repeat in range(self.repeats)
@@ -80,10 +84,10 @@ class Battery(Player):
             elif not isinstance(item, Drop):
                 yield item
         settings = Conditions(
-            model=self.model_name,
-            fingerprint=Checkpoint(self.checkpoint).fingerprint if self.checkpoint else None,
+            model=self.connection.name,
+            fingerprint=Checkpoint(local).fingerprint if (local := self.connection.checkpoint) else None,
             sampling=self.sampling,
-            extra=self.extra,
+            extra=self.connection.shown()["extra"],
             repeats=self.repeats,
             seed=self.seed,
         )

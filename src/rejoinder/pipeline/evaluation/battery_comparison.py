@@ -9,7 +9,8 @@ from rejoinder.errors import RejoinderError
 from rejoinder.measures.intervals import Interval, mean_of
 from rejoinder.pipeline.evaluation.played import Played
 from rejoinder.pipeline.evaluation.rates import RATES, Measured, lengths, mark_all, shares
-from rejoinder.rows.records import Finding, Note, Row, Table
+from rejoinder.rows.notes import Finding, Note, Table
+from rejoinder.rows.records import Json
 from rejoinder.text.passage import WORD, letters_per_word
 
 MUCH_SHORTER = 0.8
@@ -78,7 +79,7 @@ def _verdict(change: Interval, lower: str = "better", higher: str = "worse") -> 
     return lower if change.high < 0 else higher if change.low > 0 else "within noise"
 
 
-def _line(label: str, before: Mapping[str, float], after: Mapping[str, float], *ways: str) -> Row:
+def _line(label: str, before: Mapping[str, float], after: Mapping[str, float], *ways: str) -> Json:
     change = _difference(before, after)
     return {
         "measure": label,
@@ -92,7 +93,7 @@ def _line(label: str, before: Mapping[str, float], after: Mapping[str, float], *
 
 
 def _side_effects(
-    lines: Mapping[str, Row], old: Played, after: Sequence[Measured], turns: Turns
+    lines: Mapping[str, Json], old: Played, after: Sequence[Measured], turns: Turns
 ) -> Iterator[Finding]:
     """Less text has fewer chances to repeat itself, and noise has none."""
     if worse := [

@@ -1,33 +1,25 @@
 """Gather chats from a model, to find its loops in."""
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from pydantic import Field
 
+from rejoinder.engine.recording import Item
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.cards import read_card
 from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.screening.screen import Screen
+from rejoinder.models.character import Character
 from rejoinder.models.jobs import Job, insist
 from rejoinder.models.model import Reply, Request
-from rejoinder.pipeline.evaluation.episodes import (
-    BUILT_IN,
-    Character,
-    Episode,
-    Script,
-    distinct,
-    parse,
-    read_tables,
-)
-from rejoinder.pipeline.evaluation.player import Player
-from rejoinder.rows.records import Drop, Note, Row
-
-SENTENCE_END = re.compile(r"""[.!?…]["'”’*_)]{0,3}(?=\s|\Z)|[。！？]」?""")
+from rejoinder.pipeline.evaluation.episodes import BUILT_IN, Episode, Script, distinct, parse, read_tables
+from rejoinder.pipeline.evaluation.player import Play, Player
+from rejoinder.rows.records import Drop, Json
+from rejoinder.text.sentences import SENTENCE_END
 
 
 class Collect(Player):
@@ -49,7 +41,7 @@ class Collect(Player):
     def stages(self) -> list[Step]:
         return [self, Screen(false_alarms=self.false_alarms)]
 
-    def run(self, rows: Rows, work: Work) -> Iterator[Row | Drop | Note]:
+    def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         pairings = list(self._pairings(*self._cast()))
         self.screen(row["episode"] for row in pairings if row["repeat"] == 0)
         return self.ask(self._chat, pairings, work)
@@ -60,7 +52,7 @@ class Collect(Player):
         usual_characters, usual_scripts = _read_cast(BUILT_IN / "cast.toml")
         return distinct(characters or usual_characters), distinct(scripts or usual_scripts)
 
-    def _pairings(self, characters: list[Character], scripts: list[Script]) -> Iterator[Row]:
+    def _pairings(self, characters: list[Character], scripts: list[Script]) -> Iterator[Play]:
         """Both lists turn at each chat, so that even a few are varied. They slip a place when they meet."""
         cycle = math.lcm(len(characters), len(scripts))
         for number in range(self.chats):
@@ -72,13 +64,13 @@ class Collect(Player):
             episode = Episode(name=name, system=system, greeting=greeting, turns=script.turns)
             tags = {"character": character.name, "script": script.name}
             yield {
-                "id": f"{self.model_name}:{name}:{self.seed}:{repeat}",
+                "id": f"{self.connection.name}:{name}:{self.seed}:{repeat}",
                 "episode": episode,
                 "repeat": repeat,
                 "tags": tags,
             }
 
-    def _chat(self, row: Row) -> Job[Row | Drop]:
+    def _chat(self, row: Play) -> Job[Json | Drop]:
         transcript = yield from self.play(row)
         if transcript.fault:
             return Drop(row["id"], transcript.fault)
@@ -87,9 +79,9 @@ class Collect(Player):
         }
         return {
             "id": row["id"],
-            "source": self.model_name,
+            "source": self.connection.name,
             "messages": transcript.messages(row["episode"]),
-            "model": ", ".join(transcript.answered_by) or self.model_name,
+            "model": ", ".join(transcript.answered_by) or self.connection.name,
             "sampling": sampling | {"seed": self.seed},
             **row["tags"],
         }

@@ -3,38 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import Field, ValidationError
 
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.cards import Card
 from rejoinder.formats.toml import read_toml
-from rejoinder.rows.records import Message
+from rejoinder.formats.versions import check_version
+from rejoinder.models.character import Character, Named, Text
 
 FORMAT = 1
 BUILT_IN = Path(__file__).parent
-
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-class Named(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    name: Text
-
-
-class Character(Named):
-    system: str = ""
-    greeting: str = ""
-
-    @classmethod
-    def of(cls, card: Card) -> "Character":
-        return Character(name=card.name, system=card.system_message(), greeting=card.greeting())
-
-    def opening(self) -> list[Message]:
-        parts = {"system": self.system.strip(), "assistant": self.greeting.strip()}
-        return [{"role": role, "content": text} for role, text in parts.items() if text]
 
 
 class Script(Named):
@@ -54,8 +33,7 @@ N = TypeVar("N", bound=Named)
 def read_tables(path: Path, *names: str) -> dict[str, Any]:
     """The arrays of tables in a file, which must have at least one of those named, and no other."""
     tables = read_toml(path)
-    if (version := tables.pop("version", FORMAT)) != FORMAT:
-        raise RejoinderError(f"{path} has version {version}, and this Rejoinder reads {FORMAT}. Upgrade it.")
+    check_version(path, tables.pop("version", FORMAT), FORMAT)
     strays = [name for name, value in tables.items() if name not in names or not isinstance(value, list)]
     if strays or not any(tables.values()):
         wanted = " or ".join(f"[[{name}]]" for name in names)

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from rejoinder.pipeline.evaluation.episodes import Episode
 from rejoinder.pipeline.evaluation.player import Transcript
-from rejoinder.text.passage import SENTENCE_BREAK, Passage
+from rejoinder.text.passage import Passage
+from rejoinder.text.sentences import SENTENCE_BREAK
 from rejoinder.text.words import words
 
 SHORTEST, LONGEST = 4, 12  # words

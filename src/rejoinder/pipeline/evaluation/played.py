@@ -10,11 +10,12 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from rejoinder.errors import RejoinderError
+from rejoinder.formats.versions import check_version
 from rejoinder.models.model import Sampling
 from rejoinder.pipeline.evaluation.episodes import Episode
 from rejoinder.pipeline.evaluation.player import Transcript
 from rejoinder.pipeline.evaluation.rates import Measured, mark_all
-from rejoinder.rows.records import Finding
+from rejoinder.rows.notes import Finding
 
 FORMAT = 1
 
@@ -43,10 +44,7 @@ class Played(BaseModel):
     def read(cls, path: Path) -> "Played":
         try:
             saved = json.loads(path.read_bytes())
-            if saved["format"] > FORMAT:
-                raise RejoinderError(
-                    f"{path} has format {saved['format']}, and this Rejoinder reads {FORMAT}. Upgrade it."
-                )
+            check_version(path, saved["format"], FORMAT)
             return cls.model_validate(saved)
         except (ValueError, LookupError, TypeError, RecursionError):
             raise RejoinderError(
@@ -79,5 +77,5 @@ class Played(BaseModel):
             causes = ", ".join(f"{fault} {count}" for fault, count in faults.items())
             yield Finding(
                 f"{faults.total()} of {planned} conversations were not played to the end ({causes}).",
-                "Run again with --retry-failed to finish just those.",
+                "Run again to finish just those, with --retry-failed if the model refused or overflowed.",
             )

@@ -9,8 +9,10 @@ from pathlib import Path
 from statistics import fmean
 
 from rejoinder.errors import RejoinderError
+from rejoinder.measures.intervals import t_value
 from rejoinder.pipeline.training.training_record import Loss, TrainingRecord
-from rejoinder.rows.records import Finding, Note, Row, Table
+from rejoinder.rows.notes import Finding, Note, Table
+from rejoinder.rows.records import Json
 
 FEWEST_UNITS = 5
 ONE_SEED = Finding(
@@ -26,7 +28,7 @@ class Difference:
     value: float
     margin: float | None
 
-    def row(self, lower: str = "better", higher: str = "worse") -> Row:
+    def row(self, lower: str = "better", higher: str = "worse") -> Json:
         value, margin = self.value, self.margin
         if margin is None:
             return {"difference": value, "low": None, "high": None, "verdict": "unknown"}
@@ -81,7 +83,7 @@ def loss_difference(
         return Difference(value, None)
     squares = sum((changes[unit] - value * weights[unit]) ** 2 for unit in weights)
     error = math.sqrt(squares * count / (count - 1)) / weight
-    return Difference(value, math.hypot(_t(count - 1) * error, seed_margin))
+    return Difference(value, math.hypot(t_value(count - 1) * error, seed_margin))
 
 
 def seed_margin(variants: Sequence[Sequence[float]]) -> float | None:
@@ -89,7 +91,7 @@ def seed_margin(variants: Sequence[Sequence[float]]) -> float | None:
     if not (freedom := sum(len(values) - 1 for values in variants)):
         return None
     squares = sum((value - fmean(values)) ** 2 for values in variants for value in values)
-    return _t(freedom) * math.sqrt(squares / freedom * 2 / min(map(len, variants)))
+    return t_value(freedom) * math.sqrt(squares / freedom * 2 / min(map(len, variants)))
 
 
 def units_of(losses: Sequence[Loss]) -> tuple[str, list[str]]:
@@ -97,12 +99,6 @@ def units_of(losses: Sequence[Loss]) -> tuple[str, list[str]]:
     kinds = {"sources": [loss.source for loss in losses], "rows": [loss.row for loss in losses]}
     enough = ((unit, keys) for unit, keys in kinds.items() if len(set(keys)) >= FEWEST_UNITS)
     return next(enough, ("passages", [str(n) for n in range(len(losses))]))
-
-
-def _t(freedom: int) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, 0.975))
 
 
 def _differences(first: TrainingRecord, second: TrainingRecord) -> list[str]:

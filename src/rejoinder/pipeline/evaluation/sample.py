@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import Field
 
 from rejoinder.engine.keys import digest
+from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Pretrained, Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
@@ -15,8 +16,12 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.models.character import CharacterSettings
 from rejoinder.models.checkpoint import Checkpoint
+from rejoinder.models.jobs import Job
+from rejoinder.models.model import Reply, Request
+from rejoinder.models.model_step import ModelStep
 from rejoinder.models.sampling import SamplingSettings
-from rejoinder.rows.records import Fact, Message, Note, Row, Table
+from rejoinder.rows.notes import Fact, Table
+from rejoinder.rows.records import Json, Message
 
 PROMPTS = (
     "Good evening. May I come in?",
@@ -38,8 +43,7 @@ class Sample(SamplingSettings, CharacterSettings, Step):
 
     takes = "nothing"
     gives = "conversations"
-    one_to_one = False
-    cached = False  # its rows name their folders, which a cache key leaves out
+    cached = False  # the journal makes a rerun free
 
     checkpoint: tuple[Pretrained, ...] = Field(min_length=1)
     """A folder or a hub name. Give it once for each."""
@@ -50,16 +54,17 @@ class Sample(SamplingSettings, CharacterSettings, Step):
     seeds: int = Field(3, ge=1)
     """Replies to each prompt, from seeds 0, 1 and so on."""
 
-    def run(self, rows: Rows, work: Work) -> Iterator[Row | Note]:
+    def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         sampling, shown = asdict(self.sampling), []
         cases = list(product(enumerate(self._conversations(), 1), range(self.seeds)))
-        conversations = [messages for (_, messages), _ in cases]
-        # With one stream of luck for all the prompts, the replies of a seed would tend to open alike.
-        seeds = [int(digest(messages, seed)[:8], 16) for (_, messages), seed in cases]
+        asked = [{"id": f"{n}:{seed}", "messages": messages, "seed": seed} for (n, messages), seed in cases]
         with work.progress(len(self.checkpoint), unit="checkpoint") as bar:
             for checkpoint in map(Checkpoint, dict.fromkeys(self.checkpoint)):
                 name = self._name(checkpoint)
-                replies = checkpoint.generate(conversations, self.sampling, seeds)
+                answers = ModelStep.model_validate({"checkpoint": checkpoint.name}).ask(
+                    self._reply, asked, work
+                )
+                replies = [answer for answer in answers if isinstance(answer, Reply)]
                 for ((number, messages), seed), reply in zip(cases, replies, strict=True):
                     yield {
                         "id": f"{name}:{number}:{seed}",
@@ -79,6 +84,11 @@ class Sample(SamplingSettings, CharacterSettings, Step):
             "samples", [row for case in range(len(cases)) for row in shown[case :: len(cases)]][:SHOWN]
         )
         yield Table("Sampling", [sampling])
+
+    def _reply(self, case: Json) -> Job[Reply]:
+        # With one stream of luck for all the prompts, the replies of a seed would tend to open alike.
+        seed = int(digest(case["messages"], case["seed"])[:8], 16)
+        return (yield Request(case["messages"], self.sampling, seed=seed))
 
     def _conversations(self) -> Iterator[list[Message]]:
         opening = self.opening()

@@ -19,7 +19,8 @@ from rejoinder.pipeline.evaluation.rates import (
     summarize,
 )
 from rejoinder.pipeline.evaluation.verdict import decide
-from rejoinder.rows.records import Fact, Finding, Note, Row, Table
+from rejoinder.rows.notes import Fact, Finding, Known, Note, Table
+from rejoinder.rows.records import Json
 
 
 class Scorecard:
@@ -50,18 +51,18 @@ class Scorecard:
 
     def notes(self) -> Iterator[Note]:
         record, rates = self._record, self._rates
-        yield Table("Episodes", self._episodes())
+        yield Table(Known.EPISODES, self._episodes())
         yield Table("Stock phrases (they do not decide the verdict)", self._phrases)
         lines = [_line(label, rates[name], ".1%") for name, label in RATES.items()]
         lines[1:1] = [
             _line(f"loops: {kind}", share, ".1%") for kind, share in self._kinds.items() if share.value
         ]
         lines.append(_line("turn of the first loop, if any", rates["first_loop_turn"], ".1f"))
-        yield Table("Replies", [*lines, _line("words in a reply", rates["reply_words"], ".1f")])
+        yield Table(Known.REPLIES, [*lines, _line("words in a reply", rates["reply_words"], ".1f")])
         sampling = {k: v for k, v in asdict(record.settings.sampling).items() if k not in record.unsent}
         model = record.answered_by or record.settings.model
         yield Table(
-            "Verdict",
+            Known.VERDICT,
             [{"verdict": self.verdict, "model": model, "repeats": record.settings.repeats} | sampling],
         )
         yield Fact(
@@ -88,7 +89,7 @@ class Scorecard:
                 "Check that its context holds a whole episode.",
             )
 
-    def _episodes(self) -> list[Row]:
+    def _episodes(self) -> list[Json]:
         columns = {name: shares(self._marks, name) for name in ("loop", "jaccard", "stalled")}
         columns["first_loop_turn"] = by_episode(first_loops(self._marks), lambda mark: mark.turn)
         columns["reply_words"] = lengths(self._marks)
@@ -107,6 +108,6 @@ def _interval(estimate: Interval, style: str) -> str:
     return "unknown" if estimate.low is None else f"{estimate.low:{style}} to {estimate.high:{style}}"
 
 
-def _line(label: str, estimate: Interval, style: str) -> Row:
+def _line(label: str, estimate: Interval, style: str) -> Json:
     value = None if estimate.value is None else format(estimate.value, style)
     return {"measure": label, "value": value, "95% interval": value and _interval(estimate, style)}

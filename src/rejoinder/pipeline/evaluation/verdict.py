@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
 from rejoinder.pipeline.evaluation.rates import Measured, rate
-from rejoinder.rows.records import Finding
+from rejoinder.rows.notes import Finding
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
 from rejoinder.errors import choices

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from rejoinder.errors import RejoinderError
 from rejoinder.models.rendering import Rendered, Renderer, TooLong
-from rejoinder.rows.conversation import rejected_text
-from rejoinder.rows.records import Drop, Finding, Row, trained
+from rejoinder.rows.conversation import rejected_text, repeated_text
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import Drop, Row, trained
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +96,10 @@ class Encoder:
             raise RejoinderError("`rejected` must be a list that holds the worse reply as a message.")
         replies = [chosen["content"], rejected]
         try:
-            history = min((self.renderer.fit(history, self.context, reply) for reply in replies), key=len)
+            history = min(
+                (self.renderer.fit(history, self.context, reply, repeated_text(row)) for reply in replies),
+                key=len,
+            )
         except TooLong:
             self.lost_turns += 1
             return []

@@ -7,7 +7,8 @@ import numpy as np
 
 from rejoinder.errors import RejoinderError, choices
 from rejoinder.pipeline.training.examples import Example, size
-from rejoinder.rows.records import Finding, Note, Row, Table
+from rejoinder.rows.notes import Finding, Note, Table
+from rejoinder.rows.records import Row
 
 # The mix hardly matters, except that much weight on plays hurts.
 ANNEAL_MIX = {"prose": 0.7, "exchanges": 0.2, "play": 0.1}

@@ -6,8 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from rejoinder.engine.settings import Pretrained, Source
-from rejoinder.engine.step import Settings
+from rejoinder.engine.settings import Pretrained, Settings, Source
 
 HEAD_WIDTH = 32
 

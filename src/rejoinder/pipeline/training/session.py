@@ -9,11 +9,13 @@ from typing import Any
 from transformers import set_seed
 
 from rejoinder.engine.keys import digest
+from rejoinder.engine.recording import Item
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.jsonl import Rows, id_in
 from rejoinder.measures.screening.screen import Screen
 from rejoinder.models import pretrained
+from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.models.model import Sampling
 from rejoinder.models.rendering import Renderer
 from rejoinder.pipeline.training import trainers
@@ -23,7 +25,8 @@ from rejoinder.pipeline.training.losses import Scorer
 from rejoinder.pipeline.training.mix import Mix, default_weights, pack, part_of
 from rejoinder.pipeline.training.plan import METHODS, Plan
 from rejoinder.pipeline.training.training_record import Fingerprints, Point, TrainingRecord, mean_loss
-from rejoinder.rows.records import Drop, Fact, Finding, Note, Row, Table, text_of, trained
+from rejoinder.rows.notes import Fact, Finding, Note, Preview, Table
+from rejoinder.rows.records import Drop, Row, text_of, trained
 
 NEW_CONTEXT, LONGEST_DEFAULT_CONTEXT = 512, 2048
 GPU_TOKENS = 4096  # in one forward pass
@@ -50,10 +53,10 @@ class Session:
         if not (row := next(by_id, None) or next(by_number, None)):
             raise RejoinderError(f'The input has no row "{wanted}". Give an id, or a number from 1.')
         encoder = self._encoder()
-        yield Fact("dry_run", f"Row {row['id']}\n\n{show_mask(encoder.encode(row), self.tokenizer)}")
+        yield Preview(f"Row {row['id']}\n\n{show_mask(encoder.encode(row), self.tokenizer)}")
         yield from encoder.findings()
 
-    def train(self) -> Iterator[Drop | Note]:
+    def train(self) -> Iterator[Item]:
         plan, encoder = self.plan, self._encoder()
         assert plan.val
         val_rows = plan.val.rows()
@@ -67,7 +70,8 @@ class Session:
         rescore = Scorer(model, spread(order, size(val)), at_once, self.bf16, plan.beta)
         curve = [Point(step=0, train=None, val=mean_loss(validate()))]
         parameters = model.num_parameters()
-        curve += self._fit(model, order, arguments, validate)
+        learner = trainers.with_adapters(model, plan.lora) if plan.lora else model
+        curve += self._fit(learner, order, arguments, validate)
         best = min(curve[1:], key=lambda point: point.val)
         base = pretrained.weights_fingerprint(plan.base) if plan.base else ""
         record = TrainingRecord(
@@ -81,7 +85,9 @@ class Session:
             train_loss=mean_loss(rescore()),
             losses=validate(),
         )
-        self._save(model, record)
+        self._save(self._merged(learner) if plan.lora else model, record)
+        dropped = {drop.id for drop in encoder.drops}
+        yield from ({"id": name} for name in map(id_in, self.rows.lines()) if name not in dropped)
         yield from [
             *encoder.drops,
             *unscored,
@@ -171,10 +177,9 @@ class Session:
         }
 
     def _fit(
-        self, model: Any, order: list[Example], arguments: dict[str, Any], validate: Scorer
+        self, learner: Any, order: list[Example], arguments: dict[str, Any], validate: Scorer
     ) -> list[Point]:
-        """Leaves `model` with the weights to keep."""
-        learner = trainers.with_adapters(model, self.plan.lora) if self.plan.lora else model
+        """Leaves it with the weights to keep."""
         if self.method == "dpo":
             weights = [1.0, self.plan.chosen_weight]
             losses = {"beta": self.plan.beta, "loss_type": ["sigmoid", "sft"], "loss_weights": weights}
@@ -182,10 +187,18 @@ class Session:
         else:
             trainer = trainers.next_token_trainer(learner, order, arguments)
         with self.work.progress(math.ceil(len(order) / self.plan.batch_size), unit="step") as bar:
-            curve = trainers.fit(trainer, validate, bar)
-        if self.plan.lora:
-            learner.merge_and_unload()
-        return curve
+            return trainers.fit(trainer, validate, bar)
+
+    def _merged(self, learner: Any) -> Any:
+        """The adapter is saved as it is, and merged in float32, since bfloat16 would round it away."""
+        for config in learner.peft_config.values():
+            config.base_model_name_or_path = Checkpoint(str(self.plan.base)).label
+            config.target_modules = sorted(config.target_modules)
+        learner.save_pretrained(self.work.folder / "adapter", save_embedding_layers=False)
+        (self.work.folder / "adapter" / "README.md").unlink(
+            missing_ok=True
+        )  # a blank form, with this machine's paths
+        return learner.cpu().float().merge_and_unload()
 
     def _settings(self, arguments: dict[str, Any]) -> dict[str, Any]:
         unused = {"val", "base", "show_mask", "false_alarms"} | (
@@ -212,6 +225,8 @@ class Session:
         model.config.use_cache = True  # the trainer switches it off
         model.generation_config.update(
             do_sample=True,
+            repetition_penalty=1.0,  # a server would apply the base's, and so differ from the battery
+            no_repeat_ngram_size=0,
             temperature=sampling.temperature,
             top_k=sampling.top_k,
             top_p=sampling.top_p,

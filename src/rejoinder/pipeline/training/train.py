@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from rejoinder.engine.recording import Item
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
@@ -10,7 +11,6 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.screening.screen import Screen, Screened
 from rejoinder.models.pretrained import prepare_libraries
 from rejoinder.pipeline.training.plan import Plan
-from rejoinder.rows.records import Drop, Note
 
 
 class Train(Plan, Screened):
@@ -25,6 +25,11 @@ class Train(Plan, Screened):
 
     gives = "folder"
     one_to_one = False
+    resumes = True
+
+    def leaves(self) -> list[str]:
+        named = ["config.json", "generation_config.json", "training.json", "chat_template.jinja"]
+        return [*named, "model*.safetensors*", "tokenizer*", "adapter/*"]
 
     def check(self, earlier: Sequence[Step]) -> None:
         # One process would hold the step's lock and wait for the others, which would wait for the lock.
@@ -34,7 +39,7 @@ class Train(Plan, Screened):
                 "Run it without `accelerate launch` or `torchrun`. For more GPUs, `export` the rows."
             )
 
-    def run(self, rows: Rows, work: Work) -> Iterator[Drop | Note]:
+    def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         prepare_libraries("accelerate", "datasets", "peft", "trl")
         from rejoinder.pipeline.training.session import Session  # it imports torch
 

@@ -8,8 +8,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from rejoinder.errors import RejoinderError
+from rejoinder.formats.versions import check_version
 from rejoinder.pipeline.training.plan import METHODS
-from rejoinder.rows.records import Finding, Row
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import Json
 
 FILE, VERSION = "training.json", 1
 FEWEST_STEPS = 100
@@ -63,7 +65,7 @@ class TrainingRecord(BaseModel):
     def val_loss(self) -> float:
         return mean_loss(self.losses)
 
-    def summary(self) -> Row:
+    def summary(self) -> Json:
         return {
             "method": self.settings["method"],
             "parameters": self.parameters,
@@ -94,7 +96,7 @@ class TrainingRecord(BaseModel):
                 "Too few tokens hurt more than a poor mix does. Raise `tokens`, or add text.",
             )
 
-    def chart(self, name: str) -> Row:
+    def chart(self, name: str) -> Json:
         return {
             "name": name,
             "points": [point.model_dump() for point in self.curve],
@@ -112,11 +114,7 @@ class TrainingRecord(BaseModel):
             raise RejoinderError(f"{folder} is not a training run: it holds no {FILE}. {hint}")
         try:
             saved = json.loads((folder / FILE).read_bytes())
-            if saved["version"] > VERSION:
-                raise RejoinderError(
-                    f"{folder / FILE} is version {saved['version']}, and this Rejoinder reads {VERSION}. "
-                    "Upgrade it."
-                )
+            check_version(folder / FILE, saved["version"], VERSION)
             return cls.model_validate(saved)
         except (ValueError, LookupError, TypeError):
             raise RejoinderError(

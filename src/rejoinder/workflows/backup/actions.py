@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,11 +11,14 @@ from filelock import FileLock
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.grade_store import lacking, store_path, take_back
 from rejoinder.formats.writer import atomic
+from rejoinder.models.journal import merge_journals
 from rejoinder.workflows.backup.project import STATE, Project, sidecars
 from rejoinder.workflows.backup.vault import Copy, Snapshot, Vault, content_of
 
 UNREADABLE = (RejoinderError, OSError, sqlite3.Error)  # one such file must not hold up the others
 GRADES = store_path(Path(STATE)).as_posix()
+JOURNAL = f"{STATE}/journal.sqlite"
+MERGES = {GRADES: take_back, JOURNAL: merge_journals}
 
 
 class DiskAbsent(RejoinderError):
@@ -54,7 +57,8 @@ def back_up(destination: Path, state: Path, include: Iterable[Path] = (), new: b
                         "the backup holds grades that it has lost; --restore adds them to it"
                     )
                 if not sound or not _is_same(path, copies[name]):
-                    copies[name] = vault.store(path)
+                    earlier = vault.objects / copies[name].sha256 if sound and name == JOURNAL else None
+                    copies[name] = vault.store(path, with_replies_of=earlier)
                     outcome.done.append(name)
             except UNREADABLE as error:
                 outcome.behind[name] = f"was not copied: {error}"
@@ -100,7 +104,7 @@ def verify(destination: Path, state: Path, include: Iterable[Path] = ()) -> Copi
 def restore(destination: Path, state: Path, folder: Path | None = None) -> Copies:
     """Bring back what is missing. A file that is there is never replaced: it may be the newer one.
 
-    A store of grades that is there gains the decisions that only the backup has.
+    A journal or a store of grades that is there gains what only the backup has.
     """
     project, vault = Project(state), Vault(destination := destination.resolve())
     if (snapshot := vault.latest()) is None:
@@ -109,7 +113,7 @@ def restore(destination: Path, state: Path, folder: Path | None = None) -> Copie
     for name, copy in snapshot.files.items():
         path = project.place(name, folder)
         if path.exists():
-            if name == GRADES and _regained(path, copy, vault):
+            if name in MERGES and _regained(MERGES[name], path, copy, vault):
                 outcome.done.append(name)
             elif not _is_same(path, copy):
                 outcome.behind[name] = "differs from the backup, and was left as it is; --to gives both"
@@ -126,9 +130,9 @@ def restore(destination: Path, state: Path, folder: Path | None = None) -> Copie
     return outcome
 
 
-def _regained(grades: Path, copy: Copy, vault: Vault) -> bool:
+def _regained(merge: Callable[[Path, Path], int], path: Path, copy: Copy, vault: Vault) -> bool:
     try:
-        return not vault.fault(copy) and take_back(grades, vault.objects / copy.sha256) > 0
+        return not vault.fault(copy) and merge(path, vault.objects / copy.sha256) > 0
     except UNREADABLE:
         return False
 

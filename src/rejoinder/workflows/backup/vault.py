@@ -15,8 +15,10 @@ from typing import TypeVar
 from pydantic import BaseModel, Field
 
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.sources import file_digest
+from rejoinder.formats.remote import file_digest
+from rejoinder.formats.versions import check_version
 from rejoinder.formats.writer import atomic, sync
+from rejoinder.models.journal import merge_journals
 
 FORMAT = 1
 ATTEMPTS = 5
@@ -62,15 +64,20 @@ class Vault:
             "missing" if not stored.is_file() else "changed" if file_digest(stored) != copy.sha256 else None
         )
 
-    def store(self, path: Path) -> Copy:
+    def store(self, path: Path, with_replies_of: Path | None = None) -> Copy:
+        """A journal that was lost and started afresh is stored with all that its earlier copy holds."""
         self.objects.mkdir(parents=True, exist_ok=True)
         partial = self.objects / ".partial"
-        partial.unlink(missing_ok=True)
+        for left in [*self.objects.glob(".partial*"), *self.snapshots.glob(".*.partial")]:
+            left.unlink()
         try:
             (_copy_database if _is_database(path) else _copy_at_rest)(path, partial)
+            content = content_of(partial)
+            if with_replies_of:
+                merge_journals(partial, with_replies_of)
             with partial.open("ab") as file:
                 sync(file)
-            copy = Copy(sha256=file_digest(partial), content=content_of(partial))
+            copy = Copy(sha256=file_digest(partial), content=content)
             partial.replace(self.objects / copy.sha256)
             return copy
         finally:
@@ -80,8 +87,7 @@ class Vault:
 def load(kind: type[Stored], path: Path, advice: str) -> Stored:
     try:
         saved = json.loads(path.read_bytes())
-        if saved["format"] > FORMAT:
-            raise RejoinderError(f"{path} was written by a newer Rejoinder. Upgrade to read it.")
+        check_version(path, saved["format"], FORMAT)
         return kind.model_validate(saved)
     except (ValueError, LookupError, TypeError):
         raise RejoinderError(f"{path} is damaged. {advice}") from None

@@ -1,111 +1,93 @@
-"""Copy results out of the cache, so that every file is whole and no input is replaced."""
+"""Copy results out of the cache, so that every file is whole."""
 
-import json
+import hashlib
+import io
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
-from rejoinder.errors import RejoinderError
+from rejoinder.engine.cache import Cache
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import MB
-from rejoinder.formats.remote import open_remote, public, remote_errors
-from rejoinder.formats.sources import MANIFEST, file_digest
+from rejoinder.formats.remote import is_remote, open_remote, remote_errors
 from rejoinder.formats.writer import sync, write_rows
+from rejoinder.workflows.outputs.ownership import Register
 
-Content = Rows | Path | bytes
+# A function gives its bytes once the files before it are written, from their checksums.
+Content = Rows | Path | bytes | Iterator[bytes] | Callable[[Mapping[str, str]], bytes]
 STDOUT = "-"
 
 
-def protect(targets: Iterable[str], origins: Iterable[str]) -> None:
-    """Refuse to write over an input, under whatever name or link it goes."""
+class _Hashing(io.RawIOBase):
+    def __init__(self, out: IO[bytes]) -> None:
+        self.out, self.hash, self.size = out, hashlib.sha256(), 0
 
-    def identity(place: str) -> object:
-        status = os.stat(place) if os.path.exists(place) else None
-        return (status.st_dev, status.st_ino) if status else public(place)
+    def write(self, data: Any) -> int:
+        self.hash.update(data)
+        self.out.write(data)
+        self.size += len(data)
+        return len(data)
 
-    inputs = {identity(origin) for origin in origins if "://" in origin or os.path.exists(origin)}
-    for target in targets:
-        if identity(target) in inputs or identity(os.path.dirname(target) or ".") in inputs:
-            raise RejoinderError(
-                f"Writing {public(target)} would overwrite an input. Give another place with -o."
-            )
-        if os.path.isdir(target):
-            raise RejoinderError(
-                f"{target} is a folder. Give a file's name with -o, such as {target}/out.jsonl."
-            )
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self.size
 
 
-def spare(folder: Path, files: Mapping[str, Rows | Path]) -> None:
-    """Refuse to write over a file such as README.md in a folder that no run has written."""
-    if (folder / MANIFEST).exists():
-        return
-    for name, content in files.items():
-        path = folder / name
-        if isinstance(content, Rows) or path.suffix in (".jsonl", ".parquet") or not path.is_file():
-            continue
-        if file_digest(path) != file_digest(content):
-            raise RejoinderError(
-                f"{path} is not Rejoinder's, and would be replaced. Give another folder with -o."
-            )
+def publish(
+    files: Mapping[str, Content], cache: Cache, stale: Iterable[str] = (), complete: bool = True
+) -> dict[str, str]:
+    """Write everything aside, then rename in order. The last file's presence means that all are whole.
 
-
-def publish(files: Mapping[str, Content], stale: Iterable[Path] = ()) -> None:
-    """Write everything aside, then rename in order. The last file's presence means that all are whole."""
+    Returns each file's SHA-256.
+    """
+    digests, register = dict[str, str](), Register(cache)
     with ExitStack() as cleanup:
-        written: dict[Path, Path] = {}
-        for target, content in files.items():
+        aside: dict[Path, Path] = {}
+        for target, given in files.items():
+            content = given(digests) if callable(given) else given
             if target == STDOUT:
-                _write(content, target, sys.stdout.buffer)
+                digests[target] = _write(content, target, sys.stdout.buffer)
                 sys.stdout.buffer.flush()  # a closed pipe shows here, not as Python exits
-            elif "://" in target:
+            elif is_remote(target):
                 with remote_errors(target):
                     store, key = open_remote(target)
                     with store.transaction, store.open(key, "wb") as out:
-                        _write(content, target, out)
+                        digests[target] = _write(content, target, out)
+                        register.note(target, digests[target], complete)
             elif os.path.exists(target) and not os.path.isfile(target):  # a pipe, or /dev/null
                 with open(target, "wb") as out:
-                    _write(content, target, out)
+                    digests[target] = _write(content, target, out)
             else:
                 path = Path(target).resolve()
                 path.parent.mkdir(parents=True, exist_ok=True)
-                written[path] = path.with_name(f".{path.name}.partial")
-                cleanup.callback(written[path].unlink, missing_ok=True)
-                with written[path].open("wb") as out:
-                    _write(content, target, out)
+                aside[path] = path.with_name(f".{path.name}.{cache.temporary.name}.partial")
+                cache.litter(aside[path])
+                cleanup.callback(aside[path].unlink, missing_ok=True)
+                with aside[path].open("wb") as out:
+                    digests[target] = _write(content, target, out)
                     sync(out)
+                register.note(target, digests[target], complete)
         # The old files go first, the last one first, so that old and new never stand side by side.
-        for path in [*reversed(written), *stale] if len(written) > 1 else []:
+        for path in [*reversed(aside), *map(Path, stale)] if len(aside) > 1 else []:
             path.unlink(missing_ok=True)
-        for path, partial in written.items():
+        for path, partial in aside.items():
             partial.replace(path)
+    return digests
 
 
-def _write(content: Content, name: str, out: IO[bytes]) -> None:
+def _write(content: Rows | Path | bytes | Iterator[bytes], name: str, file: IO[bytes]) -> str:
+    out = cast(IO[bytes], hashing := _Hashing(file))
     if isinstance(content, Rows):
         write_rows(content, name, out)
     elif isinstance(content, Path):
-        with content.open("rb") as file:
-            shutil.copyfileobj(file, out, MB)
+        with content.open("rb") as source:
+            shutil.copyfileobj(source, out, MB)
     else:
-        out.write(content)
-
-
-def earlier_outputs(folder: Path, recipe: str) -> list[Path]:
-    """Files that the same recipe wrote here before, and that nobody has changed since."""
-    if folder.is_file():
-        raise RejoinderError(f"{folder} is a file, and this writes a folder. Give another name with -o.")
-    if not (folder / MANIFEST).exists():
-        return []
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        outputs = manifest["outputs"] if manifest["rejoinder"] and manifest["recipe"] == recipe else {}
-    except (ValueError, LookupError, TypeError):
-        raise RejoinderError(
-            f"{folder / MANIFEST} is not Rejoinder's. Give another folder with -o."
-        ) from None
-    files = {folder / name: about["sha256"] for name, about in outputs.items() if ".." not in name}
-    return [path for path, sha256 in files.items() if path.is_file() and file_digest(path) == sha256]
+        out.writelines([content] if isinstance(content, bytes) else content)
+    return hashing.hash.hexdigest()

@@ -32,11 +32,11 @@ class Builder:
         settings = {key: value for key, value in table.items() if key not in WIRING_KEYS}
         step = _step(find_step(table["use"], self.folder), self._without_gone(settings))
         anchored = {
-            key: self._anchored(getattr(step, key), folders.get(key.rstrip("_"), self.folder))
-            for key in step.model_fields_set
+            key: self._anchored(value, folders.get(key.rstrip("_"), self.folder))
+            for key, value in step.given().items()
         }
         takes_rows = "input" in table or step.takes != "nothing"
-        self.nodes.append(Node(name, step.model_copy(update=anchored), inputs if takes_rows else ()))
+        self.nodes.append(Node(name, step.changed(anchored), inputs if takes_rows else ()))
 
     def _places(self, given: Any, folder: Path) -> tuple[str, ...]:
         """Where some inputs really lie."""
@@ -75,7 +75,7 @@ def _is_on(value: Any) -> bool:
 
 def _step(kind: type[Step], settings: dict[str, Any]) -> Step:
     """A setting that is a table may be typed as "greeting=400,money=100"."""
-    for key, field in kind.model_fields.items():
+    for key, field in kind.fields().items():
         if get_origin(field.annotation) is dict and isinstance(text := settings.get(key), str):
             pairs = [part.partition("=") for part in text.split(",")]
             if all(equals for _, equals, _ in pairs):

@@ -8,7 +8,8 @@ from typing import Any
 from rejoinder.errors import RejoinderError, choices
 from rejoinder.formats.prose import read_text
 from rejoinder.formats.toml import read_toml
-from rejoinder.rows.records import Finding
+from rejoinder.formats.versions import check_version
+from rejoinder.rows.notes import Finding
 from rejoinder.workflows.recipes.building import Builder
 from rejoinder.workflows.recipes.catalogue import STEPS, find_step
 from rejoinder.workflows.recipes.options import Options
@@ -37,7 +38,7 @@ def load_recipe(recipe: str | Path, changes: Mapping[str, Any] | None = None) ->
     options, builder = Options(saved.get("options", {}), changes or {}), Builder(path.parent)
     with blame(path.name):
         tables = _named(saved["step"])
-        options.check(tables, lambda name: find_step(tables[name]["use"], path.parent).model_fields)
+        options.check(tables, lambda name: find_step(tables[name]["use"], path.parent).fields())
     for name, table in tables.items():
         with blame(f'{path.name}, step "{name}"'):
             builder.add(name, options.fill(name, table), options.typed(name, table))
@@ -75,10 +76,7 @@ def _check_sections(saved: dict[str, Any]) -> None:
         if not isinstance(value, SECTIONS[key]):
             form = {"version": f"version = {VERSION}", "step": "[[step]]"}.get(key, f"[{key}]")
             raise RejoinderError(f'write "{key}" as {form}.')
-    if saved.get("version", VERSION) != VERSION:
-        raise RejoinderError(
-            f"it is version {saved['version']}, and this Rejoinder reads {VERSION}. Upgrade it."
-        )
+    check_version("it", saved.get("version", VERSION), VERSION)
     if not saved.get("step"):
         raise RejoinderError("it has no [[step]]. `rejoinder init` writes a recipe to start from.")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rejoinder.engine.step import Step
-from rejoinder.rows.records import Finding
+from rejoinder.rows.notes import Finding
 
 INPUT = "@input"  # what the user gives on the command line
 NAME = re.compile(r"[\w-]+")
@@ -40,6 +40,9 @@ class Recipe:
     nodes: tuple[Node, ...]
     outputs: dict[str, str] = field(default_factory=dict)  # a file's name, and a reference to its content
     findings: tuple[Finding, ...] = ()  # about how it was asked for
+
+    def node(self, name: str) -> Node:
+        return next(node for node in self.nodes if node.name == name)
 
     @classmethod
     def of(cls, steps: Sequence[Step]) -> "Recipe":

@@ -8,7 +8,7 @@ from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip
 from rejoinder.pages.report.parts import PALETTE, Chart, Exhibit, Quoted, Section, Series
 from rejoinder.pages.report.sections.distributions import is_number
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Json
 
 MOST_CURVES, MOST_REPLIES, LENGTH = 60, 600, 600
 
@@ -32,7 +32,7 @@ def curves(evidence: Evidence) -> Iterator[Section]:
 
 def samples(evidence: Evidence) -> Iterator[Section]:
     given = [one for result in evidence.results("sample", "sweep") for one in result.facts.get("samples", [])]
-    replies: dict[tuple[str, int], list[Row]] = defaultdict(list)
+    replies: dict[tuple[str, int], list[Json]] = defaultdict(list)
     for one in given:
         replies[clip(one["prompt"], 200), one["seed"]].append(one)
     # With many models there is room for fewer seeds, and then prompts. No model is left out.
@@ -50,5 +50,5 @@ def samples(evidence: Evidence) -> Iterator[Section]:
         yield Section("Samples", lead, examples=examples, steps=("sample",))
 
 
-def _points(run: Row, loss: str) -> list[tuple[float, float]]:
+def _points(run: Json, loss: str) -> list[tuple[float, float]]:
     return [(point["step"], round(point[loss], 4)) for point in run["points"] if is_number(point.get(loss))]

@@ -7,10 +7,11 @@ from itertools import pairwise
 from statistics import median, median_low
 from typing import Any, TypeGuard
 
-from rejoinder.pages.report.evidence import Drawn, Evidence, is_cached
+from rejoinder.pages.report.evidence import Drawn, Evidence
 from rejoinder.pages.report.excerpts import example, spread
 from rejoinder.pages.report.parts import Chart, Section, Series
-from rejoinder.rows.records import REPAIR_LANE, Row, Table, is_text
+from rejoinder.rows.notes import Known, Table
+from rejoinder.rows.records import Row, is_repair, is_text
 from rejoinder.text.passage import letters_per_word
 
 # Each bin of lengths is about half as wide again as the last, so one set serves replies and novels.
@@ -23,11 +24,11 @@ Readings = list[tuple[float, Row, int | None]]  # a value, its row, and the mess
 
 def compared(evidence: Evidence) -> dict[str, Drawn]:
     """The pool and the selection, or else just the rows that the run gave."""
-    samples = {evidence.product[0]: evidence.sample(*evidence.product[1])}
-    for select in filter(is_cached, evidence.results("select")[:1]):
+    samples = {evidence.product[0]: evidence.sample(evidence.product[1])}
+    for select in (result for result in evidence.results("select")[:1] if result.is_cached):
         samples = {
-            "the pool": evidence.sample(*evidence.fed(select)),
-            "the selection": evidence.sample(select.rows().path),
+            "the pool": evidence.sample(select.fed),
+            "the selection": evidence.sample(select.rows()),
         }
     return {name: sample for name, sample in samples.items() if sample.rows}
 
@@ -52,7 +53,7 @@ def lengths(evidence: Evidence) -> Iterator[Section]:
     section = _histogram(
         measured, LENGTHS, names, f"words in a {one}", many, lambda n: f"{n:,} word{'s' * (n != 1)}"
     )
-    section.title = "Lengths"
+    section.title, section.houses = "Lengths", Known.REPLY_LENGTHS
     section.lead = f"The median {one} in {name} has {median(m[0] for m in last):,.0f} words.{caveat(samples)}"
     if not evidence.results("select"):  # which gives exact ones
         ordered = sorted(m[0] for m in last)
@@ -76,8 +77,7 @@ def scores(evidence: Evidence) -> Iterator[Section]:
 
 
 def ratings(evidence: Evidence) -> Iterator[Section]:
-    paths = [result.rows().path for result in evidence.results("rate")] or evidence.product[1]
-    sample = evidence.sample(*paths)
+    sample = evidence.sample(evidence.rows_of("rate") or evidence.product[1])
     rated = defaultdict(list)
     for rating, row, _ in _tagged(sample, "rating"):
         rated[round(rating)].append(row)
@@ -104,7 +104,7 @@ def is_number(value: object) -> TypeGuard[float]:
 
 
 def _tagged(sample: Drawn, tag: str) -> Readings:
-    return [(row[tag], row, None) for row in sample.rows if is_number(row.get(tag)) and is_text(row)]
+    return [(value, row, None) for row in sample.rows if is_number(value := row.get(tag)) and is_text(row)]
 
 
 def _lengths(row: Row) -> Readings:
@@ -113,7 +113,7 @@ def _lengths(row: Row) -> Readings:
     if "messages" not in row:
         return [(_word_count(row["content"]), row, None)]
     replies = [(n, message) for n, message in enumerate(row["messages"]) if message["role"] == "assistant"]
-    trained = replies[-1:] if row.get("lane") == REPAIR_LANE else replies
+    trained = replies[-1:] if is_repair(row) else replies
     return [(_word_count(message["content"]), row, n) for n, message in trained]
 
 

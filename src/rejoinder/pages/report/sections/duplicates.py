@@ -9,7 +9,7 @@ from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip, shorten
 from rejoinder.pages.report.parts import Exhibit, Part, Quoted, Section
 from rejoinder.pages.report.sections.funnel import drawn_drops
-from rejoinder.rows.records import Row, is_text, text_of
+from rejoinder.rows.records import LedgerEntry, Row, is_text, text_of
 
 PAIRS = 6  # for each reason
 COMPARED = 40_000  # characters from the start of each text
@@ -27,13 +27,11 @@ def duplicates(evidence: Evidence) -> Iterator[Section]:
         count += sum(result.dropped[reason] for reason in reasons)
         drops = [drop for drop in drawn_drops(result, reasons, PAIRS) if "duplicate_of" in drop]
         ids = [str(drop[field]) for drop in drops for field in ("id", "duplicate_of")]
-        fed = evidence.fed(result)
-        rows = evidence.find(ids, fed)
-        held_out = evidence.find(ids, [path for path in result.inputs if path not in fed])  # --against
+        rows, held_out = evidence.find(ids, result.fed), evidence.find(ids, result.further)  # --against
         for drop in sorted(drops, key=lambda drop: reasons.index(drop["reason"])):
             name = f"{result.label} · {drop['reason']} ({result.dropped[drop['reason']]:,})"
-            kept = (held_out if drop.get("against") else rows).get(str(drop["duplicate_of"]), {})
-            groups.setdefault(name, []).append(_pair(drop, rows.get(drop["id"], {}), kept))
+            kept = (held_out if drop.get("against") else rows).get(str(drop["duplicate_of"]), Row(id=""))
+            groups.setdefault(name, []).append(_pair(drop, rows.get(drop["id"], Row(id="")), kept))
     if groups:
         lead = (
             f"{count:,} dropped. Words that are struck out are only in the row that was kept, "
@@ -42,12 +40,12 @@ def duplicates(evidence: Evidence) -> Iterator[Section]:
         yield Section("Duplicates", lead, examples=groups, steps=("dedup",))
 
 
-def _pair(drop: Row, copy: Row, kept: Row) -> Exhibit:
+def _pair(drop: LedgerEntry, copy: Row, kept: Row) -> Exhibit:
     name, about = clip(drop["id"], 120), f"copies {clip(str(drop['duplicate_of']), 120)}"
     if isinstance(drop.get("similarity"), int | float):
         about += f" · similarity {drop['similarity']:.3g}"
     if not (is_text(copy) and is_text(kept)):
-        return Exhibit(name, f"{about} · the input was not found, so they cannot be compared")
+        return Exhibit(name, f"{about} · the cache no longer holds their text")
     if not passes(copy, kept):
         return WITHHELD
     parts = difference(text_of(kept)[:COMPARED], text_of(copy)[:COMPARED])

@@ -6,7 +6,9 @@ from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import example, spread
 from rejoinder.pages.report.parts import Section
 from rejoinder.rows.grade import fingerprint
-from rejoinder.rows.records import Finding, Row, is_text
+from rejoinder.rows.lineage import is_repeat
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import Row, as_messages, is_text
 
 HEAVY_GOLD = 0.25  # of the rows
 REPEATED = 0.6  # of gold rows are repeats only at a weight above the default
@@ -44,13 +46,13 @@ def _repeats(rows: list[Row]) -> Iterator[Row]:
     seen = set()
     for row in rows:
         text = fingerprint(row)
-        if text in seen and "repeat_of" not in row:
+        if text in seen and not is_repeat(row):
             yield row
         seen.add(text)
 
 
 def _empty_place(row: Row) -> int | None:
-    for n, message in enumerate(row.get("messages") or [{"role": "assistant", "content": row["content"]}]):
+    for n, message in enumerate(as_messages(row)):
         if message["role"] == "assistant" and "tool_calls" not in message and not message["content"].strip():
             return n
     return None
@@ -58,5 +60,5 @@ def _empty_place(row: Row) -> int | None:
 
 def _heavy_gold(rows: list[Row]) -> list[Row]:
     gold = [row for row in rows if row.get("chosen_by") == "gold"]
-    repeats = sum("repeat_of" in row for row in gold)
+    repeats = sum(map(is_repeat, gold))
     return gold if len(gold) > HEAVY_GOLD * len(rows) and repeats > REPEATED * len(gold) else []

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from rejoinder.engine.result import Result
 from rejoinder.measures.screening.screen import passes
-from rejoinder.pages.report.evidence import Evidence, is_cached
+from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import EACH, WITHHELD, clip, example, spread
 from rejoinder.pages.report.grids import cell_text
 from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series
-from rejoinder.rows.records import Row, Table, is_text
+from rejoinder.rows.notes import Known, Table
+from rejoinder.rows.records import Json, LedgerEntry, Row, is_text
 
 MOST_REASONS = 8  # with examples, for each step
 REASON = re.compile(rb'"reason": ("(?:[^"\\]|\\.)*")')
@@ -38,11 +39,11 @@ def funnel(evidence: Evidence) -> Iterator[Section]:
         Chart("stacked", labels, series[:1] + [s for s in series[1:] if any(s.values)], "rows"),
         {name: shown for name, _, shown in groups},
         opens_on=max(readable, default=(0, ""))[1],
-        tables=[Table("Counts", [{"step": _label(evidence, r)} | _counts(r) for r in steps])],
+        tables=[Table(Known.COUNTS, [{"step": _label(evidence, r)} | _counts(r) for r in steps])],
     )
 
 
-def drawn_drops(result: Result, reasons: list[str], each: int = EACH) -> list[Row]:
+def drawn_drops(result: Result, reasons: list[str], each: int = EACH) -> list[LedgerEntry]:
     """A few entries for each reason, from across a step's ledger."""
     wanted = {
         (json.dumps(reason, ensure_ascii=False).encode(), n)
@@ -50,7 +51,7 @@ def drawn_drops(result: Result, reasons: list[str], each: int = EACH) -> list[Ro
         for n in spread(range(result.dropped[reason]), each)
     }
     seen, drops = Counter[bytes](), []
-    for _, line in result.ledger.lines() if is_cached(result) else ():
+    for line in result.ledger.lines():
         reason = found[1] if (found := REASON.search(line)) else b""
         if (reason, seen[reason]) in wanted:
             drops.append(json.loads(line))
@@ -71,10 +72,11 @@ def _is_charted(result: Result) -> bool:
     return bool(result.dropped) or (any(result.kept.values()) and not is_guard)
 
 
-def _counts(result: Result) -> Row:
+def _counts(result: Result) -> Json:
     kept = list(result.kept.items())
     return {
         "in": result.taken,
+        "added": result.added or None,
         "kept": kept[0][1] if kept else 0,
         "set aside": ", ".join(f"{name} {count:,}" for name, count in kept[1:]) or None,
         "dropped": ", ".join(f"{reason} {count:,}" for reason, count in result.dropped.items()) or None,
@@ -84,15 +86,21 @@ def _counts(result: Result) -> Row:
 def _dropped(evidence: Evidence, result: Result) -> Iterator[tuple[str, int, list[Exhibit]]]:
     """For each reason: a name, how many rows it dropped, and examples."""
     drops = drawn_drops(result, list(result.dropped)[:MOST_REASONS])
-    rows = evidence.find([drop["id"] for drop in drops if drop["reason"] != "screened"], result.inputs)
+    rows = evidence.find(
+        [drop["id"] for drop in drops if drop["reason"] != "screened"], result.fed + result.further
+    )
 
-    def shown(drop: Row) -> Exhibit:
-        name, row = clip(drop["id"], 120), rows.get(drop["id"], {})
+    def shown(drop: LedgerEntry) -> Exhibit:
+        name, row = clip(drop["id"], 120), rows.get(drop["id"], Row(id=""))
         if not passes(drop, row):
             return WITHHELD
         if drop["reason"] == "screened":
             return Exhibit(name, WITHHELD.about)
-        details = (f"{key} {cell_text(value)}" for key, value in drop.items() if key not in ("id", "reason"))
+        details = (
+            f"{key} {cell_text(value)}"
+            for key, value in drop.items()
+            if key not in ("id", "reason", "made_from")
+        )
         about = clip(" · ".join(details), 300)
         return example(row, about) if is_text(row) else Exhibit(name, about)
 

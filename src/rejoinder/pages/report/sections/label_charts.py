@@ -9,13 +9,14 @@ from rejoinder.pages.report.excerpts import example, spread
 from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series
 from rejoinder.pages.report.sections.distributions import caveat, compared, is_number, tones
 from rejoinder.rows.matches import matches_of
-from rejoinder.rows.records import Row, is_text
+from rejoinder.rows.notes import Known
+from rejoinder.rows.records import Json, Row, is_text
 
 MOST_LABELS, MOST_SOURCES = 40, 12
 
 
 def books(evidence: Evidence) -> Iterator[Section]:
-    if any("Books" in result.tables for result in evidence.results("extract")):
+    if any(Known.BOOKS in result.tables for result in evidence.results("extract")):
         lead = (
             "A book's yield is the share of its text that became conversation. Pick a heading to sort by it."
         )
@@ -24,7 +25,7 @@ def books(evidence: Evidence) -> Iterator[Section]:
 
 def intents(evidence: Evidence) -> Iterator[Section]:
     samples = compared(evidence)
-    exact = [row for row in _table(evidence, "Label coverage") if row["kind"] == "intent"][:MOST_LABELS]
+    exact = [row for row in _table(evidence, Known.LABEL_COVERAGE) if row["kind"] == "intent"][:MOST_LABELS]
     if exact:
         labels = [row["label"] for row in exact]
         asked = [row["asked"] if is_number(row["asked"]) else None for row in exact]
@@ -41,14 +42,13 @@ def intents(evidence: Evidence) -> Iterator[Section]:
         lead = f"A model answers well only what its data covers.{caveat(samples)}"
     else:
         return
-    yield Section(
-        "Intent coverage", lead, Chart("bars", labels, series, "rows"), _examples(samples, "intents", labels)
-    )
+    chart, examples = Chart("bars", labels, series, "rows"), _examples(samples, "intents", labels)
+    yield Section("Intent coverage", lead, chart, examples, houses=Known.LABEL_COVERAGE)
 
 
 def topics(evidence: Evidence) -> Iterator[Section]:
     samples, lead = compared(evidence), "The share of rows about each topic. A row may have several, or none."
-    if exact := sorted(_table(evidence, "Topic shares"), key=lambda row: -row["pool"])[:MOST_LABELS]:
+    if exact := sorted(_table(evidence, Known.TOPIC_SHARES), key=lambda row: -row["pool"])[:MOST_LABELS]:
         labels = [row["topic"] for row in exact]
         series = [
             Series("the pool", [row["pool"] for row in exact], "muted"),
@@ -59,7 +59,7 @@ def topics(evidence: Evidence) -> Iterator[Section]:
     else:
         return
     chart = Chart("bars", labels, series, "share of rows", shares=True)
-    yield Section("Topics", lead, chart, _examples(samples, "topics", labels))
+    yield Section("Topics", lead, chart, _examples(samples, "topics", labels), houses=Known.TOPIC_SHARES)
 
 
 def sources(evidence: Evidence) -> Iterator[Section]:
@@ -75,7 +75,7 @@ def sources(evidence: Evidence) -> Iterator[Section]:
         yield Section("Sources", lead + caveat(samples), chart, _examples(samples, "source", labels))
 
 
-def _table(evidence: Evidence, title: str) -> list[Row]:
+def _table(evidence: Evidence, title: Known) -> list[Json]:
     return next((result.tables.get(title, []) for result in evidence.results("select")), [])
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from typing import TypeVar, cast
 
 from rejoinder.measures.repetition.detector import KINDS, find_loops
 from rejoinder.measures.screening.screen import passes
@@ -9,8 +10,11 @@ from rejoinder.pages.marking import Marked, cut, repair_of
 from rejoinder.pages.report.evidence import Drawn, Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip, parts_of, shorten, spread
 from rejoinder.pages.report.parts import Chart, Exhibit, Quoted, Section, Series
-from rejoinder.rows.records import REPAIR_LANE, Finding, Row, is_text
+from rejoinder.pipeline.sources.chats.loops import site_of
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import LoopSite, Row, is_repair, is_text
 
+Kinded = TypeVar("Kinded", Row, LoopSite)
 EACH, LENGTH = 4, 600
 SCANNED = 10_000_000  # characters of a plain dataset in which the report looks for loops itself
 WORRYING = 0.05  # of assistant turns
@@ -19,9 +23,8 @@ SITE_FIELDS = {"kind", "text", "spans", "earlier_text", "earlier_spans"}
 
 
 def loops(evidence: Evidence) -> Iterator[Section]:
-    paths = [result.rows().path for result in evidence.results("loops")]
-    sample = evidence.sample(*paths) if paths else evidence.plain
-    if sites := [row for row in sample.rows if row.keys() >= SITE_FIELDS]:
+    sample = evidence.sample(evidence.rows_of("loops")) if evidence.results("loops") else evidence.plain
+    if sites := [cast(LoopSite, row) for row in sample.rows if row.keys() >= SITE_FIELDS]:
         found = f"{sample.total:,} looping turns were taken as sites"
         section = _by_kind(sites, sample.scale, f"{found}.{sample.caveat}")
         if not evidence.results("rewrite"):
@@ -32,8 +35,7 @@ def loops(evidence: Evidence) -> Iterator[Section]:
 
 
 def repairs(evidence: Evidence) -> Iterator[Section]:
-    paths = [result.rows().path for result in evidence.results("rewrite")] or evidence.product[1]
-    rows = [row for row in evidence.sample(*paths).rows if row.get("lane") == REPAIR_LANE]
+    rows = list(filter(is_repair, evidence.sample(evidence.rows_of("rewrite") or evidence.product[1]).rows))
     if examples := _grouped([row for row in rows if row.get("rejected") and is_text(row)], _repair):
         lead = "Each rewrite beside the loop that it replaces. Marked text repeats what was said before."
         yield Section("Repairs", lead, examples=examples, steps=("rewrite",))
@@ -42,7 +44,7 @@ def repairs(evidence: Evidence) -> Iterator[Section]:
 def _scanned(sample: Drawn) -> Iterator[Section]:
     """The loops in a dataset that no step has searched. A repair's history is meant to hold some."""
     chats = [row for row in sample.rows if "messages" in row and is_text(row)]
-    chats = [row for row in chats if row.get("lane") != REPAIR_LANE]
+    chats = [row for row in chats if not is_repair(row)]
     size = sum(len(message["content"]) for row in chats for message in row["messages"])
     chats = spread(chats, max(len(chats) * SCANNED // max(size, 1), 1))
     replies = sum(message["role"] == "assistant" for row in chats for message in row["messages"])
@@ -55,29 +57,20 @@ def _scanned(sample: Drawn) -> Iterator[Section]:
         yield section
 
 
-def sites_in(row: Row) -> Iterator[Row]:
-    for hit in find_loops(row["messages"]):
-        yield {
-            "id": row["id"],
-            "chat": row,
-            "kind": hit.kind,
-            "turn": hit.turn,
-            "earlier": hit.earlier,
-            "text": row["messages"][hit.turn]["content"],
-            "earlier_text": row["messages"][hit.earlier]["content"],
-            "spans": hit.spans,
-            "earlier_spans": hit.earlier_spans,
-        }
+def sites_in(row: Row) -> list[LoopSite]:
+    """Those of a conversation that the screen objects to are counted, but hold no text."""
+    sites = [site_of(row, hit) for hit in find_loops(row["messages"])]
+    return [site | {"text": ""} for site in sites] if sites and not passes(row) else sites
 
 
-def _by_kind(sites: list[Row], scale: float, lead: str) -> Section:
+def _by_kind(sites: list[LoopSite], scale: float, lead: str) -> Section:
     counts = Counter(str(site["kind"]) for site in sites).most_common()
     series = Series("turns", [round(count * scale) for _, count in counts])
     chart = Chart("bars", [kind for kind, _ in counts], [series], "turns")
     return Section("Loops", lead, chart, _grouped(sites, site_example), steps=("loops",))
 
 
-def _grouped(rows: list[Row], show: Callable[[Row], Exhibit | None]) -> dict[str, list[Exhibit]]:
+def _grouped(rows: list[Kinded], show: Callable[[Kinded], Exhibit | None]) -> dict[str, list[Exhibit]]:
     kinds = defaultdict(list)
     for row in rows:
         kinds[str(row.get("kind", "all"))].append(row)
@@ -92,15 +85,18 @@ def _speech(label: str, marked: Marked, kind: str) -> Quoted:
     return Quoted(label, shorten(parts_of(marked), LENGTH), kind)
 
 
-def site_example(site: Row, about: str = "") -> Exhibit:
-    if not passes(site.get("chat", site)):  # the whole conversation, where it is at hand
+def site_example(site: LoopSite, about: str = "") -> Exhibit:
+    if not site["text"] or not passes(site):
         return WITHHELD
     speeches = [_speech(f"turn {site.get('turn')}", cut(site["text"], site["spans"]), "loop")]
     if site.get("earlier") != site.get("turn"):
         earlier = cut(site["earlier_text"], site["earlier_spans"])
         speeches.insert(0, _speech(f"turn {site.get('earlier')}", earlier, "user"))
     return Exhibit(
-        clip(str(site["id"]), 120), clip(str(site.get("model") or about), 80), speeches, abreast=True
+        clip(str(site.get("conversation", site["id"])), 120),
+        clip(str(site.get("model") or about), 80),
+        speeches,
+        abreast=True,
     )
 
 

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from rejoinder.errors import RejoinderError
+from rejoinder.formats.versions import check_version
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip, spread
 from rejoinder.pages.report.parts import Chart, Exhibit, Quoted, Section, Series
 from rejoinder.pages.report.sections.loop_sites import site_example, sites_in
-from rejoinder.rows.records import Finding, Message, Row, Table
+from rejoinder.rows.notes import Finding, Known, Table
+from rejoinder.rows.records import Json, Message, Row
 
 FORMAT = 1
 FIELDS = {"format", "verdict", "reasons", "rates", "by_episode", "stock_phrases", "settings", "transcripts"}
@@ -25,18 +26,17 @@ def batteries(evidence: Evidence) -> Iterator[Section]:
             yield section
     for saved in evidence.plain.rows:
         if saved.keys() >= FIELDS:
-            yield _from_file(saved)
+            yield _from_file(dict(saved))
 
 
-def _from_file(saved: Row) -> Section:
+def _from_file(saved: Json) -> Section:
     """With the tables and findings that the step would have given."""
-    if saved["format"] > FORMAT:
-        raise RejoinderError(f"{saved['source']} was written by a newer Rejoinder. Upgrade to report on it.")
+    check_version(saved["source"], saved["format"], FORMAT)
     section, settings = _section(saved), saved["settings"]
     section.findings = [Finding(reason, ADVICE) for reason in saved["reasons"]]
     tables = {
         "Measures, with 95% intervals": [_measure(name, rate) for name, rate in saved["rates"].items()],
-        "Episodes": saved["by_episode"],
+        Known.EPISODES: saved["by_episode"],
         "Stock phrases": saved["stock_phrases"],
         "Sampling": [{"repeats": settings["repeats"]} | settings["sampling"]],
     }
@@ -44,7 +44,7 @@ def _from_file(saved: Row) -> Section:
     return section
 
 
-def _measure(name: str, estimate: Row) -> Row:
+def _measure(name: str, estimate: Json) -> Json:
     style = ".1f" if name in ("first_loop_turn", "reply_words") else ".1%"
     figures = {key: estimate[key] for key in ("value", "low", "high")}
     return {"measure": name.replace("_", " ")} | {
@@ -52,7 +52,7 @@ def _measure(name: str, estimate: Row) -> Row:
     }
 
 
-def _section(saved: Row) -> Section:
+def _section(saved: Json) -> Section:
     episodes = saved["by_episode"][:MOST_EPISODES]
     names = [episode["episode"] for episode in episodes]
     series = [
@@ -69,7 +69,7 @@ def _section(saved: Row) -> Section:
     )
 
 
-def _example(transcript: Row) -> Exhibit:
+def _example(transcript: Json) -> Exhibit:
     """The first loop in a conversation, or else its last exchange."""
     name = f"{transcript['episode']}, repeat {transcript['repeat'] + 1}"
     messages: list[Message] = []
@@ -78,10 +78,11 @@ def _example(transcript: Row) -> Exhibit:
             {"role": "user", "content": turn["user"]},
             {"role": "assistant", "content": turn["reply"]},
         ]
-    if not passes(chat := {"id": name, "messages": messages}):
+    chat: Row = {"id": name, "messages": messages}
+    if not passes(chat):
         return WITHHELD
     for site in sites_in(chat):
-        numbers = {key: site[key] // 2 + 1 for key in ("turn", "earlier")}  # the battery counts exchanges
-        return site_example(site | numbers, about=site["kind"])
+        turn, earlier = site["turn"] // 2 + 1, site["earlier"] // 2 + 1  # the battery counts exchanges
+        return site_example(site | {"turn": turn, "earlier": earlier}, about=site["kind"])
     speeches = [Quoted(m["role"], [(clip(m["content"], 400), "")], m["role"]) for m in messages[-2:]]
     return Exhibit(name, "no loop; its last exchange", speeches)

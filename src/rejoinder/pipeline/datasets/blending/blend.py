@@ -4,12 +4,12 @@ import json
 import random
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from itertools import accumulate
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Pretrained, Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
@@ -18,8 +18,9 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.tokenizer import count_tokens
 from rejoinder.models.model import estimate_tokens
 from rejoinder.pipeline.datasets.blending.portions import Portion, Supply, all_shares, size
-from rejoinder.rows.lineage import use_id
-from rejoinder.rows.records import Drop, Finding, Note, Row, Table, trained
+from rejoinder.rows.lineage import derived, use_id
+from rejoinder.rows.notes import Finding, Note, Table
+from rejoinder.rows.records import Drop, Row, trained
 
 SLACK = 0.005  # so that a third may be written 0.333
 FAMILIES_SHOWN = 20
@@ -132,13 +133,17 @@ class Blend(Step):
         return drawn
 
     def _pool(self, name: str, rows: Rows, work: Work) -> Supply:
-        entries = [entry for piece in work.map_pieces(self._entries, rows) for entry in piece]
+        pieces = enumerate(work.measure(self._entries, rows))
+        entries = [
+            Portion(i, (shard, at), family, n) for shard, piece in pieces for i, at, family, n in piece
+        ]
         families = dict.fromkeys(entry.family for entry in entries)
         return Supply(entries, {f: self.weight.get(f"{name}.{f}", self.weight.get(f, 1)) for f in families})
 
-    def _entries(self, piece: Rows) -> list[Portion]:
-        rows = ((offset, json.loads(line)) for offset, line in piece.lines())
-        return [Portion(row["id"], offset, self._family(row), self._size(row)) for offset, row in rows]
+    def _entries(self, piece: Rows) -> list[tuple[str, int, str, int]]:
+        lines = list(piece.lines())
+        rows = zip(map(json.loads, lines), accumulate(map(len, lines), initial=0), strict=False)
+        return [(row["id"], offset, self._family(row), self._size(row)) for row, offset in rows]
 
     def _family(self, row: Row) -> str:
         family = row.get(self.family_field, row.get("source"))
@@ -164,14 +169,10 @@ class Blend(Step):
         order = [(name, entry) for name, entries in drawn.items() for entry in entries]
         random.Random(self.seed).shuffle(order)
         uses = Counter[str]()
-        with ExitStack() as stack:
-            files = {name: stack.enter_context(rows.path.open("rb")) for name, rows in sets.items()}
-            for name, entry in order:
-                files[name].seek(entry.offset)
-                line = files[name].readline()
-                uses[entry.id] += 1
-                use = uses[entry.id]
-                yield line if use == 1 else json.loads(line) | {"id": use_id(entry.id, use)}
+        for name, entry in order:
+            line = sets[name].line_at(*entry.place)
+            uses[entry.id] += 1
+            yield line if uses[entry.id] == 1 else derived(json.loads(line), use_id(entry.id, uses[entry.id]))
 
     def _tables(
         self, pools: Mapping[str, Supply], drawn: Mapping[str, list[Portion]], shares: Mapping[str, float]

@@ -12,7 +12,7 @@ class Portion(NamedTuple):
     """A row, without its text."""
 
     id: str
-    offset: int
+    place: tuple[int, int]  # its shard, and its offset there
     family: str
     size: int  # 1, or its tokens
 

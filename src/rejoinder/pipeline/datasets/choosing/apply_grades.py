@@ -7,7 +7,7 @@ from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.grade_store import current_grades, store_path
 from rejoinder.formats.jsonl import Rows
-from rejoinder.rows.records import Drop, Row
+from rejoinder.rows.records import Drop, Row, with_tags
 
 
 class ApplyGrades(Step):
@@ -31,6 +31,8 @@ class ApplyGrades(Step):
             elif grade.status == "reject":
                 yield Drop(row["id"], "rejected")
             else:
-                text = "messages" if "messages" in row else "content"
-                given = {"grade": grade.grade} if grade.grade else {}
-                yield row | {text: grade.edited[text], "gold": True} | given
+                edited, given = grade.edited, {"grade": grade.grade} if grade.grade else {}
+                row |= (
+                    {"messages": edited["messages"]} if "messages" in row else {"content": edited["content"]}
+                )
+                yield with_tags(row, gold=True, **given)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rejoinder.pipeline.datasets.choosing.candidates import Candidate, Side
 from rejoinder.pipeline.datasets.choosing.draw import ALL, Draw
-from rejoinder.rows.records import Finding, Note, Table
+from rejoinder.rows.notes import Finding, Known, Note, Table
 
 PERCENTILES = (10, 25, 50, 75, 90)
 HEAVY_GOLD, HEAVY_WEIGHT = 0.25, 4
@@ -16,7 +16,7 @@ HEAVY_GOLD, HEAVY_WEIGHT = 0.25, 4
 def account(
     pool: list[Candidate], draw: Draw, kinds: Mapping[str, str], quotas: Mapping[str, float], in_review: int
 ) -> Iterator[Note]:
-    labels = label_coverage("Label coverage", pool, draw, kinds, quotas)
+    labels = label_coverage(Known.LABEL_COVERAGE, pool, draw, kinds, quotas)
     yield from (labels, _topic_shares(pool, draw, kinds), _reply_lengths(pool, draw))
     yield from _shortfalls(labels, len(pool), in_review)
 
@@ -67,14 +67,14 @@ def _topic_shares(pool: list[Candidate], draw: Draw, kinds: Mapping[str, str]) -
         for label, kind in kinds.items()
         if kind == "topic"
     ]
-    return Table("Topic shares", rows)
+    return Table(Known.TOPIC_SHARES, rows)
 
 
 def _reply_lengths(pool: list[Candidate], draw: Draw) -> Table:
     before = _percentiles([candidate.straight for candidate in pool])
     after = _percentiles(draw.sides())
     rows = [{"percentile": p, "pool": before[p], "selection": after[p]} for p in PERCENTILES]
-    return Table("Reply length in words", rows)
+    return Table(Known.REPLY_LENGTHS, rows)
 
 
 def _percentiles(sides: list[Side]) -> dict[int, int]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from rejoinder.pipeline.datasets.choosing.candidates import Candidate, Side
 from rejoinder.pipeline.datasets.choosing.sides import turned_round
-from rejoinder.rows.records import Row
+from rejoinder.rows.lineage import derived
+from rejoinder.rows.records import Row, with_tags
 
 ALL = math.inf  # the quota of a label that is taken whole
 FILL, GOLD = "fill", "gold"
@@ -50,8 +51,7 @@ class Draw:
         choices = sorted(self.chosen.get(candidate, ()), key=lambda choice: choice.side is candidate.turned)
         for name, (by, side) in zip([row["id"], f"{row['id']}:turned"], choices, strict=False):
             turned = turned_round(row) if side is candidate.turned else None
-            origin = {} if name == row["id"] else {"id": name, "cut_from": row.get("cut_from", row["id"])}
-            yield (turned or row) | origin | {"chosen_by": by}
+            yield with_tags(derived(turned or row, name), chosen_by=by)
 
     def is_capped(self, candidate: Candidate) -> bool:
         return self.books[candidate.source] >= self.book_cap

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from rejoinder.pipeline.datasets.choosing.sides import as_edited
 from rejoinder.rows.grade import Grade, Grades
-from rejoinder.rows.lineage import work_of
+from rejoinder.rows.lineage import lineage, work_of
 from rejoinder.rows.records import Row, text_of, turns
 from rejoinder.text.words import words
 
@@ -21,7 +21,7 @@ def marks(row: Row) -> set[Hashable]:
     """
     said, book = [turn["content"] for turn in turns(row)], _book(row)
     if not _is_from_a_book(row):  # where many chats may open with one prompt
-        origin = str(row.get("cut_from") or row.get("repeat_of") or row.get("id"))
+        origin = lineage(row)[-1]
         return {(book, origin, text) for text in said}
     pairs = map("\n".join, pairwise(said))
     return {*filter(_is_telling, said), *(pair if _is_telling(pair) else (book, pair) for pair in pairs)}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.step import Step
 from rejoinder.pipeline.datasets.choosing.set_aside import SetAside
 from rejoinder.pipeline.datasets.tagging.tag import TAGS
@@ -47,4 +47,4 @@ class Mine(SetAside, Windows):
         wanted = (*self.labels, *self.quota, *self.take_all) if self.labels else ()
         settings = self.values() | {"labels": tuple(dict.fromkeys(wanted))}
         steps: tuple[type[Step], ...] = (Talk, Windows, SetAside)
-        return [step(**{k: v for k, v in settings.items() if k in step.model_fields}) for step in steps]
+        return [step(**{k: v for k, v in settings.items() if k in step.fields()}) for step in steps]

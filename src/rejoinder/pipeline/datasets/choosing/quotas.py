@@ -5,8 +5,7 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeInt
 
-from rejoinder.engine.settings import Names
-from rejoinder.engine.step import Settings
+from rejoinder.engine.settings import Names, Settings
 from rejoinder.pipeline.datasets.choosing.candidates import Candidate
 from rejoinder.pipeline.datasets.choosing.draw import ALL
 from rejoinder.pipeline.datasets.tagging.lexicon import check_labels, read_lexicon

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
@@ -22,8 +22,9 @@ from rejoinder.pipeline.datasets.choosing.draw import GOLD, Draw, best_first
 from rejoinder.pipeline.datasets.choosing.graded import Graded
 from rejoinder.pipeline.datasets.choosing.quotas import Quotas
 from rejoinder.rows.grade import Grade
-from rejoinder.rows.lineage import use_id
-from rejoinder.rows.records import Drop, Finding, Row
+from rejoinder.rows.lineage import derived, is_repeat, lineage, use_id
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import Drop, Row, without
 
 Standing = Candidate | Grade | str  # of a row in the pool: open to choice, gold, or why it stays out
 
@@ -183,7 +184,7 @@ class Select(Step, Quotas):
             ids.update(item.id if isinstance(item, Drop) else item["id"] for item in items)
             yield from items
         outside = list(_with_new_ids((row for key, row in gold.items() if key not in placed), ids))
-        repeats = [row | {"repeat_of": row["id"]} for row in [*placed.values(), *outside]]
+        repeats = [*placed.values(), *outside]
         yield from outside
         yield from _with_new_ids(repeats * (self.gold_weight - 1), ids)
 
@@ -201,13 +202,13 @@ class Select(Step, Quotas):
 
 def _gold_row(graded: Row) -> Row:
     """What was graded may have been a repeat in an earlier selection."""
-    row = graded | {"chosen_by": GOLD}
-    row["id"] = row.pop("repeat_of", row["id"])
-    return row
+    first, *forebears = lineage(graded)[is_repeat(graded) :]
+    row = without(graded, "made_from", "repeat_of") | {"id": first, "chosen_by": GOLD}
+    return row | {"made_from": forebears} if forebears else row
 
 
 def _with_new_ids(rows: Iterable[Row], used: set[str]) -> Iterator[Row]:
     for row in rows:
         names = (use_id(row["id"], n) if n > 1 else row["id"] for n in count(1))
         used.add(name := next(name for name in names if name not in used))
-        yield row | {"id": name}
+        yield derived(row, name)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work

@@ -2,9 +2,7 @@
 
 from rejoinder.rows.grade import fingerprint
 from rejoinder.rows.matches import rearranged
-from rejoinder.rows.records import Row, has_fixed_roles
-
-OTHER = {"user": "assistant", "assistant": "user"}
+from rejoinder.rows.records import OTHER, Match, Message, Row, has_fixed_roles
 
 
 def labels(row: Row) -> list[str]:
@@ -17,8 +15,8 @@ def taught(row: Row) -> frozenset[str]:
     matches = row.get("matches") or ()
     last_reply = max((n for n, role in enumerate(roles) if role == "assistant"), default=-1)
 
-    def counts(match: Row) -> bool:
-        turn: int = match["turn"]
+    def counts(match: Match) -> bool:
+        turn = match["turn"]
         return turn <= last_reply if match["kind"] == "topic" else roles[turn : turn + 2] == list(OTHER)
 
     untaught = {match["label"] for match in matches} - {match["label"] for match in matches if counts(match)}
@@ -37,15 +35,15 @@ def turned_round(row: Row) -> Row | None:
     return rearranged(row, swapped[cut:], places) | {"turned_round": True}
 
 
-def as_edited(row: Row, messages: list[Row]) -> Row:
+def as_edited(row: Row, messages: list[Message]) -> Row:
     """The row with other messages. A turn keeps its labels if its place in the book or its text is there."""
-    if fingerprint(row) == fingerprint({"messages": messages}):
+    if fingerprint(row) == fingerprint(row | {"messages": messages}):
         return row  # with its own speakers and offsets, if it was graded in another file
     now = {name: n for n, message in enumerate(messages) for name in _names(message)}
     places = {n: now[name] for n, old in enumerate(row["messages"]) for name in _names(old) if name in now}
     return rearranged(row, messages, places)
 
 
-def _names(message: Row) -> list[str | int]:
+def _names(message: Message) -> list[str | int]:
     """The surer comes last."""
     return [message["content"], *([message["start"]] if isinstance(message.get("start"), int) else ())]

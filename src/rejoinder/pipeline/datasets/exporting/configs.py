@@ -11,6 +11,7 @@ from rejoinder.pipeline.datasets.exporting.card import PAIRS
 
 TOP_UP = 8  # a top-up runs at this fraction of the main run's peak learning rate
 CHOSEN_WEIGHT = 0.2  # of plain fine-tuning within DPO, without which both replies may grow less likely
+HELD = PAIRS["val"]
 PLACEHOLDER = "YOUR-MODEL"
 # A row is a whole chat, and the trainers' own eight at once need eight times the memory.
 ONE_ROW_AT_ONCE = {
@@ -51,7 +52,7 @@ class TrainerSetup:
         """The file for "sft" or "dpo". Each method saves its model apart, so that the two can be compared."""
         notes = [
             f"Run in this folder: {command}",
-            f"No row is longer than {self.longest} tokens. A lower limit cuts rows short.",
+            f"The limit of {self.longest} tokens is the longest row's, or the most that the model can see.",
         ]
         if self.repairs:
             notes.append(
@@ -78,16 +79,21 @@ def _trl(plan: TrainerSetup) -> dict[str, str]:
         "report_to": "none",
         **ONE_ROW_AT_ONCE,
     }
+    validated = {"dataset_name": plan.loader, "dataset_test_split": "validation", "eval_strategy": "epoch"}
     command, data = "trl sft --config sft.yaml", dataset("train")
     if "val" in plan.files:
         # A list of datasets has no place for it. The loader takes every file below the folder whose name
         # fits, but given the folder's own path it takes only the two that the dataset card lists.
         command += ' --dataset_name "$PWD"'
-        data = {"dataset_name": plan.loader, "dataset_test_split": "validation", "eval_strategy": "epoch"}
+        data = validated
     files = plan.config("sft", command, shared | data)
     if "pairs" in plan.files:
         losses = {"loss_type": ["sigmoid", "sft"], "loss_weights": [1.0, CHOSEN_WEIGHT]}
-        files |= plan.config("dpo", "trl dpo --config dpo.yaml", shared | dataset("pairs") | losses)
+        command, data = "trl dpo --config dpo.yaml", dataset("pairs")
+        if HELD in plan.files:
+            command += f' --dataset_name "$PWD"\n# The subset "pairs" validates on {plan.files[HELD]}.'
+            data = validated | {"dataset_config": "pairs"}
+        files |= plan.config("dpo", command, shared | data | losses)
     return files
 
 
@@ -114,8 +120,13 @@ def _axolotl(plan: TrainerSetup) -> dict[str, str]:
         sft["test_datasets"] = chats("val")
     files = plan.config("sft", "axolotl train sft.yaml", sft)
     if "pairs" in plan.files:
-        pairs = dataset("pairs", type="chat_template.default", field_messages="messages")
-        files |= plan.config("dpo", "axolotl train dpo.yaml", shared | {"rl": "dpo", "datasets": pairs})
+        splits = {
+            key: name for key, name in (("datasets", "pairs"), ("test_datasets", HELD)) if name in plan.files
+        }
+        pairs = {
+            k: dataset(n, type="chat_template.default", field_messages="messages") for k, n in splits.items()
+        }
+        files |= plan.config("dpo", "axolotl train dpo.yaml", shared | {"rl": "dpo"} | pairs)
     return files
 
 
@@ -149,26 +160,10 @@ def _llama_factory(plan: TrainerSetup) -> dict[str, str]:
         info[name]["columns"] |= {"chosen": "chosen", "rejected": "rejected"}
     if "pairs" in plan.files:
         dpo = shared | {"stage": "dpo", "dataset": "pairs"}
+        if HELD in plan.files:
+            dpo |= {"eval_dataset": HELD, "eval_strategy": "epoch"}
         files |= plan.config("dpo", "llamafactory-cli train dpo.yaml (set `template` first)", dpo)
     return files | {"dataset_info.json": json.dumps(info, indent=2) + "\n"}
-
-
-def _openai(plan: TrainerSetup) -> dict[str, str]:
-    """The bodies of fine-tuning jobs. OpenAI takes a multiple of its own learning rate."""
-    settings = {"n_epochs": 1, "learning_rate_multiplier": 1 / TOP_UP if plan.repairs else "auto"}
-
-    def job(method: str, train: str, val: str) -> str:
-        splits = {"training_file": train, "validation_file": val}
-        files = {key: plan.files[name] for key, name in splits.items() if name in plan.files}
-        body = {
-            "model": plan.model or PLACEHOLDER,
-            **{key: f"THE ID OF THE UPLOADED {file}" for key, file in files.items()},
-            "method": {"type": method, method: {"hyperparameters": settings}},
-        }
-        return json.dumps(body, indent=2) + "\n"
-
-    jobs = {"sft-job.json": job("supervised", "train", "val")}
-    return jobs | ({"dpo-job.json": job("dpo", *PAIRS.values())} if "pairs" in plan.files else {})
 
 
 CONFIGS: dict[str, Callable[[TrainerSetup], dict[str, str]]] = {
@@ -176,6 +171,4 @@ CONFIGS: dict[str, Callable[[TrainerSetup], dict[str, str]]] = {
     "text": _trl,
     "axolotl": _axolotl,
     "llama-factory": _llama_factory,
-    "openai": _openai,
-    "sharegpt": lambda _: {},
 }

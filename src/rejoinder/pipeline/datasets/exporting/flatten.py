@@ -3,26 +3,31 @@
 from collections.abc import Iterator
 
 from rejoinder.engine.step import RowStep
-from rejoinder.rows.records import Drop, Row, turns
+from rejoinder.rows.conversation import learnable
+from rejoinder.rows.records import Drop, Row, turns, with_tags, without
 
 
 class Flatten(RowStep):
     """Write conversations as plain text, for pretraining or annealing.
 
     Each turn is a paragraph in quotation marks, as a novel would print it. The `form` is "exchanges".
+    A reply that is not to be learnt, such as a repair's loop, is left out with what it answers.
     """
 
     takes = "conversations"
     gives = "documents"
     adds = ("form",)
 
+    def has_tagged(self, row: Row) -> bool:
+        return row.get("form") in ("prose", "play", "ocr")
+
     def apply(self, row: Row) -> Iterator[Row | Drop]:
-        speeches = [_quoted(turn["content"].strip()) for turn in turns(row) if turn["content"].strip()]
-        if not speeches:
+        said = (turn["content"].strip() for turn in turns(row | {"messages": learnable(row)}))
+        if speeches := [_quoted(text) for text in said if text]:
+            text = with_tags(without(row, "messages", "matches", "rejected"), content="\n\n".join(speeches))
+            yield text | {"title": row.get("title", ""), "form": "exchanges"}
+        else:
             yield Drop(row["id"], "empty")
-            return
-        tags = {key: value for key, value in row.items() if key not in ("messages", "matches")}
-        yield tags | {"title": "", "content": "\n\n".join(speeches), "form": "exchanges"}
 
 
 def _quoted(speech: str) -> str:

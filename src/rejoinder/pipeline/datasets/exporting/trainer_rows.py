@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from rejoinder.pipeline.datasets.exporting.layouts import Dialogue, Layout
-from rejoinder.rows.conversation import alternating, rejected_text, trimmed
-from rejoinder.rows.records import Drop, Message, Row, text_of, trained
+from rejoinder.rows.conversation import alternating, learnable, rejected_text, repeated_text, trimmed
+from rejoinder.rows.records import Drop, Json, Message, Row, text_of, trained
 
 Count = Callable[[str], int]  # the tokens in a text
 
@@ -15,13 +15,14 @@ TEMPLATE_OVERHEAD = 64  # and before them all, such as a default system message
 
 @dataclass
 class Examples:
-    rows: list[Row]
+    rows: list[Json]
     longest: int  # tokens
-    pairs: list[Row] = field(default_factory=list)
+    pairs: list[Json] = field(default_factory=list)
+    lost_pair: bool = False
 
 
 def as_text(row: Row, count: Count) -> Examples | Drop:
-    if not (text := text_of(row)).strip():
+    if not (text := text_of(row | {"messages": learnable(row)} if "messages" in row else row)).strip():
         return Drop(row["id"], "empty")
     line = {"id": row["id"], "source": row.get("source"), "text": text}
     return Examples([line], count(text) + MESSAGE_OVERHEAD)
@@ -57,31 +58,33 @@ class ChatWriter:
         if not (turns := dialogue(row)):
             return Drop(row["id"], "nothing_to_train")
         turns = alternating(turns, self.filler) if self.layout.strict else turns
-        fitted = list(map(self._fit, self._divided(turns)))
+        shown = turns if self.layout.marks_turns else learnable(row | {"messages": turns})
+        fitted = list(map(self._fit, self._divided(shown)))
         if not all(fitted):
             return Drop(row["id"], "too_long")
-        made = Examples(list(map(self.layout.row, fitted)), max(map(self._length, fitted)))
+        made = Examples(list(map(self.layout.row, fitted)), max(map(self.length, fitted)))
         if self.pairs and (loop := rejected_text(row)) and loop.strip():
-            self._add_pair(made, turns, {"role": "assistant", "content": loop})
+            self._add_pair(made, turns, {"role": "assistant", "content": loop}, repeated_text(row))
         return made
 
     def _divided(self, turns: Dialogue) -> list[Dialogue]:
         """Trimming alone would lose the oldest replies, so each gets a row where the layout can mark it."""
-        too_long = self.max_tokens and self._length(turns) > self.max_tokens
+        too_long = self.max_tokens and self.length(turns) > self.max_tokens
         divide = self.last_turn_only or (too_long and self.layout.marks_turns)
         return list(_prefixes(turns)) if divide else [turns]
 
-    def _add_pair(self, made: Examples, turns: Dialogue, loop: Message) -> None:
-        """Both replies follow one prompt, which must leave room for the longer."""
+    def _add_pair(self, made: Examples, turns: Dialogue, loop: Message, repeated: str | None) -> None:
+        """Both replies follow one prompt, which leaves room for the longer and holds what was repeated."""
         *history, repair = turns
         longer = max(repair, loop, key=lambda turn: self.count(turn["content"]))
-        if fitted := self._fit([*history, longer]):
+        made.lost_pair = not (fitted := self._fit([*history, longer], repeated))
+        if fitted:
             made.pairs.append(self.layout.pair([*fitted[:-1], repair], loop))
-            made.longest = max(made.longest, self._length(fitted))
+            made.longest = max(made.longest, self.length(fitted))
 
-    def _fit(self, turns: Dialogue) -> Dialogue:
+    def _fit(self, turns: Dialogue, keeping: str | None = None) -> Dialogue:
         """Empty if not even the last exchange fits."""
-        return (trimmed(turns, self.max_tokens, self._length) or []) if self.max_tokens else turns
+        return (trimmed(turns, self.max_tokens, self.length, keeping) or []) if self.max_tokens else turns
 
-    def _length(self, turns: Dialogue) -> int:
+    def length(self, turns: Dialogue) -> int:
         return TEMPLATE_OVERHEAD + sum(self.count(turn["content"]) + MESSAGE_OVERHEAD for turn in turns)

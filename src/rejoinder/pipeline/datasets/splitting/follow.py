@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
-from rejoinder.rows.records import REPAIR_LANE, Aside
+from rejoinder.rows.lineage import lineage
+from rejoinder.rows.records import Aside
 
 
 class Follow(Step):
@@ -20,6 +21,6 @@ class Follow(Step):
     """The conversations that were set aside before rewriting."""
 
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
-        set_aside = {f"{REPAIR_LANE}:{row['id']}" for row in self.val.rows()}
+        set_aside = {lineage(row)[-1] for row in self.val.rows()}
         for row in rows:
-            yield Aside("val", row) if row["id"].rpartition(":")[0] in set_aside else row
+            yield Aside("val", row) if lineage(row)[-1] in set_aside else row

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rejoinder.errors import RejoinderError
 from rejoinder.pipeline.filters.duplicates.corpus import Numbers
-from rejoinder.rows.lineage import original_id, plain_name, work_of
+from rejoinder.rows.lineage import lineage, plain_name, work_of
 from rejoinder.rows.records import Row, text_of, turns
 from rejoinder.text.grams import Hashes, hashed_chunks, letters
 
@@ -64,13 +64,13 @@ class Survey:
     grams: Holdings
 
     @classmethod
-    def of(cls, by: str, one_in: int, rows: Iterable[Row]) -> "Survey":
+    def of(cls, rows: Iterable[Row], by: str, one_in: int) -> "Survey":
         names, originals, titles, volumes, long_turns, grams = [], [], [], [], [], []
         for row in rows:
             name = name_of(row, by)
             title = name if by == "source" else str(row.get("title") or "")
             names.append(name)
-            originals.append(original_id(row["id"]))
+            originals.append(lineage(row)[-1])
             titles.append(plain_name(title))
             volumes.append(_hashes([work] if (work := work_of(title)) else []))
             long_turns.append(_hashes(_long_turns(row)))
@@ -101,7 +101,7 @@ class Survey:
 def name_of(row: Row, by: str) -> str:
     if by not in row:
         raise RejoinderError(f'Cannot split by "{by}": row "{row["id"]}" has only {", ".join(row)}.')
-    return original_id(row["id"]) if by == "id" else str(row[by])
+    return lineage(row)[-1] if by == "id" else str(row.get(by))
 
 
 def _hashes(names: Iterable[str | bytes]) -> Hashes:

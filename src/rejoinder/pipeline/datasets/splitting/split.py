@@ -4,24 +4,26 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping
-from functools import partial
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
-from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.jsonl import Rows, id_in
 from rejoinder.pipeline.datasets.splitting.kinship import Holdings, Kin, Survey, name_hash, sampling
 from rejoinder.pipeline.filters.duplicates.corpus import Numbers
-from rejoinder.rows.records import Aside, Drop, Fact, Finding, Note, Table, text_of
+from rejoinder.rows.notes import Fact, Finding, Note, Table
+from rejoinder.rows.records import Aside, Drop, text_of
 from rejoinder.text.grams import Hashes
 
 Mask = NDArray[np.bool_]
 
+TRAIN, VAL, LEAK = range(3)
 STRETCHES = 40
 FEW_ROWS = 100  # with fewer, nobody expects the share to be met
 SOURCES_SHOWN = 20
@@ -48,10 +50,10 @@ class Split(Step):
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         if not rows.size:
             return
-        survey_piece = partial(Survey.of, self.by, sampling(rows.size))
-        pieces = list(work.map_pieces(survey_piece, rows))
+        how = repeat(self.by), repeat(sampling(rows.size))
+        pieces = list(work.measure(Survey.of, rows, *how))
         if self.like:
-            earlier = work.map_pieces(survey_piece, self.like.rows())
+            earlier = work.measure(Survey.of, self.like.rows(), *how)
             count = sum(len(piece.names) for piece in pieces)
             val, leaks = _follow(Survey.join([*pieces, *earlier]), count), np.zeros(count, bool)
             if val.all():
@@ -63,11 +65,9 @@ class Split(Step):
             survey = Survey.join(pieces)
             pieces.clear()
             val, leaks = yield from self._divide(survey)
-        for (_, line), aside, leak in zip(rows.lines(), val, leaks, strict=True):
-            if leak:
-                yield Drop(json.loads(line)["id"], "on_both_sides")
-            else:
-                yield Aside("val", json.loads(line)) if aside else line
+        sides = np.where(leaks, LEAK, np.where(val, VAL, TRAIN)).astype(np.uint8)
+        ends = np.cumsum([shard.rows for shard in rows.shards])
+        yield from work.record(_dealt, rows, (part.tobytes() for part in np.split(sides, ends[:-1])))
 
     def _divide(self, survey: Survey) -> Generator[Finding, None, tuple[Mask, Mask]]:
         """Which rows are for validation, and which of those must go for sharing a long turn with training."""
@@ -134,6 +134,17 @@ class Split(Step):
                 {"source": source, "rows": count} for source, count in sources.most_common(SOURCES_SHOWN)
             ]
             yield Table("Validation sources", listed)
+
+
+def _dealt(piece: Rows, sides: bytes) -> Iterator[Item]:
+    for line, side in zip(piece.lines(), sides, strict=True):
+        yield (
+            line
+            if side == TRAIN
+            else Aside("val", line)
+            if side == VAL
+            else Drop(id_in(line), "on_both_sides")
+        )
 
 
 def _numbered(names: Hashes) -> Numbers:

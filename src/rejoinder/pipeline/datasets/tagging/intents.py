@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from rejoinder.pipeline.datasets.tagging.lexicon import Lexicon, wordings
 from rejoinder.pipeline.datasets.tagging.wording import Wording, split, straighten
+from rejoinder.text.sentences import unless_after
 
 MAX_WORDS = 30  # a longer turn is about more than any set phrase
 MAX_WORDS_AFTER = 16  # with more after the phrase, the reply answers those
 OPENING_TURNS = 2
-SENTENCE_END = re.compile(r"[.!?;:…](?<!Mr\.)(?<!Mrs\.)(?<!Dr\.)(?<!St\.)")
+CLAUSE_END = re.compile("[.!?;:…]" + unless_after("Mr", "Mrs", "Dr", "St"))
 DASH = re.compile("[—–]|--+")  # it ends a clause as a comma does, but what follows it is an aside
 TOKEN = re.compile(r"[^\W_]+(?:'\w+)*|,")
 
@@ -56,7 +57,7 @@ class IntentFinder:
             return {}
         found: dict[str, str] = {}
         opening, left = turn < OPENING_TURNS, len(speech.words)
-        for sentence in SENTENCE_END.split(DASH.sub(",", speech.text)):
+        for sentence in CLAUSE_END.split(DASH.sub(",", speech.text)):
             tokens = TOKEN.findall(sentence)
             promising = not self._keys.isdisjoint(map(str.lower, tokens))
             for (label, must_open), start, end in self._phrases(tokens) if promising else ():

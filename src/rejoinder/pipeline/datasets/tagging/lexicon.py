@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, V
 
 from rejoinder.errors import RejoinderError, choices
 from rejoinder.formats.toml import read_toml
+from rejoinder.formats.versions import check_version
 
 VERSION = 1
 BUILT_IN = Path(__file__).with_suffix(".toml")
@@ -89,10 +90,7 @@ def read_lexicon(path: Path | None = None) -> Lexicon:
     if path is None:
         return _validated(saved, BUILT_IN)
     own = read_toml(path)
-    if isinstance(own.get("version"), int) and own["version"] > VERSION:
-        raise RejoinderError(
-            f"{path} is version {own['version']}, and this Rejoinder reads {VERSION}. Upgrade it."
-        )
+    check_version(path, own.get("version", VERSION), VERSION)
     if _validated(own, path).replace:
         return _validated({"padding": saved["padding"], "dialect": saved["dialect"]} | own, path)
     return _validated(_extended(saved, own), path)

@@ -6,12 +6,18 @@ from pathlib import Path
 
 from pydantic import Field
 
-from rejoinder.engine.step import RowStep, Settings, Step
+from rejoinder.engine.settings import Settings
+from rejoinder.engine.step import RowStep, Step
 from rejoinder.pipeline.datasets.tagging.lexicon import read_lexicon
 from rejoinder.pipeline.datasets.tagging.tagger import Tagger, shared_tagger
 from rejoinder.rows.records import Row
 
 TAGS = ("score", "score_parts", "intents", "topics", "dialect", "matches")
+
+
+def is_tagged(row: Row) -> bool:
+    """By Rejoinder, and not by a program that has a `score` or `topics` of its own."""
+    return isinstance(parts := row.get("score_parts"), dict) and "stands_alone" in parts
 
 
 class Tagging(Settings):
@@ -41,5 +47,8 @@ class Tag(RowStep, Tagging):
         if self.lexicon and self.lexicon.is_file():
             read_lexicon(self.lexicon)
 
+    def has_tagged(self, row: Row) -> bool:
+        return is_tagged(row)
+
     def apply(self, row: Row) -> Iterator[Row]:
-        yield row | self._tagger.tags(row)
+        yield self._tagger.tagged(row)

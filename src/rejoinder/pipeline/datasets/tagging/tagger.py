@@ -11,7 +11,7 @@ from rejoinder.pipeline.datasets.tagging.lexicon import Lexicon, read_lexicon
 from rejoinder.pipeline.datasets.tagging.oddities import OddityFinder
 from rejoinder.pipeline.datasets.tagging.topics import TopicFinder
 from rejoinder.pipeline.datasets.tagging.wording import Wording
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Match, Row
 
 
 class Tagger:
@@ -20,12 +20,12 @@ class Tagger:
         self._topics = TopicFinder(lexicon, common_words(), window)
         self._oddities = OddityFinder(lexicon, common_words())
 
-    def matches(self, row: Row) -> list[Row]:
+    def matches(self, row: Row) -> list[Match]:
         """Each intent and topic that is found, with its turn and who says it."""
         return self._matches(row, *_spoken(row))
 
-    def tags(self, row: Row, matches: list[Row] | None = None) -> Row:
-        """Give `matches` for a row that was cut from one whose matches are known."""
+    def tagged(self, row: Row, matches: list[Match] | None = None) -> Row:
+        """The row with its tags. Give `matches` for a row that was cut from one whose matches are known."""
         places, speeches = _spoken(row)
         messages = [row["messages"][n] for n in places]
         if matches is None:
@@ -33,7 +33,7 @@ class Tagger:
         oddities, heavy = self._oddities.find(messages, speeches)
         answering, alone = answers(speeches, weights()), oddities.stands_alone
         parts = {"answers": answering, "stands_alone": alone, **oddities._asdict()}
-        return {
+        return row | {
             "score": round(answering * alone, 4),
             "score_parts": {name: round(part, 3) for name, part in parts.items()},
             "intents": list(dict.fromkeys([m["label"] for m in matches if m["kind"] == "intent"])),
@@ -42,7 +42,7 @@ class Tagger:
             "matches": matches,
         }
 
-    def _matches(self, row: Row, places: list[int], speeches: list[Wording]) -> list[Row]:
+    def _matches(self, row: Row, places: list[int], speeches: list[Wording]) -> list[Match]:
         found = [
             _match(row, label, "intent", places[turn], text)
             for turn, speech in enumerate(speeches)
@@ -61,10 +61,10 @@ def _spoken(row: Row) -> tuple[list[int], list[Wording]]:
     return places, [Wording.of(row["messages"][n]["content"]) for n in places]
 
 
-def _match(row: Row, label: str, kind: str, turn: int, text: str) -> Row:
+def _match(row: Row, label: str, kind: str, turn: int, text: str) -> Match:
     message = row["messages"][turn]
-    speaker = {key: message[key] for key in ("role", "name") if key in message}
-    return {"label": label, "kind": kind, "turn": turn, **speaker, "text": text}
+    match: Match = {"label": label, "kind": kind, "turn": turn, "role": message["role"], "text": text}
+    return match | {"name": message["name"]} if "name" in message else match
 
 
 def shared_tagger(lexicon: Path | None, window: int) -> Tagger:

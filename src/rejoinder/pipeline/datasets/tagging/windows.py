@@ -7,8 +7,9 @@ from pydantic import Field
 
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
-from rejoinder.pipeline.datasets.tagging.tag import TAGS, Tagging
-from rejoinder.rows.records import Drop, Row, has_fixed_roles
+from rejoinder.pipeline.datasets.tagging.tag import TAGS, Tagging, is_tagged
+from rejoinder.rows.matches import moved
+from rejoinder.rows.records import Drop, Match, Message, Row, has_fixed_roles
 
 ROLES = ("user", "assistant")
 
@@ -17,7 +18,7 @@ ROLES = ("user", "assistant")
 class Window:
     start: int
     end: int
-    hits: list[Row]
+    hits: list[Match]
 
 
 class Windows(RowStep, Tagging):
@@ -25,7 +26,6 @@ class Windows(RowStep, Tagging):
 
     takes = "conversations"
     adds = TAGS
-    one_to_one = False
 
     labels: Names = ()
     """The intents and topics to look for.  [default: all]"""
@@ -33,6 +33,9 @@ class Windows(RowStep, Tagging):
     """The turns to keep on each side of a hit, while they are clean. An intent always keeps its answer."""
     max_damage: float = Field(0, ge=0, le=1)
     """A turn with more OCR damage than this is not clean."""
+
+    def has_tagged(self, row: Row) -> bool:
+        return is_tagged(row)
 
     def apply(self, row: Row) -> Iterator[Row | Drop]:
         hits = [m for m in self._tagger.matches(row) if not self.labels or m["label"] in self.labels]
@@ -42,21 +45,21 @@ class Windows(RowStep, Tagging):
             yield Drop(row["id"], "no_clean_exchange" if hits else "no_hit")
         for window in windows:
             cut, hits = _cut(row, window)
-            yield cut | self._tagger.tags(cut, hits)
+            yield self._tagger.tagged(cut, hits)
 
-    def _is_clean(self, message: Row) -> bool:
+    def _is_clean(self, message: Message) -> bool:
         damage = message.get("damage")
         damaged = isinstance(damage, int | float) and damage > self.max_damage
         return message["role"] in ROLES and bool(message["content"].strip()) and not damaged
 
 
-def _around(hit: Row, clean: list[bool], context: int) -> Window | None:
+def _around(hit: Match, clean: list[bool], context: int) -> Window | None:
     """The least exchange that holds a hit, widened while the turns are clean.
 
     Whether there is one never depends on the context, so a wider context cannot lose a hit.
     """
-    start: int = hit["turn"]
-    last: int = hit.get("last_turn", start)
+    start = hit["turn"]
+    last = hit.get("last_turn", start)
     if not all(clean[start : last + 1]):
         return None
     first, end = start, last + 1
@@ -85,7 +88,7 @@ def _merged(windows: list[Window]) -> list[Window]:
     return merged
 
 
-def _cut(row: Row, window: Window) -> tuple[Row, list[Row]]:
+def _cut(row: Row, window: Window) -> tuple[Row, list[Match]]:
     """The window as a row, and its hits. Whoever says its first intent, or else speaks first, is the user."""
     messages = row["messages"]
     system = [message for message in messages[:1] if message["role"] == "system"]
@@ -94,11 +97,6 @@ def _cut(row: Row, window: Window) -> tuple[Row, list[Row]]:
     role = dict(zip(ROLES, reversed(ROLES) if swap else ROLES, strict=True))
     kept = [message | {"role": role[message["role"]]} for message in messages[window.start : window.end]]
     shift = len(system) - window.start
-    hits = [
-        hit
-        | {key: hit[key] + shift for key in ("turn", "last_turn") if key in hit}
-        | {"role": role[hit["role"]]}
-        for hit in window.hits
-    ]
+    hits = [moved(h, h["turn"] + shift, h.get("last_turn", 0) + shift, role[h["role"]]) for h in window.hits]
     name = f"{row['id']}:{window.start}-{window.end - 1}"
-    return row | {"id": name, "cut_from": row["id"], "messages": system + kept}, hits
+    return row | {"id": name, "messages": system + kept}, hits

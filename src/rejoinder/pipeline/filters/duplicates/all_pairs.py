@@ -40,9 +40,9 @@ def _compare(corpus: Corpus, threshold: float, blocks: tuple[Numbers, Numbers]) 
     same = blocks[0][0] == blocks[1][0]
     if same and len(blocks[0]) == 1:  # comparing a long row with itself takes quadratic time
         return np.zeros(0, np.int64)
-    with corpus.open() as reader:
-        texts = [reader.text(row) for row in blocks[0]]
-        others = texts if same else [reader.text(row) for row in blocks[1]]
+    reader = corpus.reader()
+    texts = [reader.text(row) for row in blocks[0]]
+    others = texts if same else [reader.text(row) for row in blocks[1]]
     these, those = np.nonzero(process.cdist(texts, others, scorer=fuzz.ratio, score_cutoff=threshold - 0.01))
     these, those = blocks[0][these], blocks[1][those]
     these, those = these[these != those], those[these != those]

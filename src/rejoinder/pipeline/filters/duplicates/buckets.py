@@ -30,8 +30,8 @@ class Dealt:
 
 
 def bucket_count(size: int) -> int:
-    """For an input of this many bytes."""
-    return min(size // (2 * MB) + 1, MOST_BUCKETS)
+    """For an input of this many bytes. It seldom changes, so cached fingerprints still serve."""
+    return min(1 << (size // (3 * MB)).bit_length(), MOST_BUCKETS)
 
 
 def write_buckets(hands: Iterable[Dealt], folder: Path) -> list[Path]:

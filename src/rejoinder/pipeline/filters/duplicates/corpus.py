@@ -1,49 +1,51 @@
 """Rows by number, read from disk when they are needed."""
 
 import json
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.rows.records import Row, text_of
+from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.remote import open_place
+from rejoinder.rows.records import text_of
 
 Numbers = NDArray[np.int64]
 
 # For each row: where its line lies, its text's length, and the first row that has the very same text.
-PLACE = np.dtype([("file", "u1"), ("offset", "i8"), ("size", "i4"), ("length", "i4"), ("first", "i8")])
+PLACE = np.dtype([("shard", "u4"), ("offset", "i4"), ("length", "i4"), ("first", "i8")])
 
 
 @dataclass(frozen=True)
 class Corpus:
     """Only paths, so it is cheap to send to a worker."""
 
-    files: tuple[Path, ...]
-    index: Path
+    store: str
+    folder: Path
+
+    def save(self, rows: Rows, places: NDArray[np.void]) -> None:
+        np.save(self.folder / "shards.npy", [shard.name for shard in rows.shards])
+        np.save(self.folder / "places.npy", places)
 
     def places(self) -> NDArray[np.void]:
-        return np.asarray(np.load(self.index, mmap_mode="r"))
+        return np.asarray(np.load(self.folder / "places.npy", mmap_mode="r"))
 
-    @contextmanager
-    def open(self) -> Iterator["Reader"]:
-        with ExitStack() as stack:
-            yield Reader([stack.enter_context(path.open("rb")) for path in self.files], self.places())
+    def reader(self) -> "Reader":
+        return Reader(self.store, np.load(self.folder / "shards.npy", mmap_mode="r"), self.places())
 
 
 @dataclass(frozen=True)
 class Reader:
-    files: list[IO[bytes]]
+    store: str
+    shards: NDArray[np.str_]
     places: NDArray[np.void]
 
-    def row(self, number: int) -> Row:
-        which, offset, size, *_ = self.places.item(number)
-        self.files[which].seek(offset)
-        row: Row = json.loads(self.files[which].read(size))
-        return row
+    def line(self, number: int) -> bytes:
+        shard, offset, *_ = self.places.item(number)
+        with open_place(f"{self.store}/{self.shards[shard]}") as file:
+            file.seek(offset)
+            return file.readline()
 
     def text(self, number: int) -> str:
-        return text_of(self.row(number))
+        return text_of(json.loads(self.line(number)))

@@ -18,7 +18,7 @@ TASK = 1 << 20  # characters
 LONG = 10_000
 NARROW_CUTOFFS = (99.5, 97)  # rapidfuzz's time grows with the edits allowed, and most copies have few
 
-Match = tuple[int, float]  # an earlier row, and the similarity to it
+Likeness = tuple[int, float]  # an earlier row, and the similarity to it
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ def settle(corpus: Corpus, pairs: Numbers, threshold: float, work: Work) -> Matc
     places = corpus.places()
     matches = Matches(np.full(len(places), KEPT), np.zeros(len(places)))
     tasks = _tasks(pairs, places["length"])
-    with corpus.open() as reader, work.progress(len(pairs), unit="pair") as bar:
+    reader = corpus.reader()
+    with work.progress(len(pairs), unit="pair") as bar:
         for task, found in zip(tasks, work.map(partial(_verify, corpus, threshold), tasks), strict=True):
             for (row, candidates), match in zip(_by_row(task), found, strict=True):
                 if not match or matches.rows[match[0]] != KEPT:
@@ -53,7 +54,7 @@ def settle(corpus: Corpus, pairs: Numbers, threshold: float, work: Work) -> Matc
     return matches
 
 
-def _untried(candidates: list[int], match: Match | None, kept_as: Numbers) -> list[int]:
+def _untried(candidates: list[int], match: Likeness | None, kept_as: Numbers) -> list[int]:
     """A dropped candidate is no match, since matches never chain, but the row that it copies may be."""
     tried = candidates[: candidates.index(match[0]) + 1] if match else candidates
     return sorted({row if kept_as[row] == KEPT else int(kept_as[row]) for row in candidates} - set(tried))
@@ -72,12 +73,12 @@ def _by_row(pairs: Numbers) -> Iterator[tuple[int, list[int]]]:
         yield row, [candidate for _, candidate in group]
 
 
-def _verify(corpus: Corpus, threshold: float, pairs: Numbers) -> list[Match | None]:
-    with corpus.open() as reader:
-        return [_first_match(reader, row, candidates, threshold) for row, candidates in _by_row(pairs)]
+def _verify(corpus: Corpus, threshold: float, pairs: Numbers) -> list[Likeness | None]:
+    reader = corpus.reader()
+    return [_first_match(reader, row, candidates, threshold) for row, candidates in _by_row(pairs)]
 
 
-def _first_match(reader: Reader, row: int, candidates: list[int], threshold: float) -> Match | None:
+def _first_match(reader: Reader, row: int, candidates: list[int], threshold: float) -> Likeness | None:
     text = reader.text(row) if candidates else ""
     for candidate in candidates:
         if ratio := similarity(text, reader.text(candidate), threshold):

@@ -76,16 +76,25 @@ def choose_pairs(corpus: Corpus, bucket: Path) -> Numbers:
 
 
 def _links(holders_before: Numbers, lengths: Lengths) -> Iterator[tuple[Numbers, Numbers]]:
-    """Pair each holder of a fingerprint with a few earlier ones, so work grows only as the input does."""
+    """Pair each holder of a fingerprint with a few earlier ones, so work grows only as the input does.
+
+    The holders of one fingerprint stand together, in the order of their rows.
+    """
     for gap in range(1, NEIGHBOURS + 1):
         later = np.flatnonzero(holders_before >= gap)
         yield later, later - gap
     crowded = np.flatnonzero(holders_before > NEIGHBOURS)
     yield crowded, crowded - holders_before[crowded]  # the first: a story posted 200 times finds its original
     # Of rows that are mostly one template, such as chats with a long greeting, the shortest is most like all.
-    falling = lengths.astype(np.int64) - (np.cumsum(holders_before == 0) << 32)
-    is_shortest_yet = falling == np.minimum.accumulate(falling)
-    yield crowded, np.maximum.accumulate(np.arange(len(lengths)) * is_shortest_yet)[crowded - 1]
+    yield crowded, _shortest_so_far(lengths, is_first=holders_before == 0)[crowded - 1]
+
+
+def _shortest_so_far(lengths: Lengths, is_first: NDArray[np.bool_]) -> Numbers:
+    """For each holder, the place of its fingerprint's shortest holder up to there."""
+    # Each fingerprint is set far below the last, so that one running minimum starts afresh at each.
+    stepped = lengths.astype(np.int64) - (np.cumsum(is_first) << 32)
+    is_shortest_yet = stepped == np.minimum.accumulate(stepped)
+    return np.maximum.accumulate(np.arange(len(lengths)) * is_shortest_yet)
 
 
 def _strongest(pairs: Numbers, evidence: Numbers) -> Numbers:

@@ -12,7 +12,7 @@ from rejoinder.pipeline.sources.books.speakers.speech import Speech
 SURE_REPLY = 0.9  # the least chance of being a reply, for a speech to stay in the talk
 SURE_SEQUEL = (0.8, 0.92, 0.98)  # and of being in the same voice: in one paragraph, the next, or a later one
 SURE_PAIR = 0.9  # the least chance that nobody else has come into a conversation
-SENTENCE_END = re.compile(r"[.!?]\W*$")
+ENDS_IN_A_STOP = re.compile(r"[.!?]\W*$")
 OPENING_WORD = re.compile(r"(?:The|He|She|It|You|We|They|But|And|What|That|This|There)\b")
 STRAY_STOP = re.compile(r"^[.,;:] (?![.])")  # left over from after a direction's bracket
 TWO_DASHES = re.compile(r"(?<=[-—]) (?:--+|—)")  # from both sides of a tag or a direction
@@ -104,7 +104,7 @@ def _beat(text: str) -> str:
 
 def _ends_sentence(book: Book, part: Part, following: Part) -> bool:
     between = book.text[max(part.end, following.start - 8) : following.start]
-    is_new = SENTENCE_END.search(between) or OPENING_WORD.match(book.text, following.start)
+    is_new = ENDS_IN_A_STOP.search(between) or OPENING_WORD.match(book.text, following.start)
     return bool(is_new) or _paragraph(book, part.start) != _paragraph(book, following.start)
 
 

@@ -4,21 +4,21 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic import Field
 
-from rejoinder.engine.batch import Batch, Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
-from rejoinder.pipeline.sources.books.book import DAMAGED, Book, Paragraph, read_book
+from rejoinder.pipeline.sources.books.book import DAMAGED, Book, Paragraph
 from rejoinder.pipeline.sources.books.conversations import Turn, turns_of, two_party
-from rejoinder.pipeline.sources.books.reading import BookStep
-from rejoinder.pipeline.sources.books.speakers.attribution import attribute
+from rejoinder.pipeline.sources.books.hearing import heard
+from rejoinder.pipeline.sources.books.reading import BookStep, source_of
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech, bearer
-from rejoinder.rows.records import Drop, Finding, Row, Table
+from rejoinder.rows.notes import Finding, Known, Table
+from rejoinder.rows.records import Drop, Json, Message, Row, without
 
-BOOKS = "Books"
 THIN = 0.02  # novels yield 0.1 to 0.6; below this, the marks were misread or the book is not dialogue
 CHIEF = 4  # names shown for each book
 NAMED = 12  # books named in a finding
@@ -33,7 +33,7 @@ class Extract(BookStep):
     """
 
     gives = "conversations"
-    adds = ("form",)
+    adds = ("form", "passage", "fixed_roles")
 
     gender: Literal["F", "M"] | None = None
     """Keep only conversations in which both speakers are women (F) or men (M)."""
@@ -50,11 +50,11 @@ class Extract(BookStep):
     passage: bool = False
     """Add `passage`, the book's text around each conversation, for the review page."""
 
-    def run(self, rows: Rows, work: Work) -> Iterator[Item | Batch]:
-        books: list[Row] = []
-        for batch in work.map_pieces(self._apply_to_piece, rows):
-            books += (book for note in batch.notes if isinstance(note, Table) for book in note.rows)
-            yield batch
+    def run(self, rows: Rows, work: Work) -> Iterator[Item]:
+        books: list[Json] = []
+        for part in self.recordings(rows, work):
+            books += (book for note in part.notes if isinstance(note, Table) for book in note.rows)
+            yield part
         yield from _quiet_books(books)
         if self.assistant and not any(book["conversations"] for book in books):
             yield Finding(
@@ -63,15 +63,14 @@ class Extract(BookStep):
             )
 
     def apply(self, row: Row) -> Iterator[Item]:
-        book = read_book(row, self.convention)
-        speeches = attribute(book, self.beats)
+        book, speeches = heard(row, self.convention, self.beats)
         talks = [talk for talk in turns_of(book, speeches, self.max_gap) if len(talk) >= 2]
         cast = [person for person, _ in Counter(speech.speaker for speech in speeches).most_common()]
         assistant = bearer(self.assistant, cast) if self.assistant else None
         items = [item for talk in talks for item in self._conversations(row, book, talk, assistant)]
         yield from items or [Drop(row["id"], "no_conversations" if speeches else "no_speech")]
         kept = sum(not isinstance(item, Drop) for item in items)
-        yield Table(BOOKS, [_account(row, book, speeches, talks, kept)])
+        yield Table(Known.BOOKS, [_account(row, book, speeches, talks, kept)])
 
     def _conversations(
         self, row: Row, book: Book, talk: list[Turn], assistant: Person | None
@@ -102,8 +101,13 @@ class Extract(BookStep):
         if len(turns) < 2:
             return Drop(opening, "unanswered")
         messages = [_message(book, turn, ("user", "assistant")[n % 2]) for n, turn in enumerate(turns)]
-        tags = {key: value for key, value in row.items() if key not in ("title", "content")}
-        conversation = tags | {"id": _id(row, turns[0]), "form": book.form, "messages": messages}
+        conversation = without(row, "title", "content", "made_from")
+        conversation |= {
+            "id": _id(row, turns[0]),
+            "source": source_of(row),
+            "form": book.form,
+            "messages": messages,
+        }
         if self.assistant:
             conversation["fixed_roles"] = True  # so that no later step swaps them
         if self.passage:
@@ -115,7 +119,7 @@ def _id(row: Row, turn: Turn) -> str:
     return f"{row['id']}:{turn.speech.start}"
 
 
-def _message(book: Book, turn: Turn, role: str) -> Row:
+def _message(book: Book, turn: Turn, role: str) -> Message:
     speech = turn.speech
     message = {
         "role": role,
@@ -127,7 +131,7 @@ def _message(book: Book, turn: Turn, role: str) -> Row:
         "confidence": round(speech.confidence, 3),
         "damage": round(book.damage(turn.content), 3) if book.form == "ocr" else None,
     }
-    return {key: value for key, value in message.items() if value is not None}
+    return cast(Message, {key: value for key, value in message.items() if value is not None})
 
 
 def _passage(book: Book, turns: list[Turn]) -> str:
@@ -147,7 +151,7 @@ def _paragraphs_between(book: Book, start: int, end: int) -> list[Paragraph]:
     return book.paragraphs[first : bisect_left(book.paragraphs, end, key=lambda paragraph: paragraph.start)]
 
 
-def _account(row: Row, book: Book, speeches: list[Speech], talks: list[list[Turn]], kept: int) -> Row:
+def _account(row: Row, book: Book, speeches: list[Speech], talks: list[list[Turn]], kept: int) -> Json:
     """A book's line in the report. Its yield is the share of its text that is talk, before any choosing."""
     voices = Counter(speech.speaker.name for speech in speeches if speech.speaker.name)
     body = sum(paragraph.end - paragraph.start for paragraph in book.paragraphs)
@@ -162,7 +166,7 @@ def _account(row: Row, book: Book, speeches: list[Speech], talks: list[list[Turn
     }
 
 
-def _quiet_books(books: list[Row]) -> Iterable[Finding]:
+def _quiet_books(books: list[Json]) -> Iterable[Finding]:
     thin = [book for book in books if book["yield"] < THIN]
     groups = {
         "No conversation was found in": [book["book"] for book in thin if not book["yield"]],

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rejoinder.engine.step import RowStep
 from rejoinder.pipeline.sources.books.book import Book, read_book
+from rejoinder.pipeline.sources.books.reading import source_of
 from rejoinder.rows.records import Drop, Row
 
 
@@ -17,7 +18,7 @@ class Narrative(RowStep):
     """
 
     takes = "documents"
-    one_to_one = False
+    links = False  # the book is their `source`
     adds = ("form",)
 
     passage_chars: int = Field(8000, ge=1)
@@ -29,7 +30,12 @@ class Narrative(RowStep):
         if not passages:
             yield Drop(row["id"], "empty")
         for start, content in passages:
-            yield row | {"id": f"{row['id']}:{start}", "content": content, "form": book.form}
+            yield row | {
+                "id": f"{row['id']}:{start}",
+                "source": source_of(row),
+                "content": content,
+                "form": book.form,
+            }
 
 
 def _passages(book: Book, most: int) -> Iterator[tuple[int, str]]:

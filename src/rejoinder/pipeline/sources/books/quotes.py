@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from rejoinder.pipeline.sources.books.book import Book, Quotation, read_book
-from rejoinder.pipeline.sources.books.reading import BookStep
-from rejoinder.pipeline.sources.books.speakers.attribution import attribute
+from rejoinder.pipeline.sources.books.book import Book, Quotation
+from rejoinder.pipeline.sources.books.hearing import heard
+from rejoinder.pipeline.sources.books.reading import BookStep, source_of
 from rejoinder.pipeline.sources.books.speakers.speech import Speech
-from rejoinder.rows.records import Drop, Row
+from rejoinder.rows.records import Drop, Json, Row
 
 
 class Quotes(BookStep):
@@ -18,17 +18,17 @@ class Quotes(BookStep):
 
     gives = "quotes"
 
-    def apply(self, row: Row) -> Iterator[Row | Drop]:
-        book = read_book(row, self.convention)
-        speech_at = {part.start: speech for speech in attribute(book) for part in speech.parts}
+    def apply(self, row: Row) -> Iterator[Json | Drop]:
+        book, speeches = heard(row, self.convention)
+        speech_at = {part.start: speech for speech in speeches for part in speech.parts}
         if not book.quotations:
             yield Drop(row["id"], "no_quotations")
         for quotation in book.quotations:
-            place = {"id": f"{row['id']}:{quotation.start}", "source": row["source"]}
+            place = {"id": f"{row['id']}:{quotation.start}", "source": source_of(row)}
             yield place | _described(book, quotation, speech_at)
 
 
-def _described(book: Book, quotation: Quotation, speech_at: dict[int, Speech]) -> Row:
+def _described(book: Book, quotation: Quotation, speech_at: dict[int, Speech]) -> Json:
     speech = None if quotation.kind == "frame" else speech_at.get(quotation.inner[0])
     nested = [_described(book, inner, speech_at) for inner in quotation.nested if quotation.kind == "frame"]
     return {

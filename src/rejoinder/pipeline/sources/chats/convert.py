@@ -16,6 +16,7 @@ class Convert(RowStep):
     """
 
     takes = "conversations"
+    adds = ("card_tags",)
 
     card: Path | None = None
     """A character card, JSON or PNG, to put first in the system message."""

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from rejoinder.engine.settings import Names
-from rejoinder.engine.step import Settings
+from rejoinder.engine.settings import Names, Settings
 from rejoinder.errors import choices
 from rejoinder.measures.repetition.detector import (
     DEFAULT_KINDS,

@@ -4,14 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from rejoinder.engine.batch import Batch, Item
+from rejoinder.engine.accounting import accounted
+from rejoinder.engine.recording import Item, Subtotal
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.repetition.detector import KINDS
 from rejoinder.measures.repetition.turn import Hit
 from rejoinder.pipeline.sources.chats.loop_settings import FindsSites
-from rejoinder.rows.records import Drop, Row, Table
+from rejoinder.rows.lineage import lineage
+from rejoinder.rows.notes import Table
+from rejoinder.rows.records import Drop, Json, LoopSite, Row
 
 GROUPED_BY = ("model", "source")
 GROUPS_SHOWN = 100
@@ -29,43 +32,44 @@ class Loops(FindsSites, Step):
 
     takes = "conversations"
     gives = "sites"
-    one_to_one = False
 
-    def run(self, rows: Rows, work: Work) -> Iterator[Item | Batch]:
+    def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         tallies: Tallies = defaultdict(Counter)
-        for batch, counted in work.map_pieces(self._search, rows):
-            yield batch
-            for group, counts in counted.items():
+        for part in work.record(self._search, rows):
+            yield part
+            for group, counts in part.subtotals[0].items():
                 tallies[group].update(counts)
         yield from _tables(tallies)
 
-    def _search(self, piece: Rows) -> tuple[Batch, Tallies]:
-        items: list[Item] = []
+    def _search(self, piece: Rows) -> Iterator[Item]:
         tallies: Tallies = defaultdict(Counter)
         for row in piece:
             hits = self.hits(row["messages"])
-            items += [_site(row, hit) for hit in hits[: self.max_sites]] or [Drop(row["id"], "no_loop")]
+            sites: list[Item] = [site_of(row, hit) for hit in hits[: self.max_sites]]
+            yield from accounted(row["id"], sites or [Drop(row["id"], "no_loop")])
             turns = sum(message["role"] == "assistant" for message in row["messages"])
             counts = Counter(hit.kind for hit in hits)
             counts.update(chats=1, looping_chats=bool(hits), turns=turns, looping_turns=len(hits))
             for field in GROUPED_BY:
                 tallies[field, str(row.get(field) or "unknown")].update(counts)
-        return Batch.of(items), tallies
+        yield Subtotal(tallies)
 
 
-def _site(row: Row, hit: Hit) -> Row:
-    return {
+def site_of(row: Row, hit: Hit) -> LoopSite:
+    site: LoopSite = {
         "id": f"{row['id']}:{hit.turn}",
+        "made_from": lineage(row),
         "conversation": row["id"],
         "turn": hit.turn,
         "kind": hit.kind,
         "earlier": hit.earlier,
-        **{field: row[field] for field in GROUPED_BY if field in row},
+        "source": row.get("source", ""),
         "spans": hit.spans,
         "earlier_spans": hit.earlier_spans,
         "text": row["messages"][hit.turn]["content"],
         "earlier_text": row["messages"][hit.earlier]["content"],
     }
+    return site | {"model": row["model"]} if "model" in row else site
 
 
 def _tables(tallies: Tallies) -> Iterator[Table]:
@@ -89,7 +93,7 @@ def _tables(tallies: Tallies) -> Iterator[Table]:
             yield Table(f"Loops by {field}{cut}", sorted(rates, key=lambda rate: -rate["rate"]))
 
 
-def _rates(counts: Counter[str]) -> Row:
+def _rates(counts: Counter[str]) -> Json:
     return {
         "chats": counts["chats"],
         "looping chats": counts["looping_chats"],

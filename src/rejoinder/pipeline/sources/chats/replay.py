@@ -9,7 +9,8 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.screening.screen import Screened
 from rejoinder.pipeline.sources.chats.loop_settings import FindsLoops
-from rejoinder.rows.records import REPAIR_LANE, Drop, Fact, Note, Row, trained
+from rejoinder.rows.notes import Fact, Note
+from rejoinder.rows.records import Drop, Row, is_repair, trained, with_tags, without
 
 
 class Replay(FindsLoops, Screened, RowStep):
@@ -31,15 +32,15 @@ class Replay(FindsLoops, Screened, RowStep):
         elif first is None:
             yield row
         elif before := [turn for turn in range(first) if learnt[turn]]:
-            kept = {key: value for key, value in row.items() if key != "rejected"}  # it was for the last turn
-            yield kept | {"messages": row["messages"][: before[-1] + 1], "cut_at": first}
+            kept = without(row, "rejected")  # it was for the last turn
+            yield with_tags(kept | {"messages": row["messages"][: before[-1] + 1]}, cut_at=first)
         else:
             yield Drop(row["id"], "loops_at_once")
 
     def summarize(self, rows: Rows, outputs: Mapping[str, Rows]) -> Iterator[Note]:
         remaining = cut = 0
         for row in outputs["rows"]:
-            remaining += row.get("lane") != REPAIR_LANE
+            remaining += not is_repair(row)
             cut += "cut_at" in row
         if remaining < self.min_rows:
             raise RejoinderError(

@@ -1,48 +1,58 @@
 """Clean a story dump: one pass over the rows, then dedup."""
 
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import cast
 
-from rejoinder.engine.batch import Item
-from rejoinder.engine.step import Step
+from rejoinder.engine.recording import Item
+from rejoinder.engine.step import RowStep, Step
+from rejoinder.engine.work import Work
+from rejoinder.formats.jsonl import Rows
 from rejoinder.pipeline.filters.duplicates.dedup import Dedup
 from rejoinder.pipeline.filters.language import Language
 from rejoinder.pipeline.sources.stories.limit import Limit
 from rejoinder.pipeline.sources.stories.prune import Prune
 from rejoinder.rows.records import Row
 
-S = TypeVar("S", bound=Step)
 
-
-class Sift(Limit, Language, Prune):
+class Sift(RowStep):
     """Prune, screen, language and limit in one pass, so that a row is decoded and written once."""
 
     takes = "raw"
     gives = "documents"
-    one_to_one = True
+
+    prune: Prune
+    language: Language
+    limit: Limit
+
+    def run(self, rows: Rows, work: Work) -> Iterable[Item]:
+        return self.prune.pruning(self.model_copy(update={"limit": self.limit.for_workers(work)}), rows, work)
 
     def apply(self, row: Row) -> Iterator[Item]:
-        for item in Prune.apply(self, row):
+        for item in self.prune.apply(row):
             if not isinstance(item, dict):
                 yield item
-            elif foreign := self.foreign(item):
+            elif foreign := self.language.foreign(story := cast(Row, item)):
                 yield foreign
             else:
-                yield from Limit.apply(self, item)
+                yield from self.limit.apply(story)
 
 
-class Clean(Dedup, Sift):
+class Clean(Step):
     """Clean a story dump: prune, screen, keep a language, limit length, drop duplicates.
 
     The content of the stories that stay is unchanged.
     """
 
-    def stages(self) -> list[Step]:
-        if self.too_long == "drop":
-            return [self._stage(Sift), self._stage(Dedup)]
-        # Two copies of a story may be cut at different places, so they are compared while whole.
-        sift = self._stage(Sift, tokenizer=None, max_tokens=None, too_long="drop")
-        return [sift, self._stage(Dedup), self._stage(Limit)]
+    takes = "raw"
+    gives = "documents"
 
-    def _stage(self, step: type[S], **changes: Any) -> S:
-        return step(**{name: getattr(self, name) for name in step.model_fields} | changes)
+    prune: Prune
+    language: Language
+    limit: Limit
+    dedup: Dedup
+
+    def stages(self) -> list[Step]:
+        if self.limit.too_long == "drop":
+            return [Sift(prune=self.prune, language=self.language, limit=self.limit), self.dedup]
+        # Two copies of a story may be cut at different places, so they are compared while whole.
+        return [Sift(prune=self.prune, language=self.language, limit=Limit()), self.dedup, self.limit]

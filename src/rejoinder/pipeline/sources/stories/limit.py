@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rejoinder.engine.batch import Batch, Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Pretrained
 from rejoinder.engine.step import RowStep
 from rejoinder.engine.work import Work
@@ -16,6 +16,7 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.tokenizer import FILE, TokenCounter, load_tokenizer
 from rejoinder.rows.lineage import part_id
 from rejoinder.rows.records import Drop, Kind, Row
+from rejoinder.text.sentences import NEXT_SENTENCE
 
 USUAL_LIMIT = 16_384
 
@@ -26,7 +27,7 @@ SCENE_BREAK = re.compile(
 LESSER_BREAKS = (  # paragraph, line, sentence
     re.compile(r"\n[ \t\r]{0,80}\n"),
     re.compile(r"\n"),
-    re.compile(r"[.!?…][\"'”’»]? |[。！？]」?"),
+    NEXT_SENTENCE,
 )
 LEEWAY = 0.25  # a scene break may lie this share of a part's length from the even cut
 SLIVER = 0.02  # of a part's length: a break that cuts off less, such as the one under a title, is no use
@@ -39,7 +40,6 @@ class Limit(RowStep):
     """
 
     takes: ClassVar[Kind] = "documents"
-    one_to_one = False
 
     tokenizer: Pretrained | None = None
     """A Hugging Face tokenizer, by name or folder, such as microsoft/phi-4. Without one, all pass."""
@@ -60,12 +60,15 @@ class Limit(RowStep):
     def _counter(self) -> TokenCounter:
         return load_tokenizer(str(self.tokenizer))
 
-    def run(self, rows: Rows, work: Work) -> Iterable[Item | Batch]:
-        step = self
-        if self.tokenizer:  # saved where every worker can read it, so that none needs the hub
-            (work.scratch / FILE).write_text(load_tokenizer(self.tokenizer).definition, encoding="utf-8")
-            step = self.model_copy(update={"tokenizer": Pretrained(work.scratch / FILE)})
-        return super(Limit, step).run(rows, work)
+    def run(self, rows: Rows, work: Work) -> Iterable[Item]:
+        return self.for_workers(work).recordings(rows, work)
+
+    def for_workers(self, work: Work) -> Self:
+        """With its tokenizer saved where every worker can read it, so that none needs the hub."""
+        if not self.tokenizer:
+            return self
+        (work.scratch / FILE).write_text(load_tokenizer(self.tokenizer).definition, encoding="utf-8")
+        return self.changed({"tokenizer": Pretrained(work.scratch / FILE)})
 
     def apply(self, row: Row) -> Iterator[Item]:
         limit = self.max_tokens or USUAL_LIMIT

@@ -1,12 +1,10 @@
 """Reduce the rows of a story dump to documents."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, count, islice
+from typing import cast
 
-from pydantic import PrivateAttr
-
-from rejoinder.engine.batch import Batch, Item
+from rejoinder.engine.recording import MAIN, Item, Recording
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
 from rejoinder.engine.work import Work
@@ -23,7 +21,8 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.limits import Unreadable
 from rejoinder.formats.shaping import as_name
 from rejoinder.measures.screening.screen import Screen
-from rejoinder.rows.records import Drop, Row
+from rejoinder.rows.lineage import renumbered
+from rejoinder.rows.records import Drop, Json, Row
 
 INVISIBLE = "\ufeff\u200b\0"
 
@@ -46,50 +45,43 @@ class Prune(Screen):
     keep_fields: Names = ()
     """Further fields to keep, such as author,tags."""
 
-    # For each row whose own id repeats, a new one, under the id that it was read with.
-    _renumbered: dict[str, str] = PrivateAttr({})
+    def run(self, rows: Rows, work: Work) -> Iterable[Item]:
+        return self.pruning(self, rows, work)
 
-    def run(self, rows: Rows, work: Work) -> Iterable[Item | Batch]:
+    def pruning(self, step: RowStep, rows: Rows, work: Work) -> Iterator[Recording]:
+        """Run a step that prunes, once the rows have their own ids."""
         self._check_fields(rows)
-        step = self.model_copy()
-        step._renumbered = dict(self._repeated_ids(rows)) if self.id_field else {}
-        return RowStep.run(step, rows, work)
+        if self.id_field:
+            ids = list(work.measure(self._own_ids, rows))
+            repeats, places = dict(renumbered(chain(*ids))), count()
+            unique = [[repeats.get(next(places), name) for name in piece] for piece in ids]
+            renamed = work.record(_with_ids, rows, unique)
+            rows = work.store.rows(shard for part in renamed for shard in part.shards[MAIN])
+        return step.recordings(rows, work)
 
     def apply(self, row: Row) -> Iterator[Item]:
-        own_id = self._renumbered.get(row["id"]) or self._own_id(row)
         content = find_content(row, _names(self.content_field) or CONTENT_FIELDS)
         title = find_field(row, _names(self.title_field) or TITLE_FIELDS)
         try:
-            whole = as_document(row, content, title) | {"id": own_id}
+            whole = cast(Row, as_document(row, content, title))
         except Unreadable as error:
-            yield Drop(own_id, "unreadable", {"why": str(error)})
+            yield Drop(row["id"], "unreadable", {"why": str(error)})
             return
         if not whole["content"].strip().strip(INVISIBLE).strip():
-            yield Drop(own_id, "empty")
+            yield Drop(row["id"], "empty")
             return
         for item in Screen.apply(self, whole):  # now, since no later step will see the tags
             yield self._pruned(whole, row) if item is whole else item
 
     def _pruned(self, whole: Row, saved: Row) -> Row:
-        document = {key: whole.get(key, "") for key in ("id", "source", "title", "content")}
-        for name in self.keep_fields:
+        document: Json = {key: whole.get(key, "") for key in ("id", "source", "title", "content")}
+        for name in ("made_from", *self.keep_fields):
             if field := find_field(saved, _names(name)):
-                document.setdefault("original_messages" if name == "messages" else name, saved[field])
-        return document
+                document.setdefault("original_messages" if name == "messages" else name, saved.get(field))
+        return cast(Row, document)
 
-    def _own_id(self, row: Row) -> str:
-        return as_name(value_of(row, _names(self.id_field))) or row["id"]
-
-    def _repeated_ids(self, rows: Rows) -> Iterator[tuple[str, str]]:
-        uses = Counter[str]()
-        for row in rows:
-            name = own_id = self._own_id(row)
-            while name in uses:
-                uses[own_id] += 1
-                name = f"{own_id}#{uses[own_id]}"
-            uses[name] = 1
-            if name != own_id:
-                yield row["id"], name
+    def _own_ids(self, piece: Rows) -> list[str]:
+        return [as_name(value_of(row, _names(self.id_field))) or row["id"] for row in piece]
 
     def _check_fields(self, rows: Rows) -> None:
         """A misspelt field would otherwise empty the whole dump."""
@@ -101,6 +93,10 @@ class Prune(Screen):
                 f"No story text among the fields {', '.join(_fields(rows))}. Name its field with "
                 "--content-field. For chat logs, use `rejoinder dedup` and `rejoinder language`."
             )
+
+
+def _with_ids(piece: Rows, ids: list[str]) -> Iterator[Row]:
+    return (row | {"id": name} for row, name in zip(piece, ids, strict=True))
 
 
 def _names(field: str | None) -> tuple[str, ...]:

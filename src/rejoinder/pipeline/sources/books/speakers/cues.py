@@ -10,7 +10,7 @@ from rejoinder.pipeline.sources.books.speakers import odds
 from rejoinder.pipeline.sources.books.speakers.names import NARRATOR, Mention, Name
 from rejoinder.pipeline.sources.books.speakers.narration import REACH
 from rejoinder.pipeline.sources.books.speakers.scenes import Scene
-from rejoinder.pipeline.sources.books.speakers.turns import Array, Cues, Moves
+from rejoinder.pipeline.sources.books.speakers.turns import Array, Clues, Moves
 from rejoinder.pipeline.sources.books.speakers.utterances import WORD
 from rejoinder.pipeline.sources.books.speakers.vocabulary import REPLYING, RESUMING
 
@@ -23,7 +23,7 @@ WORDLESS_ANSWER = re.compile(
 )
 
 
-def weigh(scene: Scene) -> Cues:
+def weigh(scene: Scene) -> Clues:
     fits = {gender: _fit(scene, gender) for gender in ("F", "M", None)}
     speaks, hears = np.ones_like(scene.present), np.ones_like(scene.present)
     moves, at_once = [], []
@@ -34,7 +34,7 @@ def weigh(scene: Scene) -> Cues:
         cues.weigh_action()
         moves.append(cues.moves())
         at_once.append(cues.between == "next_paragraph")
-    return Cues(moves, at_once, scene.present, speaks, hears)
+    return Clues(moves, at_once, scene.present, speaks, hears)
 
 
 def _fit(scene: Scene, gender: str | None) -> Array:

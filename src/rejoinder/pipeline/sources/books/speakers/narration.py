@@ -14,11 +14,11 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     SPEECH_VERBS,
     any_of,
 )
+from rejoinder.text.sentences import unless_after
 
 REACH = 700  # characters of narration that are read on each side of a speech
 
-_NO_ABBREVIATION = "".join(rf"(?<!\b{word}\.)" for word in sorted(ABBREVIATIONS))
-SENTENCE_BREAK = re.compile(rf"[.!?]{_NO_ABBREVIATION}[)'\"’”]?\s+(?=[^a-z\s])")
+SENTENCE_BREAK = re.compile(rf"[.!?]{unless_after(*sorted(ABBREVIATIONS))}[)'\"’”]?\s+(?=[^a-z\s])")
 
 PRONOUNS = {"he": HE, "his": HE, "she": SHE, "her": SHE, "i": NARRATOR, "my": NARRATOR}
 PRONOUN = re.compile(r"(?:[Ss]he|[Hh]e|I)\b")

@@ -31,7 +31,7 @@ class Moves(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cues:
+class Clues:
     """Each array has a row for each speech and a column for each person."""
 
     moves: list[Moves]  # from the speech before
@@ -48,7 +48,7 @@ class Verdict(NamedTuple):
     steady: float  # the chance that it is between the same two people as the speech before
 
 
-def decide(evidence: Cues) -> Iterator[Verdict]:
+def decide(evidence: Clues) -> Iterator[Verdict]:
     people = evidence.present.shape[1]
     fit = evidence.speaks[:, :, None] * evidence.hears[:, None, :] * (1 - np.eye(people))
     before, totals = _forward(evidence, fit)
@@ -89,7 +89,7 @@ def _best_speakers(chances: Array, resumes: list[float]) -> list[int]:
     return speakers[::-1]
 
 
-def _forward(evidence: Cues, fit: Array) -> tuple[Array, Array]:
+def _forward(evidence: Clues, fit: Array) -> tuple[Array, Array]:
     """The chance of each pair given the speeches so far, and how likely each speech was."""
     before, totals = np.empty_like(fit), np.empty(len(fit))
     pairs = np.outer(evidence.present[0], evidence.present[0])
@@ -106,7 +106,7 @@ def _forward(evidence: Cues, fit: Array) -> tuple[Array, Array]:
     return before, totals
 
 
-def _backward(evidence: Cues, fit: Array, totals: Array) -> Array:
+def _backward(evidence: Clues, fit: Array, totals: Array) -> Array:
     """How well each pair fits the speeches that follow."""
     after, scaled = np.ones_like(fit), fit / totals[:, None, None]
     for index in range(len(fit) - 1, 0, -1):
@@ -118,7 +118,7 @@ def _backward(evidence: Cues, fit: Array, totals: Array) -> Array:
     return after
 
 
-def _links(evidence: Cues, before: Array, after: Array) -> tuple[Array, Array, Array]:
+def _links(evidence: Clues, before: Array, after: Array) -> tuple[Array, Array, Array]:
     """The chances that each speech resumes the one before, answers it, and keeps to its pair."""
     move, present = Moves(*np.array(evidence.moves)[1:].T), evidence.present[1:]
     spoke, heard = before.sum(axis=2), before.sum(axis=1)

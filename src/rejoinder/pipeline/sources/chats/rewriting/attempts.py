@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rejoinder.rows.records import Drop, Finding, Note, Row, Table
+from rejoinder.rows.notes import Finding, Note, Table
+from rejoinder.rows.records import Drop, Row
 
 REMEDIES = {
     "style": "Read them in the ledger, then try another --prompt or a stronger model.",

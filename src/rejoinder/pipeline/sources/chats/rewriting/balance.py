@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import Field
 
-from rejoinder.engine.batch import Item
+from rejoinder.engine.recording import Item
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
-from rejoinder.rows.records import Drop, Finding, Note, Table
+from rejoinder.rows.notes import Finding, Note, Table
+from rejoinder.rows.records import Drop
 
 
 class Balance(Step):

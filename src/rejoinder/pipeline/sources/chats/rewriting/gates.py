@@ -14,6 +14,8 @@ QUOTED = 120  # characters of a repeated stretch that the model is shown
 
 
 class Gates(FindsSites):
+    """Loops, and the gates that a draft must clear"""
+
     style: bool = True
     """Reject a draft that opens with "Name:", breaks character as an AI, or comments on the task."""
     min_length: float = Field(0.4, ge=0)

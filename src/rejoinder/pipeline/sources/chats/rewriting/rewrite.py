@@ -2,20 +2,22 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TypedDict, cast
 
 from pydantic import Field
 
-from rejoinder.engine.batch import MAIN, Batch, Item
+from rejoinder.engine.accounting import accounted
+from rejoinder.engine.recording import MAIN, Item
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.prose import read_text
-from rejoinder.measures.screening.screen import Screened, screens_out
+from rejoinder.measures.screening.screen import screens_out
 from rejoinder.models.jobs import Job
-from rejoinder.models.model import Reply, Request, Sampling, estimate_tokens
+from rejoinder.models.model import ROOM_TO_REASON, Reply, Request, Sampling, estimate_tokens
 from rejoinder.models.model_step import ModelStep
 from rejoinder.pipeline.sources.chats.rewriting import prompt
 from rejoinder.pipeline.sources.chats.rewriting.attempts import Attempts, Tally
@@ -23,19 +25,29 @@ from rejoinder.pipeline.sources.chats.rewriting.balance import Balance, beats_ta
 from rejoinder.pipeline.sources.chats.rewriting.gates import Gates
 from rejoinder.pipeline.sources.chats.rewriting.site import Site
 from rejoinder.pipeline.sources.chats.rewriting.style import has_beats
-from rejoinder.rows.lineage import repair_id
-from rejoinder.rows.records import REPAIR_LANE, Drop, Finding, Message, Note, Row
+from rejoinder.rows.lineage import lineage, repair_id
+from rejoinder.rows.notes import Finding, Note
+from rejoinder.rows.records import REPAIR_LANE, Drop, Json, Message, Row
 from rejoinder.text.passage import count_words
 
 FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|parquet|csv|tsv|gz|zst|bz2|xz|zip))+$", re.IGNORECASE)
-ROOM_TO_REASON = 4096  # tokens
 FAULTY_REPLIES = {
     "cut_off": "It ran too long and was cut off. Write about {length}.",
     "empty": "It was empty. Write about {length}.",
 }
 
 
-class Rewrite(Gates, Screened, ModelStep):
+class _Cut(TypedDict):
+    """A conversation, and a turn of it that loops."""
+
+    id: str
+    chat: Row
+    turn: int
+    kind: str
+    earlier: int
+
+
+class Rewrite(ModelStep):
     """Have a model write a fresh turn at each loop, and keep those that pass the gates.
 
     Each row is a conversation, word for word, up to a looping turn, and then the repair in its place.
@@ -46,6 +58,7 @@ class Rewrite(Gates, Screened, ModelStep):
     adds = ("lane", "family", "rejected", "beats")
     one_to_one = False
 
+    gates: Gates
     prompt: Path | None = None
     """A file for the instruction, with any of {words} {length} {beats} {feedback} {message} {replaced}."""
     attempts: int = Field(3, ge=1)
@@ -65,15 +78,16 @@ class Rewrite(Gates, Screened, ModelStep):
         balance = [] if self.beat_share is None else [Balance(beat_share=self.beat_share, seed=self.seed)]
         return [*super().stages(), *balance]
 
-    def run(self, rows: Rows, work: Work) -> Iterator[Item | Batch]:
-        sites, tally = Rows(work.scratch / "sites.jsonl"), Tally()
-        with sites.path.open("wb") as file:
-            for batch in work.map_pieces(self._cut_at_sites, rows):
-                file.writelines(batch.lines.pop(MAIN, []))
-                yield batch
+    def run(self, rows: Rows, work: Work) -> Iterator[Item]:
+        sites, tally = Rows(), Tally()
+        for part in work.record(self._cut_at_sites, rows):
+            sites += work.store.rows(part.shards.pop(MAIN, []))
+            yield part
         if rows.size and not sites.size:
             yield Finding("No conversation loops, so there was nothing to rewrite.", "Try more chats.")
-        for item in self.ask(self._mend, sites, work, failed=lambda done: isinstance(done.result, Drop)):
+        for item in self.ask(
+            self._mend, cast(Iterable[_Cut], sites), work, failed=lambda done: isinstance(done.result, Drop)
+        ):
             if isinstance(item, Attempts):
                 tally.add(item)
             yield item.result if isinstance(item, Attempts) else item
@@ -86,29 +100,29 @@ class Rewrite(Gates, Screened, ModelStep):
     def _template(self) -> str:
         return prompt.check_template(read_text(self.prompt)) if self.prompt else prompt.TEMPLATE
 
-    def _cut_at_sites(self, piece: Rows) -> Batch:
-        return Batch.of(item for row in piece for item in self._sites(row))
+    def _cut_at_sites(self, piece: Rows) -> Iterator[Item]:
+        return (item for row in piece for item in accounted(row["id"], self._sites(row)))
 
-    def _sites(self, row: Row) -> Iterator[Row | Drop]:
-        hits = self.hits(row["messages"])
+    def _sites(self, row: Row) -> Iterator[Json | Drop]:
+        hits = self.gates.hits(row["messages"])
         if not hits:
             yield Drop(row["id"], "no_loop")
         for number, hit in enumerate(hits):
             site_id = repair_id(row["id"], hit.turn)
-            if number >= self.max_sites:
+            if number >= self.gates.max_sites:
                 yield Drop(site_id, "max_sites")
             elif all(message["role"] != "user" for message in row["messages"][: hit.turn]):
                 yield Drop(site_id, "no_user_turn")
             else:
                 yield {"id": site_id, "chat": row, "turn": hit.turn, "kind": hit.kind, "earlier": hit.earlier}
 
-    def _mend(self, cut: Row) -> Job[Attempts]:
+    def _mend(self, cut: _Cut) -> Job[Attempts]:
         *history, replaced = _up_to_site(cut)
         site = Site(history, replaced)
         sent = prompt.context(site, self.max_prompt_tokens)
         objections: dict[str, str] = {}
         failures: list[list[str]] = []
-        room = self.max_tokens or _room(site, self.max_length)
+        room = self.max_tokens or _room(site, self.gates.max_length)
         while len(failures) < self.attempts:
             reply = yield self._request(site, sent, objections, room, len(failures))
             if reply.outcome == "overflow" and (half := prompt.halved(sent)) != sent:
@@ -132,7 +146,7 @@ class Rewrite(Gates, Screened, ModelStep):
         self, site: Site, sent: list[Message], objections: dict[str, str], room: int, attempt: int
     ) -> Request:
         last = prompt.wording(
-            self._template, site, self.wants_beats(site), [*objections.values()], sent[-1]["content"]
+            self._template, site, self.gates.wants_beats(site), [*objections.values()], sent[-1]["content"]
         )
         # Each draft has its own seed, which tells it from the others in the journal. It is not taken from
         # the id, which may be a file's name and line: moving a chat would pay for its drafts again.
@@ -146,19 +160,19 @@ class Rewrite(Gates, Screened, ModelStep):
     def _judge(self, reply: Reply, site: Site) -> dict[str, str]:
         if reply.outcome in FAULTY_REPLIES:
             return {reply.outcome: FAULTY_REPLIES[reply.outcome].format(length=site.length(site.words))}
-        return self.objections(reply.text, site, instruction=prompt.PLACEHOLDER.sub("", self._template))
+        return self.gates.objections(reply.text, site, instruction=prompt.PLACEHOLDER.sub("", self._template))
 
 
-def _up_to_site(cut: Row) -> list[Message]:
+def _up_to_site(cut: _Cut) -> list[Message]:
     """The history, and the looping turn."""
     return list(cut["chat"]["messages"][: cut["turn"] + 1])
 
 
-def _is_screened(repair: Row, cut: Row) -> bool:
+def _is_screened(repair: Row, cut: _Cut) -> bool:
     """The draft is also read in the whole chat, whose tags and later turns the repair does not carry."""
     chat, turn, draft = cut["chat"], cut["turn"], repair["messages"][-1]
-    with_draft = chat | {"messages": [*chat["messages"][:turn], draft, *chat["messages"][turn:]]}
-    views = [({"messages": _up_to_site(cut)}, repair), (chat, with_draft)]
+    with_draft: Row = chat | {"messages": [*chat["messages"][:turn], draft, *chat["messages"][turn:]]}
+    views = [(Row(id=cut["id"], messages=_up_to_site(cut)), repair), (chat, with_draft)]
     return any(screens_out(draft["content"], before, after) for before, after in views)
 
 
@@ -169,15 +183,17 @@ def _room(site: Site, max_length: float) -> int:
     return round(site.words * max_length * min(per_word, 8)) + 16
 
 
-def _repair(cut: Row, reply: Reply, attempts: int) -> Row:
+def _repair(cut: _Cut, reply: Reply, attempts: int) -> Row:
     """The published schema, and more. `train` flags go, since one that is on would teach the history."""
-    *history, replaced = (
-        {key: value for key, value in m.items() if key != "train"} for m in _up_to_site(cut)
-    )
+    *history, replaced = (message.copy() for message in _up_to_site(cut))
+    for message in history:
+        message.pop("train", None)
     source = str(cut["chat"]["source"]).removeprefix(f"{REPAIR_LANE}:")
-    speaker = {key: replaced[key] for key in ("role", "name") if key in replaced}
+    speaker = Message(role=replaced["role"], content="")
+    speaker |= {"name": replaced["name"]} if "name" in replaced else {}
     return {
         "id": cut["id"],
+        "made_from": lineage(cut["chat"]),
         "lane": REPAIR_LANE,
         "family": FILE_ENDING.sub("", source.rstrip("/").rpartition("/")[2]),
         "source": f"{REPAIR_LANE}:{source}",

@@ -8,7 +8,8 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.rows.records import Finding, Note, Row, Table
+from rejoinder.rows.notes import Finding, Note, Table
+from rejoinder.rows.records import Row
 
 FEWEST = 10
 RESAMPLES = 1000

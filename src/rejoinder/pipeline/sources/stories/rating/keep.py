@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import Field
 
+from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
 from rejoinder.pipeline.sources.stories.rating.agreement import rank_key
-from rejoinder.rows.records import Drop, Finding, Row
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import Drop, Row
 
 USUAL_LEAST = 4
 
@@ -27,9 +29,14 @@ class Keep(Step):
     """The least rating to keep. It is 4 unless --top is given."""
     top: int | None = Field(None, ge=1)
     """Keep at most this many, the best. The expected rating breaks ties, and then the order."""
+    like: Source | None = None
+    """The rows that an earlier `keep` kept. Their least rating is the bar, as for validation rows."""
 
     def run(self, rows: Rows, work: Work) -> Iterator[Row | Drop]:
         least = USUAL_LEAST if self.min_rating is None and not self.top else self.min_rating
+        if self.like:
+            ranks = (rank_key(row) for row in self.like.rows() if row.get("gold") is not True)
+            least = min((key[0] for key in ranks if key), default=least)
         best = _best(rows, self.top) if self.top else None
         for place, row in enumerate(rows):
             if row.get("gold") is True:
@@ -44,7 +51,7 @@ class Keep(Step):
                 yield row
 
     def summarize(self, rows: Rows, outputs: Mapping[str, Rows]) -> Iterator[Finding]:
-        if rows.size and not outputs["rows"].size:
+        if rows.size and not outputs["rows"].size and not self.like:
             yield Finding("No row is rated high enough to keep.", "Lower --min-rating, or use --top instead.")
 
 

@@ -13,14 +13,14 @@ from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError, choices
 from rejoinder.formats.jsonl import Rows
 from rejoinder.formats.prose import read_text
-from rejoinder.measures.screening.screen import Screened
 from rejoinder.models.jobs import Job
 from rejoinder.models.model import Reply, Request, Sampling
 from rejoinder.models.model_step import ModelStep
 from rejoinder.pipeline.sources.stories.rating import rubric
 from rejoinder.pipeline.sources.stories.rating.agreement import agreement, number, rank_key
 from rejoinder.pipeline.sources.stories.rating.scores import Scale, expected_score, read_score
-from rejoinder.rows.records import Drop, Finding, Note, Row, Table, text_of
+from rejoinder.rows.notes import Finding, Known, Note, Table
+from rejoinder.rows.records import Drop, Json, Row, text_of, with_tags, without
 from rejoinder.text.passage import count_words
 
 # Tokens allowed for the reply: the least that every provider accepts, then room to explain or think.
@@ -29,7 +29,7 @@ NO_SCORE = ("unreadable", "empty", "cut_off")
 SHOWN = 200  # characters of an unreadable reply that go into the ledger and the next prompt
 
 
-class Rate(ModelStep, Screened):
+class Rate(ModelStep):
     """Have a model rate each story's writing, from 1 to 5 or by your own rubric.
 
     It adds `rating`, `rated_by` and, where the server gives logprobs, `expected_rating`. A row that
@@ -80,12 +80,15 @@ class Rate(ModelStep, Screened):
                 scores[item["rating"]] += 1
             unscored += isinstance(item, Drop) and item.reason in NO_SCORE
             yield item
-        yield Table("Ratings", [{"rating": score, "rows": count} for score, count in sorted(scores.items())])
+        yield Table(
+            Known.RATINGS, [{"rating": score, "rows": count} for score, count in sorted(scores.items())]
+        )
         if unscored:
             yield Finding(
                 f"{unscored:,} rows got no score from {Scale.parse(self.scale)}. The ledger has the replies.",
                 "Check that --scale fits the rubric. Then try --retry-failed, or a stronger model.",
-                fails=not scores,
+                fails=unscored > scores.total(),
+                incomplete=unscored > scores.total(),
             )
 
     def _rate(self, row: Row) -> Job[Row | Drop]:
@@ -100,7 +103,9 @@ class Rate(ModelStep, Screened):
             reply = yield Request(messages, sampling, attempt, logprobs=True, choices=allowed)
             if reply.outcome == "ok":
                 if (score := read_score(reply.text, scale)) is not None:
-                    return _rated(row, replace(reply, model=reply.model or str(self.model)), score, scale)
+                    return _rated(
+                        row, replace(reply, model=reply.model or self.connection.name), score, scale
+                    )
                 messages = [
                     *messages,
                     {"role": "assistant", "content": reply.text[:SHOWN]},
@@ -133,7 +138,11 @@ class Rate(ModelStep, Screened):
 
 def _rated(row: Row, reply: Reply, score: int, scale: Scale) -> Row:
     """A `rating` that the row came with, such as its readers', is kept as `original_rating`."""
-    own = {"original_rating": row["rating"]} if "rating" in row and "rated_by" not in row else {}
-    rated = row | own | {"rating": score, "rated_by": reply.model}
-    rated["expected_rating"] = expected_score(reply, score, scale)
-    return {key: value for key, value in rated.items() if value is not None or key != "expected_rating"}
+    tags: Json = {"rating": score, "rated_by": reply.model}
+    if (expected := expected_score(reply, score, scale)) is not None:
+        tags["expected_rating"] = expected
+    if "rated_by" in row and "rating" in row and isinstance(row["rating"], int):  # by an earlier judge
+        return with_tags(without(row, "rating", "rated_by", "expected_rating"), **tags)
+    return with_tags(
+        row, **tags, **({"original_rating": row["rating"]} if row.get("rating") == score else {})
+    )

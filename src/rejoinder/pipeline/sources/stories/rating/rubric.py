@@ -5,6 +5,7 @@ import re
 from rejoinder.models.model import estimate_tokens
 from rejoinder.pipeline.sources.stories.rating.scores import Scale
 from rejoinder.rows.records import Message
+from rejoinder.text.sentences import NEXT_SENTENCE
 
 DEFAULT_SCALE = Scale(1, 5)
 DEFAULT_RUBRIC = """\
@@ -25,7 +26,6 @@ GAP = "\n\n[…]\n\n"
 ABRIDGED = " This is its opening, middle and end; […] marks our cuts, which are no fault of the story."
 # Markup that could close the quotation, or that a server would read as its template's own tokens.
 MARKUP = re.compile(r"<(?=\s{0,9}/|\S|\s{1,9}story)|\[(?=/?(?:INST|SYSTEM_PROMPT)\])", re.IGNORECASE)
-BREAK = re.compile(r"""[.!?…]["'”’]?\s+|[。！？\n]\s*""")
 
 
 def messages(rubric: str, scale: Scale, story: str, budget: int | None) -> list[Message]:
@@ -59,10 +59,10 @@ def excerpt(story: str, budget: int) -> str:
 
 def _from_break(part: str) -> str:
     """Without the broken sentence at its start, unless that is much of it."""
-    found = BREAK.search(part, 0, len(part) // 3)
+    found = NEXT_SENTENCE.search(part, 0, len(part) // 3)
     return part[found.end() :] if found else part
 
 
 def _to_break(part: str) -> str:
-    ends = [found.end() for found in BREAK.finditer(part, len(part) * 2 // 3)]
+    ends = [found.end() for found in NEXT_SENTENCE.finditer(part, len(part) * 2 // 3)]
     return part[: ends[-1]].rstrip() if ends else part
