@@ -16,6 +16,9 @@ from rejoinder.workflows.recipes.catalogue import STEPS, summary
 COMMANDS = {
     "demo": "recipes",
     "run": "recipes",
+    "character": "character_command",
+    "cure": "cure_command",
+    "fetch": "fetch_command",
     "init": "recipes",
     "why": "state",
     "clear-cache": "state",
@@ -26,6 +29,7 @@ COMMANDS = {
     "compare": "compare",
     "chat": "chat",
 }
+COMMANDS = {k: v for k, v in COMMANDS.items() if os.path.exists(f"{os.path.dirname(__file__)}/{v}.py")}
 JOBS = [
     ("run books NOVELS -o DIR", "Make a dialogue set from novels and plays."),
     ("run stories DUMP -o DIR", "Make a clean story set from a dump."),

@@ -27,6 +27,7 @@ class Message(TypedDict):
     start: NotRequired[int]  # its place in the source, in characters
     end: NotRequired[int]
     confidence: NotRequired[float]  # that the speaker is right
+    sense: NotRequired[float]  # how surely it answers the turn before it
     damage: NotRequired[float]  # the share that a scanner misread
     train: NotRequired[bool]  # whether to learn from it
 
@@ -62,8 +63,10 @@ class Row(TypedDict, total=False):
     fixed_roles: bool
     card_tags: list[str]
     model: str
+    author: str
 
     # From `tag`, `select` and review
+    sense: float | None  # None where it could not be measured
     score: float
     score_parts: dict[str, float]
     intents: list[str]
@@ -79,6 +82,7 @@ class Row(TypedDict, total=False):
     rating: int
     expected_rating: float
     rated_by: str
+    rating_from: str  # "asked" or "predicted"
 
     # From `rewrite` and `replay`
     lane: str
@@ -86,6 +90,7 @@ class Row(TypedDict, total=False):
     rejected: list[Message]
     kind: str
     earlier: int  # the message that the rejected turn repeats
+    severity: float
     attempts: int
     beats: bool
     rewriter: str
@@ -100,6 +105,7 @@ class LoopSite(TypedDict):
     conversation: str
     turn: int
     kind: str
+    severity: NotRequired[float]
     earlier: int
     model: NotRequired[str]
     source: NotRequired[str]

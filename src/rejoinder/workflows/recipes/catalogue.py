@@ -18,6 +18,8 @@ STEPS = {
     "quotes": "pipeline.sources.books.quotes",
     "extract": "pipeline.sources.books.extract",
     "narrative": "pipeline.sources.books.narrative",
+    "cast": "pipeline.sources.books.casting",
+    "tidy": "pipeline.sources.stories.tidying.tidy",
     "prune": "pipeline.sources.stories.prune",
     "language": "pipeline.filters.language",
     "limit": "pipeline.sources.stories.limit",
@@ -32,6 +34,7 @@ STEPS = {
     "replay": "pipeline.sources.chats.replay",
     "follow": "pipeline.datasets.splitting.follow",
     "tag": "pipeline.datasets.tagging.tag",
+    "polish": "pipeline.datasets.polishing.polish",
     "mine": "pipeline.datasets.choosing.mine",
     "apply-grades": "pipeline.datasets.choosing.apply_grades",
     "select": "pipeline.datasets.choosing.select",
@@ -40,10 +43,12 @@ STEPS = {
     "alternate": "pipeline.datasets.exporting.alternate",
     "export": "pipeline.datasets.exporting.export",
     "train": "pipeline.training.train",
+    "gguf": "pipeline.training.gguf",
     "collect": "pipeline.evaluation.collect",
     "battery": "pipeline.evaluation.battery",
     "sample": "pipeline.evaluation.sample",
 }
+STEPS = {k: v for k, v in STEPS.items() if (Path(__file__).parents[2] / f"{v.replace('.', '/')}.py").exists()}
 
 
 def class_name(use: str) -> str:
