@@ -17,10 +17,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import rejoinder
 from rejoinder.formats.remote import file_digest
 
-PACKAGE = Path(rejoinder.__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*|.*)|import ([\w., ]+))", re.MULTILINE)
 REQUIRED = re.compile(r"[\w.-]+(?!.*\bextra\b)")
 # These move work and bytes about, and have no say in a result.
@@ -73,7 +72,8 @@ def step_digest(step: type) -> str:
         return uuid.uuid4().hex  # typed at a prompt, so there is no telling whether it changed
     texts = sorted(file.read_text("utf-8", "replace") for file in own | _modules_beside(own))
     imported = {name for text in texts for name in _imports(text)}
-    public = {f"rejoinder.{module}" for name, module in rejoinder.MODULES.items() if name in "".join(texts)}
+    names = sys.modules["rejoinder"].MODULES  # which `from rejoinder import ...` finds late
+    public = {f"rejoinder.{module}" for name, module in names.items() if name in "".join(texts)}
     used = imported | (public - {"rejoinder.workflows.running", "rejoinder.workflows.sweep"})
     return digest(texts, code_digest(*sorted({*bases, *used})))
 
