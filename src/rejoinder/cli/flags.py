@@ -16,7 +16,12 @@ state_option = click.option(
     help="The folder for the cache, the call journal and grades.",
 )
 RUN_OPTIONS = [
-    click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: every core]"),
+    click.option(
+        "--workers",
+        type=click.IntRange(1),
+        envvar="REJOINDER_WORKERS",
+        help="Processes to use.  [default: every core]",
+    ),
     state_option,
     click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster."),
     click.option(
