@@ -32,7 +32,8 @@ class LineRange:
     @property
     def identity(self) -> tuple[object, ...]:
         """All that decides its rows."""
-        return self.file.name, self.file.named, self.sha256, self.end, self.lines_before, self.values_before
+        place = self.end, self.lines_before, self.values_before
+        return self.file.name, self.file.named, self.file.encoding, self.sha256, *place
 
     def read(self, kind: Kind) -> Iterator[Item]:
         if self.end is None:

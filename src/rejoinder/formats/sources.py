@@ -41,6 +41,7 @@ class InputFile:
     is_output: bool = False  # of an earlier run, met on the way through a folder
     url: str = ""  # from which whoever first needs it downloads it to `path`
     url_size: int = 0
+    encoding: str | None = None  # of its text, if the user has said
 
     @cached_property
     def size(self) -> int | None:
