@@ -1,5 +1,7 @@
 PYTHON ?= python3
 INSTALL = .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable
+# pip compiles what it copies, but not what it links to. Without this, a read-only checkout starts slowly.
+COMPILE = .venv/bin/python -m compileall -q src
 
 .PHONY: demo test lint everything reference
 
@@ -26,12 +28,15 @@ reference: .venv/.core
 
 .venv/.core: pyproject.toml constraints.txt | .venv/bin/python
 	$(INSTALL) .
+	$(COMPILE)
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | .venv/bin/python
 	$(INSTALL) ".[dev]"
+	$(COMPILE)
 	@touch $@
 
 .venv/.all: pyproject.toml constraints.txt | .venv/bin/python
 	$(INSTALL) ".[dev,train,ray,s3,test-servers]"
+	$(COMPILE)
 	@touch $@ .venv/.dev

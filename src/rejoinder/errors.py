@@ -1,6 +1,5 @@
 """The one exception that users are meant to see, and helpers for wording it."""
 
-import difflib
 from collections.abc import Iterable
 from importlib.util import find_spec
 
@@ -11,6 +10,8 @@ class RejoinderError(Exception):
 
 def choices(given: str, valid: Iterable[str]) -> str:
     """The end of a message about a misspelt name: the nearest valid one, then all of them."""
+    import difflib
+
     names = sorted(valid)
     near = difflib.get_close_matches(given, names, n=1)
     hint = f'Did you mean "{near[0]}"? ' if near else ""

@@ -7,12 +7,11 @@ files in their folders, and the versions of the libraries with all that those re
 import hashlib
 import inspect
 import json
+import os
 import re
 import sys
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from rejoinder.formats.remote import file_digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
 IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*|.*)|import ([\w., ]+))", re.MULTILINE)
+REQUIREMENT = re.compile(r"^Requires-Dist: (.*)", re.MULTILINE)
 REQUIRED = re.compile(r"[\w.-]+(?!.*\bextra\b)")
 # These move work and bytes about, and have no say in a result.
 NEUTRAL = {"rejoinder.engine.workers", "rejoinder.engine.keys", "filelock", "fsspec", "loky", "tqdm"}
@@ -53,7 +53,7 @@ def hub_commit(name: str) -> str:
             return Path(hf_hub_download(name, file)).parent.name
         except Exception:  # the hub raises many classes, and the step will tell which
             continue
-    return uuid.uuid4().hex
+    return os.urandom(16).hex()
 
 
 @cache
@@ -69,7 +69,7 @@ def step_digest(step: type) -> str:
         return code_digest(step.__module__)
     own = _own_files(step)
     if not all(file.is_file() for file in own):
-        return uuid.uuid4().hex  # typed at a prompt, so there is no telling whether it changed
+        return os.urandom(16).hex()  # typed at a prompt, so there is no telling whether it changed
     texts = sorted(file.read_text("utf-8", "replace") for file in own | _modules_beside(own))
     imported = {name for text in texts for name in _imports(text)}
     names = sys.modules["rejoinder"].MODULES  # which `from rejoinder import ...` finds late
@@ -96,8 +96,13 @@ def _uses(name: str) -> list[str]:
     """What a module of ours imports, or what a library requires."""
     if name.startswith("rejoinder."):
         return list(_imports(_file_of(name).read_text("utf-8")))
-    required = (found for library in _libraries(name) for found in library.requires or ())
-    return [match[0] for found in required if (match := REQUIRED.match(found))]
+    about = (folder / "METADATA" for folder in _libraries(name))
+    heads = (
+        file.read_bytes().partition(b"\n\n")[0].decode(errors="replace") for file in about if file.exists()
+    )
+    return [
+        found[0] for head in heads for line in REQUIREMENT.findall(head) if (found := REQUIRED.match(line))
+    ]
 
 
 def _imports(source: str) -> Iterator[str]:
@@ -116,7 +121,7 @@ def _imports(source: str) -> Iterator[str]:
 @cache
 def _state_of(name: str) -> object:
     if not name.startswith("rejoinder."):
-        return [library.version for library in _libraries(name)]
+        return [library.name for library in _libraries(name)]
     folder = _file_of(name).parent
     return file_digest(_file_of(name)), folder != PACKAGE and _data_in(folder)
 
@@ -128,13 +133,28 @@ def _data_in(folder: Path) -> list[tuple[str, str]]:
 
 
 @cache
-def _libraries(name: str) -> list[metadata.Distribution]:
-    """None, for an optional one that is absent. Few go by another name, and finding those is slow."""
-    found = list(metadata.distributions(name=LIBRARIES.get(name, name)))[:1]
-    spec = None if found or not name.isidentifier() else find_spec(name)
-    if spec and "site-packages" in str(spec.origin or spec.submodule_search_locations):
-        return list(map(metadata.distribution, metadata.packages_distributions().get(name, [])))
-    return found
+def _libraries(name: str) -> list[Path]:
+    """Their folders of metadata, whose names hold their versions. An optional one that is absent has none."""
+    names = [LIBRARIES.get(name, name)]
+    if _plain_name(names[0]) not in _installed() and name.isidentifier() and (spec := find_spec(name)):
+        from importlib.metadata import packages_distributions  # slow, but few go by another name
+
+        is_library = "site-packages" in str(spec.origin or spec.submodule_search_locations)
+        names = packages_distributions().get(name, []) if is_library else []
+    return [_installed()[plain] for plain in map(_plain_name, names) if plain in _installed()]
+
+
+@cache
+def _installed() -> dict[str, Path]:
+    folders = (folder for folder in reversed(sys.path) if os.path.isdir(folder))
+    found = (
+        Path(folder, name) for folder in folders for name in os.listdir(folder) if name.endswith("-info")
+    )
+    return {_plain_name(path.stem.partition("-")[0]): path for path in found}
+
+
+def _plain_name(name: str) -> str:
+    return name.lower().replace("-", "_").replace(".", "_")
 
 
 def _own_files(step: type) -> set[Path]:

@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +18,7 @@ from rejoinder.engine.store import Store
 from rejoinder.engine.workers import R, T, Workers
 from rejoinder.formats.jsonl import Rows
 
+_DRAWING = threading.RLock()
 Task = tuple[str, tuple[Any, ...]]  # a key in the store, and a function's arguments
 
 
@@ -76,6 +78,7 @@ class Work:
 
     def progress(self, total: float | None, **style: Any) -> "tqdm[Any]":
         """A tqdm bar on standard error. In a log it is written twice a minute."""
+        tqdm.set_lock(_DRAWING)  # its own is shared between processes, and is slow to make
         pause = 0.3 if sys.stderr.isatty() else 30
         style = {"leave": False, "delay": pause, "mininterval": pause, "disable": self.quiet} | style
         return tqdm(desc=self.name, total=total, **style)

@@ -20,7 +20,6 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_P
 
 
 class Workers(Protocol):
-    count: int
     is_local: bool
 
     def map(self, function: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]: ...
@@ -45,19 +44,25 @@ class Processes:
     is_local = True
 
     def __init__(self, count: int | None = None) -> None:
-        import loky
-
-        self.count: int = count or loky.cpu_count()
+        self._count = count
         self._executor: Any = None
 
-    def map(self, function: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
-        import loky
+    @property
+    def count(self) -> int:
+        if not self._count:
+            import loky  # slow to import, and a small input never needs it
 
+            self._count = int(loky.cpu_count())
+        return self._count
+
+    def map(self, function: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
         rest = iter(pieces)
         first = list(islice(rest, 2))
-        if self.count == 1 or len(first) < 2:
+        if len(first) < 2 or self.count == 1:
             yield from map(function, chain(first, rest))
             return
+        import loky
+
         self._executor = self._executor or loky.ProcessPoolExecutor(
             self.count, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
         )

@@ -1,7 +1,5 @@
 """Every built-in step by name, and how a recipe names a step of the user's own."""
 
-import ast
-import runpy
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -57,6 +55,8 @@ def class_name(use: str) -> str:
 
 def summary(use: str) -> str:
     """The first line of a step's docstring, read without importing the libraries that it uses."""
+    import ast
+
     path = Path(__file__).parents[2].joinpath(*STEPS[use].split(".")).with_suffix(".py")
     module = ast.parse(path.read_bytes())
     classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
@@ -86,5 +86,7 @@ def find_step(use: str, folder: Path = Path()) -> "type[Step]":
 
 def _run_file(path: Path) -> dict[str, object]:
     """Run as a script is, beside its own modules. Its classes then travel to workers by value."""
+    import runpy
+
     sys.path.append(str(path.resolve().parent))
     return runpy.run_path(str(path.resolve()))
