@@ -22,6 +22,9 @@ RUN_OPTIONS = [
         envvar="REJOINDER_WORKERS",
         help="Processes to use.  [default: every core]",
     ),
+    click.option(
+        "--encoding", metavar="NAME", help="That of the input's text, such as cp1251.  [default: detected]"
+    ),
     state_option,
     click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster."),
     click.option(
@@ -43,7 +46,7 @@ RUN_OPTIONS = [
 
 
 def run_options(command: Any) -> Any:
-    """Where and how steps run. None of these changes a result."""
+    """How input is decoded, and where and how steps run."""
     # On a function, click lists options from the outermost decorator inwards.
     for option in RUN_OPTIONS if isinstance(command, click.Command) else reversed(RUN_OPTIONS):
         command = option(command)

@@ -62,7 +62,7 @@ class Runner:
             result.taken = result.kept["rows"] + sum(result.dropped.values())
             return result
 
-        given = [(file.name, file.named) for file in files], digests
+        given = [(file.name, file.named, file.encoding) for file in files], digests
         return self._fetch("read", digest(code_digest(loading.__name__), kind), given, make)
 
     def run(self, step: Step, rows: Rows) -> Result:

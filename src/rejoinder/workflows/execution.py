@@ -1,6 +1,7 @@
 """Run a recipe's steps in order, handing each the results that it refers to."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -31,6 +32,7 @@ class Execution:
         runner: Runner,
         output: Path | None,
         finished: Callable[[Result], None],
+        encoding: str | None = None,
     ) -> None:
         self.recipe, self.runner, self._finished = recipe, runner, finished
         self.run = Run(recipe=recipe.name)
@@ -58,6 +60,9 @@ class Execution:
         self._files = {
             specs: find_files(given, runner.cache.downloads, ours) for specs, given in places.items()
         }
+        if encoding:
+            _check_encoding(encoding)
+            self._files = {k: [replace(f, encoding=encoding) for f in v] for k, v in self._files.items()}
         self.origins = [file.origin for files in self._files.values() for file in files]
         self.origins += [str(pointer) for pointer in pointers if not isinstance(pointer, Source)]
 
@@ -138,6 +143,15 @@ class Execution:
                 write_rows(found, path.name, file)
             return type(pointer)(path)
         return type(pointer)(found)
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise RejoinderError(
+            f'There is no encoding "{name}". Give one such as utf-8, cp1251 or shift_jis.'
+        ) from None
 
 
 def _resolved(place: str) -> Path:

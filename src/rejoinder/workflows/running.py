@@ -34,6 +34,7 @@ def run(
     workers: int | None = None,
     ray: str | None = None,
     state: Place = ".rejoinder",
+    encoding: str | None = None,
     store: str | None = None,
     cache_size: float = USUAL_SIZE,
     quiet: bool = False,
@@ -43,13 +44,14 @@ def run(
 
     `options` changes a recipe's options, or its settings as "step.setting". Without `output`, the
     results stay in the cache, and `Run.rows()` reads them. `finished` hears of each step as it ends.
+    `encoding` is that of the input's text files, where it cannot be told from them.
     """
     recipe = _recipe(what, options)
     specs = [os.fspath(place) for place in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     target = None if output is None else os.path.expanduser(output)
     where = None if target is None else Path(target).resolve()
     with Runner(Path(state), workers, ray, quiet, store, cache_size) as runner:
-        execution, alone = Execution(recipe, specs, runner, where, finished), isinstance(what, Step)
+        execution, alone = Execution(recipe, specs, runner, where, finished, encoding), isinstance(what, Step)
         destination = None if target is None else _destination(execution, target, alone)
         done = execution.execute()
         if destination and not done.is_preview:
