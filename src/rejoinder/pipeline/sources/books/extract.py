@@ -13,8 +13,7 @@ from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
 from rejoinder.pipeline.sources.books.book import DAMAGED, Book, Paragraph
 from rejoinder.pipeline.sources.books.conversations import Turn, turns_of, two_party
-from rejoinder.pipeline.sources.books.hearing import heard
-from rejoinder.pipeline.sources.books.reading import BookStep, source_of
+from rejoinder.pipeline.sources.books.reading import BookStep, source_of, with_author
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech, bearer
 from rejoinder.rows.notes import Finding, Known, Table
 from rejoinder.rows.records import Drop, Json, Message, Row, without
@@ -63,7 +62,8 @@ class Extract(BookStep):
             )
 
     def apply(self, row: Row) -> Iterator[Item]:
-        book, speeches = heard(row, self.convention, self.beats)
+        book, speeches = self.hearing.of(row, self.beats)
+        row = with_author(row)
         talks = [talk for talk in turns_of(book, speeches, self.max_gap) if len(talk) >= 2]
         cast = [person for person, _ in Counter(speech.speaker for speech in speeches).most_common()]
         assistant = bearer(self.assistant, cast) if self.assistant else None

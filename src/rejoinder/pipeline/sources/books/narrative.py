@@ -6,7 +6,7 @@ from pydantic import Field
 
 from rejoinder.engine.step import RowStep
 from rejoinder.pipeline.sources.books.book import Book, read_book
-from rejoinder.pipeline.sources.books.reading import source_of
+from rejoinder.pipeline.sources.books.reading import source_of, with_author
 from rejoinder.rows.records import Drop, Row
 
 
@@ -25,7 +25,7 @@ class Narrative(RowStep):
     """A passage ends with the first paragraph that brings it to this many characters."""
 
     def apply(self, row: Row) -> Iterator[Row | Drop]:
-        book = read_book(row)
+        book, row = read_book(row), with_author(row)
         passages = list(_passages(book, self.passage_chars))
         if not passages:
             yield Drop(row["id"], "empty")

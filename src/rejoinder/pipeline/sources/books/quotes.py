@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from rejoinder.pipeline.sources.books.book import Book, Quotation
-from rejoinder.pipeline.sources.books.hearing import heard
 from rejoinder.pipeline.sources.books.reading import BookStep, source_of
 from rejoinder.pipeline.sources.books.speakers.speech import Speech
 from rejoinder.rows.records import Drop, Json, Row
@@ -19,7 +18,7 @@ class Quotes(BookStep):
     gives = "quotes"
 
     def apply(self, row: Row) -> Iterator[Json | Drop]:
-        book, speeches = heard(row, self.convention)
+        book, speeches = self.hearing.of(row)
         speech_at = {part.start: speech for speech in speeches for part in speech.parts}
         if not book.quotations:
             yield Drop(row["id"], "no_quotations")

@@ -1,33 +1,48 @@
 """What the steps that read books have in common."""
 
-from pydantic import field_validator
+import re
+from collections.abc import Iterator
+from pathlib import Path
 
+from rejoinder.engine.recording import Recording
 from rejoinder.engine.step import RowStep
-from rejoinder.errors import choices
-from rejoinder.formats.recognition import format_of
-from rejoinder.pipeline.sources.books.book import CONVENTIONS
+from rejoinder.engine.work import Work
+from rejoinder.formats.grade_store import store_path
+from rejoinder.formats.jsonl import Rows
+from rejoinder.pipeline.sources.books.cast_file import from_review
+from rejoinder.pipeline.sources.books.hearing import Hearing, source_of
+from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
 from rejoinder.rows.records import Row
 
-WHOLE_BOOK = 60_000  # characters, more than a chapter has
+__all__ = ["BookStep", "source_of", "with_author"]
+
+TITLE_PAGE = 2500  # characters
+_NAME = r"((?:[A-ZÀ-Þ][\w.'’-]{0,30}[ ]){0,4}?(?:(?:de|du|la|le|van|von)[ ]){0,2}[A-ZÀ-Þ][\w'’-]{1,30})"
+BYLINES = (
+    re.compile(r"^Author:[ \t]*(\S.{0,79}?)\s*$", re.M),
+    re.compile(rf"Project Gutenberg.{{1,150}},?\s+by\s{{1,4}}{_NAME}[ *\r]*$", re.M),
+    re.compile(rf"(?:\A|\n\r?\n)[ \t_*#]*(?:by|By|BY):?\s{{1,40}}{_NAME}[._* \r]*\n\r?\n"),
+)
 
 
 class BookStep(RowStep):
     takes = "documents"
     links = False  # the book is their `source`
 
-    convention: str | None = None
-    """How speech is marked, such as single_curly. By default it is detected for each book."""
+    hearing: Hearing
 
-    @field_validator("convention")
-    @classmethod
-    def _is_known(cls, convention: str | None) -> str | None:
-        if convention and convention not in CONVENTIONS:
-            raise ValueError(f'no convention "{convention}". {choices(convention, CONVENTIONS)}')
-        return convention
+    def reads(self, state: Path) -> list[Path]:
+        """Grades that correct no speaker leave the result as it is."""
+        return [store_path(state)] if from_review(state) != Corrections() else []
+
+    def recordings(self, rows: Rows, work: Work) -> Iterator[Recording]:
+        informed = self.model_copy(update={"hearing": self.hearing.reviewed(work.state)})
+        return RowStep.recordings(informed, rows, work)
 
 
-def source_of(book: Row) -> str:
-    """A file of rows holds many books, and each is a source of its own. Chapters may share their book's."""
-    name, source = book["id"], book["source"]
-    is_shared = format_of(source) in ("json", "csv", "parquet") or len(book["content"]) >= WHOLE_BOOK
-    return source if not is_shared else name if name.startswith(source) else f"{source}:{name}"
+def with_author(book: Row) -> Row:
+    """The book with the `author` that its wrapper or title page gives, unless it has one."""
+    found = next(filter(None, (line.search(book["content"], 0, TITLE_PAGE) for line in BYLINES)), None)
+    if not found or "author" in book:
+        return book
+    return {**book, "author": found[1].title() if found[1].isupper() else found[1]}

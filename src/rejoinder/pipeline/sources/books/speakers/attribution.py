@@ -1,6 +1,7 @@
 """Give each speech of a book its speaker."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from rejoinder.pipeline.sources.books.book import Book, Part
 from rejoinder.pipeline.sources.books.speakers import odds
 from rejoinder.pipeline.sources.books.speakers.beats import beats_of, parts_of
+from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
 from rejoinder.pipeline.sources.books.speakers.cues import weigh
 from rejoinder.pipeline.sources.books.speakers.players import speeches_of_play
 from rejoinder.pipeline.sources.books.speakers.scenes import Scene, find_scenes
@@ -19,13 +21,24 @@ ENGLISH = (" the ", " and ", " you ", " said ", " of ", " to ", " is ", " it ")
 LEAST_ENGLISH = 0.003  # of those words for each character: English has 0.02, French and German under 0.0005
 
 
-def attribute(book: Book, beats: bool = False) -> list[Speech]:
+def attribute(
+    book: Book, beats: bool = False, trained: bool = False, corrections: Corrections | None = None
+) -> list[Speech]:
     """A book's speeches in order. With `beats`, their parts include the actions that go with them."""
+    corrections = corrections or Corrections()
     if book.form == "play":
-        return speeches_of_play(book, beats)
+        return _credited(book, speeches_of_play(book, beats, corrections), corrections)
     if not _is_english(book):
-        return list(_alternating(book))
-    return [speech for scene in find_scenes(book) for speech in _decided(scene, beats)]
+        return _credited(book, list(_alternating(book)), corrections)
+    return [speech for scene in find_scenes(book, corrections) for speech in _decided(scene, beats)]
+
+
+def _credited(book: Book, speeches: list[Speech], corrections: Corrections) -> list[Speech]:
+    """Corrections to single speeches, where no speaker depends on the one before."""
+    people = dict.fromkeys(speech.speaker for speech in speeches)
+    for index, (person, _) in corrections.placed(book, speeches, people).items():
+        speeches[index] = replace(speeches[index], speaker=person, confidence=1)
+    return speeches
 
 
 def _is_english(book: Book) -> bool:
@@ -35,11 +48,15 @@ def _is_english(book: Book) -> bool:
 
 
 def _decided(scene: Scene, beats: bool) -> Iterator[Speech]:
-    text, verdicts = scene.book.text, decide(weigh(scene))
+    clues = weigh(scene)
+    for index, (person, is_sure) in scene.credited.items():
+        clues.speaks[index, scene.people.index(person)] *= odds.CORRECTED if is_sure else odds.SAID_BY_A_MODEL
+    text, verdicts = scene.book.text, decide(clues)
     asides = [is_aside(scene.book, utterance) for utterance in scene.utterances]
     for index, (utterance, verdict) in enumerate(zip(scene.utterances, verdicts, strict=True)):
         speaker = scene.people[verdict.speaker]
         parts = [part for quotation in utterance.quotations for part in parts_of(text, quotation)]
+        sure = float(np.interp(verdict.chance, odds.CHANCES, odds.CONFIDENCES))
         if beats:
             parts = sorted(parts + beats_of(scene, index, speaker), key=lambda part: part.start)
         yield Speech(
@@ -47,9 +64,7 @@ def _decided(scene: Scene, beats: bool) -> Iterator[Speech]:
             utterance.end,
             tuple(part for part in parts if beats or part.kind == "speech"),
             speaker,
-            confidence=float(np.interp(verdict.chance, odds.CHANCES, odds.CONFIDENCES))
-            if speaker.name
-            else 0,
+            confidence=1 if scene.credited.get(index) == (speaker, True) else sure if speaker.name else 0,
             follows=0 if asides[index] or asides[index - 1] else verdict.follows,
             steady=verdict.steady,
         )

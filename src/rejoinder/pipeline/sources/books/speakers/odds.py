@@ -47,6 +47,8 @@ AFTER_QUESTION = 0.5
 UNANSWERED = 4.0  # "She made no reply."
 
 # The odds on a person's being the speaker.
+CORRECTED = 1e15  # by the user
+SAID_BY_A_MODEL = 200.0
 NAMED_IN_TAG = 10000.0
 NAMED_BEFORE = 1000.0  # in a tag that leads into the speech, which is harder to parse
 NAMED_WITHOUT_VERB = 20.0  # "Anna turned to him:"

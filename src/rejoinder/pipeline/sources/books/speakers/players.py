@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 
 from rejoinder.pipeline.sources.books.book import Book
+from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
 from rejoinder.pipeline.sources.books.speakers.names import Name
 from rejoinder.pipeline.sources.books.speakers.narration import Narration
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech
@@ -15,8 +16,8 @@ CHORUS = re.compile(r"(?i)\b(?:all|both|and|omnes|several|chorus|crowd|voices|ch
 TOUCHING = re.compile(r"(?i)\b(?:tak|seiz|kiss|press|grasp|hold|touch)\w*\s+h(?:is|er)\s+(?:hand|arm)")
 
 
-def speeches_of_play(book: Book, beats: bool) -> list[Speech]:
-    cast = _cast(book)
+def speeches_of_play(book: Book, beats: bool, corrections: Corrections) -> list[Speech]:
+    cast = corrections.recast(_cast(book), Counter(line.speaker for line in book.lines))
     speeches, scene = [], None
     for line in book.lines:
         parts = tuple(part for part in line.parts if beats or part.kind == "speech")

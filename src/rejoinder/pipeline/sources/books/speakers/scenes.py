@@ -8,6 +8,7 @@ import numpy as np
 from rejoinder.pipeline.sources.books.book import Book
 from rejoinder.pipeline.sources.books.speakers import odds
 from rejoinder.pipeline.sources.books.speakers.cast import build_cast
+from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
 from rejoinder.pipeline.sources.books.speakers.names import NARRATOR, Name
 from rejoinder.pipeline.sources.books.speakers.narration import REACH, Narration
 from rejoinder.pipeline.sources.books.speakers.narrators import Narrators
@@ -35,7 +36,9 @@ class Scene:
         cast: Mapping[Name, Person],
         utterances: list[Utterance],
         span: tuple[int, int],
+        credited: dict[int, tuple[Person, bool]],
     ) -> None:
+        self.credited = credited  # speakers that are given, by utterance, and whether surely
         self.book, self.narration, self.cast, self.utterances = book, narration, cast, utterances
         # Gap i is the narration before utterance i, and the last gap follows the scene.
         starts, ends = [span[0], *(u.end for u in utterances)], [*(u.start for u in utterances), span[1]]
@@ -78,6 +81,7 @@ class Scene:
             weights[person] += weight
         chief = sorted(weights, key=lambda person: -weights[person])[:MOST_PEOPLE]
         tagged = [self.cast.get(u.tag.subject.name) for u in self.utterances if u.tag]
+        tagged += [person for person, _ in self.credited.values()]
         return [*dict.fromkeys(filter(None, chief + tagged)), Person(), Person()]
 
     def _presence(self, appearances: list[tuple[int, Person, float]]) -> Array:
@@ -89,16 +93,21 @@ class Scene:
         by_person = weights[:, None] * (columns[:, None] == np.arange(len(self.people)))
         present: Array = (1 / (1 + fading) ** 2) @ by_person
         present[:, -2:] = odds.STRANGER
+        for index, (person, _) in self.credited.items():
+            present[:, self._columns[person]] += 1 / (1 + np.abs(np.arange(len(present)) - index)) ** 2
         present /= present.sum(axis=1, keepdims=True)
         return present
 
 
-def find_scenes(book: Book) -> Iterator[Scene]:
+def find_scenes(book: Book, corrections: Corrections) -> Iterator[Scene]:
     """A scene ends at a heading, a break or a change of narrator."""
     narration = Narration(book.text)
     utterances = find_utterances(book, narration)
     usage = NameUsage(narration, utterances, unframed_quotations(book))
-    cast = build_cast(usage, book.form == "ocr")
+    cast = corrections.recast(build_cast(usage, book.form == "ocr"), usage.count)
+    people = dict.fromkeys(cast.values())
+    credited = corrections.placed(book, utterances, people)
+    teller = corrections.called(corrections.narrator, people) if corrections.narrator else None
     narrators = Narrators(book, usage, cast)
     first, tagged = 0, set[Name]()
     for index, utterance in enumerate(utterances, 1):
@@ -110,9 +119,10 @@ def find_scenes(book: Book) -> Iterator[Scene]:
         if following is None or is_full or _is_broken(book, narrators, utterance, following):
             start = max(utterances[first - 1].end if first else 0, utterances[first].start - LOOK_BACK)
             end = min(following.start if following else len(book.text), utterance.end + REACH)
-            narrator = narrators.at(utterances[first].start, utterance.end)
+            narrator = teller or narrators.at(utterances[first].start, utterance.end)
             local = ChainMap({NARRATOR: narrator}, cast) if narrator else cast
-            yield Scene(book, narration, local, utterances[first:index], (start, end))
+            given = {at - first: credited[at] for at in range(first, index) if at in credited}
+            yield Scene(book, narration, local, utterances[first:index], (start, end), given)
             first, tagged = index, set()
 
 

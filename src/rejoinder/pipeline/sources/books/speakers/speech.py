@@ -17,17 +17,17 @@ class Person:
     is_heard: bool = True  # some tag names them, or someone addresses them; otherwise they may be a town
 
 
-def bearer(name: str, people: Sequence[Person]) -> Person | None:
+def bearer(name: str, people: Sequence[Person], exactly: bool = False) -> Person | None:
     """The first person who goes by a name, or failing that by a fuller one: Sherlock is Sherlock Holmes."""
-    words = _plain(name)
-    names = [(person, _plain(alias)) for person in people for alias in (person.name or "", *person.aliases)]
+    words = plain_name(name)
+    names = [(one, plain_name(alias)) for one in people for alias in (one.name or "", *one.aliases)]
     exact = (person for person, alias in names if alias == words)
-    fuller = (person for person, alias in names if set(words) < set(alias))
+    fuller = (person for person, alias in names if not exactly and set(words) < set(alias))
     return next(chain(exact, fuller), None) if words else None
 
 
-def _plain(name: str) -> list[str]:
-    return name.casefold().replace(".", " ").replace("’", "'").split()
+def plain_name(name: str) -> tuple[str, ...]:
+    return tuple(name.casefold().replace(".", " ").replace("’", "'").split())
 
 
 @dataclass(frozen=True, slots=True)
