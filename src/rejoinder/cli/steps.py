@@ -1,9 +1,12 @@
 """Make a command from a step's definition: a flag for each setting."""
 
+import inspect
 from collections.abc import Mapping
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
 
 import click
 from click.core import ParameterSource
@@ -62,8 +65,41 @@ def step_command(use: str) -> click.Command:
     return command
 
 
+class _Flag(click.Option):
+    """Its help is the string under its setting. Reading source is slow, so that waits until help is shown."""
+
+    settings: type[Settings]
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        field = self.settings.fields()[str(self.name)]
+        default = None if field.is_required() else field.get_default(call_default_factory=True)
+        shown = ",".join(map(str, default)) if isinstance(default, list | tuple) else default
+        self.help = " ".join(_described(self.settings).get(str(self.name), "").split())
+        if shown not in (None, "", {}) and shown is not False:
+            self.help += f"  [default: {'on' if shown is True else shown}]"
+        return super().get_help_record(ctx)
+
+
+@cache
+def _described(settings: type[Settings]) -> dict[str, str]:
+    import ast
+
+    found: dict[str, str] = {}
+    for other in (*settings.groups().values(), *settings.__bases__):
+        found |= _described(other) if issubclass(other, Settings) else {}
+    [definition] = cast(list[ast.ClassDef], ast.parse(inspect.getsource(settings)).body)
+    for pair in pairwise(definition.body):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = text
+    return found
+
+
 def flags_for(settings: type[Settings]) -> list[click.Option]:
-    return [_flag(name, field) for name, field in settings.fields().items()]
+    flags = [_flag(name, field) for name, field in settings.fields().items()]
+    for flag in flags:
+        flag.settings = settings
+    return list(flags)
 
 
 def given(settings: type[Settings], flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,20 +123,10 @@ def _bare(annotation: Any) -> Any:
     return annotation
 
 
-def _flag(name: str, field: FieldInfo) -> click.Option:
+def _flag(name: str, field: FieldInfo) -> _Flag:
     flag, kind = _spelling(name), _bare(field.annotation)
-    default = None if field.is_required() else field.get_default(call_default_factory=True)
-    shown = ",".join(map(str, default)) if isinstance(default, list | tuple) else default
-    text = " ".join((field.description or "").split())
-    text += (
-        ""
-        if shown in (None, "", {}) or shown is False
-        else f"  [default: {'on' if shown is True else shown}]"
-    )
     if kind is bool:
-        return click.Option(
-            [f"{flag}/--no-{flag[2:]}" if default is not False else flag, name], is_flag=True, help=text
-        )
+        return _Flag([flag if field.default is False else f"{flag}/--no-{flag[2:]}", name], is_flag=True)
     many = get_origin(kind) in (list, tuple, dict)
     if get_origin(kind) is dict:
         metavar = "KEY=VALUE"
@@ -109,6 +135,4 @@ def _flag(name: str, field: FieldInfo) -> click.Option:
         metavar = (
             "|".join(map(str, get_args(one))) if get_origin(one) is Literal else METAVARS.get(one, "TEXT")
         )
-    return click.Option(
-        [flag, name], metavar=metavar + "..." * many, multiple=many, required=field.is_required(), help=text
-    )
+    return _Flag([flag, name], metavar=metavar + "..." * many, multiple=many, required=field.is_required())

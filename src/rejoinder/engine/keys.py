@@ -87,15 +87,21 @@ def _reached(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) 
     return found
 
 
-def _file_of(module: str) -> Path:
-    return PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
+def _file_of(module: str) -> str:
+    return os.path.join(os.path.dirname(PACKAGE), *module.split(".")) + ".py"
+
+
+@cache
+def _source_of(module: str) -> str:
+    with open(_file_of(module), encoding="utf-8") as file:
+        return file.read()
 
 
 @cache
 def _uses(name: str) -> list[str]:
     """What a module of ours imports, or what a library requires."""
     if name.startswith("rejoinder."):
-        return list(_imports(_file_of(name).read_text("utf-8")))
+        return list(_imports(_source_of(name)))
     about = (folder / "METADATA" for folder in _libraries(name))
     heads = (
         file.read_bytes().partition(b"\n\n")[0].decode(errors="replace") for file in about if file.exists()
@@ -113,7 +119,7 @@ def _imports(source: str) -> Iterator[str]:
         ):
             top = name.partition(".")[0]
             if top == "rejoinder":
-                yield from [name] if _file_of(name).is_file() else ()
+                yield from [name] if os.path.isfile(_file_of(name)) else ()
             elif top and top not in sys.stdlib_module_names:
                 yield top
 
@@ -122,13 +128,14 @@ def _imports(source: str) -> Iterator[str]:
 def _state_of(name: str) -> object:
     if not name.startswith("rejoinder."):
         return [library.name for library in _libraries(name)]
-    folder = _file_of(name).parent
-    return file_digest(_file_of(name)), folder != PACKAGE and _data_in(folder)
+    folder = os.path.dirname(_file_of(name))
+    return hashlib.sha256(_source_of(name).encode()).hexdigest(), folder != str(PACKAGE) and _data_in(folder)
 
 
 @cache
-def _data_in(folder: Path) -> list[tuple[str, str]]:
-    data = (path for path in sorted(folder.iterdir()) if path.suffix != ".py" and path.name[0] not in "._")
+def _data_in(folder: str) -> list[tuple[str, str]]:
+    names = (name for name in sorted(os.listdir(folder)) if not name.endswith(".py") and name[0] not in "._")
+    data = (Path(folder, name) for name in names)
     return [(path.name, content_digest(path)) for path in data if not (path / "__init__.py").exists()]
 
 

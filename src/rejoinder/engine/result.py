@@ -14,7 +14,7 @@ from rejoinder.rows.records import Json
 FILES = "files"
 
 
-class Result(BaseModel):
+class Result(BaseModel, defer_build=True):
     """Rows taken + rows added = rows kept + rows dropped."""
 
     name: str = ""  # the step's name in its recipe
@@ -75,7 +75,7 @@ class Result(BaseModel):
                 self.findings.append(note)
 
 
-class Written(BaseModel):
+class Written(BaseModel, defer_build=True):
     """A file that a run wrote."""
 
     path: Path
@@ -85,7 +85,7 @@ class Written(BaseModel):
     sha256: str = ""
 
 
-class Run(BaseModel):
+class Run(BaseModel, defer_build=True):
     """The steps of one command or recipe, in the order in which they ran."""
 
     recipe: str

@@ -69,7 +69,6 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
-        use_attribute_docstrings=True,
         defer_build=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,

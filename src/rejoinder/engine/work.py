@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING, Any
 
 from rejoinder.engine.keys import digest
 from rejoinder.engine.recording import Item, Recording, record
 from rejoinder.engine.store import Store
 from rejoinder.engine.workers import R, T, Workers
 from rejoinder.formats.jsonl import Rows
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _DRAWING = threading.RLock()
 Task = tuple[str, tuple[Any, ...]]  # a key in the store, and a function's arguments
@@ -71,6 +72,9 @@ class Work:
             (digest(name, piece.digest, hashlib.sha256(pickle.dumps(rest)).hexdigest()), (piece, *rest))
             for piece, *rest in zip(rows.pieces(), *arguments, strict=False)
         ]
+        if len(tasks) < 2:  # there is no progress to show
+            yield from self.cached(function, tasks)
+            return
         with self.progress(rows.size, unit="B", unit_scale=True) as bar:
             for shard, result in zip(rows.shards, self.cached(function, tasks), strict=True):
                 bar.update(shard.size)
@@ -78,6 +82,8 @@ class Work:
 
     def progress(self, total: float | None, **style: Any) -> "tqdm[Any]":
         """A tqdm bar on standard error. In a log it is written twice a minute."""
+        from tqdm import tqdm
+
         tqdm.set_lock(_DRAWING)  # its own is shared between processes, and is slow to make
         pause = 0.3 if sys.stderr.isatty() else 30
         style = {"leave": False, "delay": pause, "mininterval": pause, "disable": self.quiet} | style
