@@ -37,6 +37,6 @@ reference: .venv/.core
 	@touch $@
 
 .venv/.all: pyproject.toml constraints.txt | .venv/bin/python
-	$(INSTALL) ".[dev,train,ray,s3,test-servers]"
+	$(INSTALL) ".[dev,qlora,ray,s3,test-servers]"
 	$(COMPILE)
 	@touch $@ .venv/.dev

@@ -28,6 +28,7 @@ class Step(Settings):
     # If so, the engine counts what it gives. If not, it follows each row by the `made_from` of what it gives.
     one_to_one: ClassVar[bool] = True
     cached: ClassVar[bool] = True
+    user_edits: ClassVar[bool] = False  # if so, the file that it gives is not replaced once it is edited
     resumes: ClassVar[bool] = False  # if so, work.scratch outlives a kill
 
     @classmethod

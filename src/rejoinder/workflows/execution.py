@@ -66,8 +66,9 @@ class Execution:
         self.origins = [file.origin for files in self._files.values() for file in files]
         self.origins += [str(pointer) for pointer in pointers if not isinstance(pointer, Source)]
 
-    def execute(self) -> Run:
-        for node in self.recipe.nodes:
+    def execute(self, nodes: Iterable[Node] | None = None) -> Run:
+        """Run the recipe's steps, or the next few of them."""
+        for node in self.recipe.nodes if nodes is None else nodes:
             rows = self._rows(node.name, node.inputs, self._reads[node.name])
             step = node.step.changed(map_pointers(node.step.values(), partial(self._resolve, node.name)))
             for stage in step.stages():

@@ -46,6 +46,7 @@ class FileDestination:
         }
         self.outputs = asides | {target: f"@{node.name}"}
         self.ledger = [] if lone or node.step.gives == "file" else [f"{stem}.dropped.jsonl"]
+        self._replaceable = set() if node.step.user_edits else {target}
         self._check()
 
     def holds_complete_result(self) -> bool:
@@ -62,7 +63,7 @@ class FileDestination:
 
     def _check(self) -> None:
         protect_inputs(places := [*self.outputs, *self.ledger], self.execution.origins)
-        spare_others(set(places) - {self.target}, self.register)
+        spare_others(set(places) - self._replaceable, self.register)
 
 
 class FolderDestination:
