@@ -54,6 +54,8 @@ class Encoder:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        # Beyond this level it fuses each sum with its normalisation, which is several times slower.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         graph = bert_layers(weights, json.loads((folder / "config.json").read_bytes()), not self._on_gpu)
         self._session = onnxruntime.InferenceSession(graph, options, [GPU, CPU] if self._on_gpu else [CPU])
 

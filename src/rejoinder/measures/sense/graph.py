@@ -21,9 +21,7 @@ def bert_layers(weights: Mapping[str, Floats], config: Json, quantised: bool) ->
     from onnx import TensorProto, helper
 
     graph = _Graph(weights, config["layer_norm_eps"], quantised)
-    states = graph.add(
-        "LayerNormalization", ["embeddings", *graph.pair("embeddings.LayerNorm")], "", epsilon=graph.epsilon
-    )
+    states = graph.normalised("embeddings", "embeddings")
     for layer in (f"encoder.layer.{n}" for n in range(config["num_hidden_layers"])):
         views = [graph.dense(states, f"{layer}.attention.self.{view}") for view in ("query", "key", "value")]
         heard = graph.add("MultiHeadAttention", views, num_heads=config["num_attention_heads"])
@@ -55,8 +53,9 @@ class _Graph:
         self.constants.append(from_array(value, f"c{len(self.constants)}"))
         return str(self.constants[-1].name)
 
-    def pair(self, name: str) -> list[str]:
-        return [self.constant(self.weights[f"{name}.{part}"]) for part in ("weight", "bias")]
+    def normalised(self, given: str, name: str) -> str:
+        own = [self.constant(self.weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias")]
+        return self.add("LayerNormalization", [given, *own], "", epsilon=self.epsilon)
 
     def dense(self, given: str, name: str) -> str:
         weight, bias = self.weights[f"{name}.weight"].T, self.constant(self.weights[f"{name}.bias"])
@@ -67,5 +66,4 @@ class _Graph:
         return self.add("DynamicQuantizeMatMul", [given, *map(self.constant, (whole, scale)), "", bias])
 
     def output(self, given: str, residue: str, name: str) -> str:
-        inputs = [self.dense(given, f"{name}.dense"), residue, *self.pair(f"{name}.LayerNorm")]
-        return self.add("SkipLayerNormalization", inputs, epsilon=self.epsilon)
+        return self.normalised(self.add("Add", [self.dense(given, f"{name}.dense"), residue], ""), name)
