@@ -1,1 +1,1 @@
-"""Story dumps: prune, limit, clean and rate."""
+"""Story dumps: tidy, prune, limit, clean and rate."""

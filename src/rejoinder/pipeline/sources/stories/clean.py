@@ -25,7 +25,8 @@ class Sift(RowStep):
     limit: Limit
 
     def run(self, rows: Rows, work: Work) -> Iterable[Item]:
-        return self.prune.pruning(self.model_copy(update={"limit": self.limit.for_workers(work)}), rows, work)
+        ready = self.model_copy(update={"limit": self.limit.for_workers(work)})
+        return self.prune.under_own_ids(ready, rows, work)
 
     def apply(self, row: Row) -> Iterator[Item]:
         for item in self.prune.apply(row):

@@ -1,0 +1,1 @@
+"""Take out of a scraped story what is not the story."""
