@@ -36,6 +36,11 @@ class Step(Settings):
         """Its name in recipes and on the command line."""
         return to_snake(cls.__name__).replace("_", "-")
 
+    @classmethod
+    def did(cls, row: Row) -> str:
+        """What `why` says of a row that the step gave."""
+        return "kept"
+
     def stages(self) -> list["Step"]:
         """The steps that run when this one is asked for, each cached alone."""
         return [self]

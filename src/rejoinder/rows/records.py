@@ -78,6 +78,9 @@ class Row(TypedDict, total=False):
     gold: bool
     grade: int
 
+    # From `tidy`
+    tidied: dict[str, int]  # how much each kind of repair changed
+
     # From `rate`
     rating: int
     expected_rating: float

@@ -16,6 +16,7 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.screening.screen import passes
 from rejoinder.rows.lineage import lineage
 from rejoinder.rows.records import Json, Row, is_text, text_of
+from rejoinder.workflows.recipes.catalogue import STEPS, find_step
 
 
 def _record(state: Path, output: Path | None) -> Path:
@@ -72,7 +73,7 @@ def _trail(run: Run, row_id: str) -> Trail:
             own, made = _own_and_made(result.rows(output), row_id, kin)
             place = f" in {output}" if len(result.kept) > 1 else ""
             if own:
-                events.append((result.label, f"kept{place}"))
+                events.append((result.label, _did(result.use, own[0]) + place))
                 text = text_of(own[0]) if is_text(own[0]) else text
                 screened = screened or not passes(own[0])
             if made:
@@ -88,6 +89,10 @@ def _trail(run: Run, row_id: str) -> Trail:
         events += [(result.label, f"{_rows(n)} from it dropped as {reason}") for reason, n in reasons.items()]
         screened = screened or any(drop["reason"] == "screened" for drop in [*own, *made])
     return Trail(run.recipe, events, "" if screened else text)
+
+
+def _did(use: str, row: Row) -> str:
+    return find_step(use).did(row) if use in STEPS else "kept"
 
 
 def _rows(count: int) -> str:
