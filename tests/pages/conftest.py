@@ -48,9 +48,9 @@ def serve():
     """Start `rejoinder review`, and give its process and the address that it printed."""
     started = []
 
-    def start(*arguments, port=0):
+    def start(*arguments, port=0, cwd=None):
         command = [*COMMAND, "review", *arguments, "--no-browser", "--port", str(port)]
-        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=cwd))
         return started[-1], started[-1].stdout.readline().strip()
 
     yield start

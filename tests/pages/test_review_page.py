@@ -3,12 +3,12 @@ from urllib.parse import urlsplit
 
 import pytest
 from helpers import chat, read, write
+from reviewing import STATE, fill, grades, press, settled, shows
 
-from rejoinder.formats.grade_store import current_grades, store_path
+from rejoinder.formats.grade_store import store_path
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
-STATE = Path(".rejoinder")
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b> &amp;'
 ROWS = [
     chat(
@@ -23,31 +23,6 @@ ROWS = [
     chat("Whose lamp is that?", "The ferryman’s.", id="b", source="quay", topics=["travel"], score=0.2),
     chat("Good evening.", "Wipe your boots.", id="c", intents=["greeting"], score=0.5),
 ]
-
-
-def settled(page):
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-    return page
-
-
-def press(page, *keys):
-    for key in keys:
-        settled(page).keyboard.press(key)
-    settled(page)
-
-
-def fill(page, key, text):
-    press(page, key, "ControlOrMeta+a")
-    page.keyboard.insert_text(text)
-    press(page, "Enter")
-
-
-def shows(page, row_id):
-    expect(page.locator("#row")).to_have_attribute("data-id", row_id)
-
-
-def grades():
-    return {grade.shown["id"]: grade for grade in current_grades(STATE)}
 
 
 @pytest.fixture
@@ -139,19 +114,6 @@ def test_a_save_that_the_disk_refuses_is_shown(visit, address):
     assert grades()["a"].edited["messages"][0]["content"] == "Typed with care."
 
 
-def test_two_tabs_do_not_overwrite_each_other(visit, address):
-    first, second = settled(visit(address)), settled(visit(address))
-    press(first, "k")
-    fill(second, "n", "too late")
-    expect(second.locator("#alert")).to_contain_text("another tab")
-    expect(second.locator("#status")).to_have_text("Kept")
-    assert grades()["a"].status == "keep"
-    press(second, "r")
-    press(first, "u")
-    expect(first.locator("#alert")).to_contain_text("another tab")
-    assert (grades()["a"].status, grades()["a"].note) == ("reject", "too late")
-
-
 def test_each_kind_of_row_is_shown_and_markup_stays_text(visit, serve):
     loop = "The tide comes in and the tide goes out, as ever."
     rows = [
@@ -173,7 +135,7 @@ def test_each_kind_of_row_is_shown_and_markup_stays_text(visit, serve):
     press(page, "ArrowRight")
     expect(page.locator("#title")).to_have_text(MARKUP)
     expect(page.locator(".chip")).to_have_text("rated 4")
-    fill(page, "e", "Twice.")
+    fill(page, "e", "Twice.", save="Control+Enter")
     press(page, "k")
     assert grades()["story"].edited["content"] == "Twice."
     assert page.evaluate("window.ran") is None
@@ -201,3 +163,43 @@ def test_the_passage_comes_from_a_cached_run_or_a_named_folder(visit, serve, cli
         expect(page.locator("#context-text")).to_contain_text("The rain had not stopped since Monday.")
         press(page, "ArrowDown")
         expect(page.locator("#context-text mark.selected")).to_contain_text("Not yet")
+
+
+def test_the_turns_that_training_will_not_see_are_marked(visit, address):
+    page = visit(address)
+    press(page, "s")
+    expect(page.locator(".cut .text")).to_have_text(["Good morning!", "So is the rent."])
+    press(page, "]", "]")
+    expect(page.locator("#notice")).to_contain_text("nothing to train on")
+
+
+@pytest.mark.parametrize("width", [400, 900])
+def test_the_passage_is_in_view_with_the_turn_in_a_narrow_window(visit, serve, width):
+    row = chat(*(f"Speech {n}." for n in range(40)), passage="The rain had not stopped.")
+    page = visit(serve(write("pool.jsonl", [row]))[1])
+    page.set_viewport_size({"width": width, "height": 700})
+    press(page, *["ArrowDown"] * 12)
+    turn, passage = (page.locator(place).bounding_box() for place in (".turn.selected", "#context"))
+    expect(page.locator("#context-text")).to_be_in_viewport(ratio=1)
+    assert turn["x"] + turn["width"] <= passage["x"] or 0 < turn["y"] + turn["height"] <= passage["y"]
+
+
+def test_search_finds_edited_text_and_counts_within_the_status(visit, address):
+    page = visit(address)
+    fill(page, "e", "Good day, ferryman.")
+    fill(page, "/", "ferryman ")
+    shows(page, "a")
+    expect(page.locator("#whole")).to_contain_text("2 match")
+    press(page, "k")
+    expect(page.locator("#whole")).to_contain_text("1 match")
+
+
+def test_the_rows_of_least_certain_sense_come_first(visit, serve):
+    senses = {"sure": 0.95, "unmeasured": None, "bad": 0.1, "unsure": 0.52}
+    rows = [chat(f"Is it {name}?", "Quite.", id=name, sense=sense) for name, sense in senses.items()]
+    page = visit(serve(write("pool.jsonl", rows))[1])
+    for name in ("unsure", "bad", "sure", "unmeasured"):
+        shows(page, name)
+        press(page, "ArrowRight")
+    page.locator("#order select").select_option("sense")
+    shows(page, "bad")

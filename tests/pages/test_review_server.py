@@ -30,8 +30,9 @@ def find(server, **asked):
 
 
 def keep(server, row, headers=TOKEN, **changes):
-    decision = row["decision"] | {"status": "keep"} | changes
-    return server.post(f"/api/rows/{row['place']}", json=decision, headers=headers)
+    decision = {"key": row["key"], "shown": row["shown"], "base": row["decision"]}
+    wanted = row["decision"] | {"status": "keep"} | changes
+    return server.post("/api/decide", json=decision | {"wanted": wanted}, headers=headers)
 
 
 def test_only_the_page_itself_is_answered():
@@ -73,10 +74,10 @@ def test_a_grade_survives_a_changed_pool():
     assert [grade.status for grade in current_grades(STATE)] == ["reject"]
 
 
-def test_a_tab_left_open_cannot_grade_another_files_row():
-    row = find(client([ROW]))["row"]
-    assert keep(client([chat("Who rang?", "Nobody.", id="1")]), row).status_code == 409
-    assert not current_grades(STATE)
+def test_a_tab_left_open_grades_the_row_that_it_showed():
+    row, other = find(client([ROW]))["row"], chat("Who rang?", "Nobody.", id="1")
+    assert keep(client([other]), row).json["row"]["decision"]["status"] is None
+    assert [grade.shown["messages"] for grade in current_grades(STATE)] == [ROW["messages"]]
 
 
 @pytest.mark.parametrize("fault", [{"grade": 6}, {"status": "maybe"}, {"turns": []}])

@@ -12,6 +12,7 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import encode
 from rejoinder.formats.versions import check_version
 from rejoinder.rows.grade import Grade, Grades
+from rejoinder.rows.records import Row
 
 FORMAT = 1
 COLUMNS = "time, key, status, grade, note, shown, edited"
@@ -65,6 +66,13 @@ def latest(state: Path, after: int = 0) -> list[Grade]:
             Grade(key, json.loads(shown), json.loads(edited), status, grade, note, version, json.loads(first))
             for key, shown, edited, status, grade, note, version, first in found
         ]
+
+
+def texts(state: Path, key: str) -> list[tuple[Row, Row]]:
+    """A graded row as it was shown and as it was left at each decision, oldest first."""
+    with _connect(store_path(state)) as store:
+        found = store.execute("SELECT shown, edited FROM decisions WHERE key = ? ORDER BY version", [key])
+        return [(json.loads(shown), json.loads(edited)) for shown, edited in found]
 
 
 def save(state: Path, grade: Grade) -> Grade:

@@ -1,4 +1,4 @@
-"""The rows under review. They are read in the background, so a file of any size opens at once."""
+"""The rows under review, each once. They are read in the background, so a file of any size opens at once."""
 
 import json
 import sqlite3
@@ -12,7 +12,7 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import encode
 from rejoinder.formats.reader import read_file
 from rejoinder.formats.sources import InputFile
-from rejoinder.rows.grade import Grades, fingerprint
+from rejoinder.rows.grade import Grade, Grades, fingerprint
 from rejoinder.rows.records import Drop, Row, text_of
 
 BATCH = 200
@@ -27,13 +27,16 @@ class Entry:
     source: str
     labels: tuple[str, ...]
     score: float | None
+    sense: float | None
 
 
 class Pool:
     def __init__(self, files: list[InputFile], grades: Grades) -> None:
         self.entries: list[Entry] = []
         self.labels, self.sources = Counter[str](), Counter[str]()
-        self.places: dict[str, list[int]] = {}  # of the rows that go by each key
+        self.places: dict[str, int] = {}  # by key
+        self.repeats = 0  # rows that are left out, since they share an earlier one's grade
+        self.has_sense = False
         self.faults: list[str] = []  # what could not be read
         self.reading = True
         self.lock = threading.RLock()  # hold it to use any of the above
@@ -58,6 +61,12 @@ class Pool:
         with self.lock:
             return [place for (place,) in self._rows.execute(query, [start, _folded(phrase)])]
 
+    def reword(self, grade: Grade) -> None:
+        """Have a row found by its text as it was edited."""
+        with self.lock, self._rows:
+            place = self.places.get(grade.key)
+            self._rows.execute("UPDATE rows SET text = ? WHERE place = ?", [_searched(grade.edited), place])
+
     def _read(self, files: list[InputFile]) -> Iterator[Row]:
         for file in files:
             try:
@@ -79,26 +88,28 @@ class Pool:
             self.reading = False
 
     def _add(self, rows: list[Row]) -> None:
-        entries = [self._entry(row) for row in rows]
-        stored = [(n, _searched(row), encode(row)) for n, row in enumerate(rows, len(self.entries))]
-        with self.lock:
-            with self._rows:
-                self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?)", stored)
-            for entry in entries:
-                self.places.setdefault(entry.key, []).append(len(self.entries))
+        read = [self._prepared(row) for row in rows]
+        with self.lock, self._rows:
+            for entry, text, line in read:
+                if self.places.setdefault(entry.key, len(self.entries)) < len(self.entries):
+                    self.repeats += 1
+                    continue
+                self._rows.execute("INSERT INTO rows VALUES (?, ?, ?)", [len(self.entries), text, line])
                 self.entries.append(entry)
-            self.labels.update(label for entry in entries for label in entry.labels)
-            self.sources.update(entry.source for entry in entries)
+                self.labels.update(entry.labels)
+                self.sources[entry.source] += 1
+                self.has_sense |= entry.sense is not None
 
-    def _entry(self, row: Row) -> Entry:
-        grade = self._grades.find(row)
-        score = row.get("score", row.get("rating"))
-        return Entry(
-            grade.key if grade else fingerprint(row),
-            row["source"],
-            labels_of(row),
-            score if isinstance(score, int | float) else None,
-        )
+    def _prepared(self, row: Row) -> tuple[Entry, str, bytes]:
+        """Its entry, the text by which it is found, and its line."""
+        grade = self._grades.own(row)
+        score, sense = _number(row.get("score", row.get("rating"))), _number(row.get("sense"))
+        entry = Entry(grade.key if grade else fingerprint(row), row["source"], labels_of(row), score, sense)
+        return entry, _searched(grade.edited | {"id": row["id"]} if grade else row), encode(row)
+
+
+def _number(value: object) -> float | None:
+    return value if isinstance(value, int | float) and value == value else None
 
 
 def labels_of(row: Row) -> tuple[str, ...]:
@@ -120,5 +131,5 @@ def _searched(row: Row) -> str:
 
 
 def _folded(text: str) -> str:
-    """As typed on a keyboard, in any case."""
-    return text.casefold().replace("’", "'").encode(errors="replace").decode()
+    """As typed on a keyboard, in any case, and however it is spaced or wrapped."""
+    return " ".join(text.casefold().replace("’", "'").split()).encode(errors="replace").decode()

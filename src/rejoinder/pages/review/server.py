@@ -14,10 +14,9 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.grade_store import Conflict
-from rejoinder.pages.review.desk import Decision, Desk, Filter, Move
+from rejoinder.pages.review.decisions import Clash, Decision, NothingLeft
+from rejoinder.pages.review.desk import Desk, Filter, Move
 from rejoinder.pages.review.passages import Passages
-from rejoinder.pages.review.view import view
 
 HOST, USUAL_PORT = "127.0.0.1", 8642
 HEADERS = {
@@ -31,7 +30,7 @@ HEADERS = {
 class Query(Filter):
     """A filter, and the way to go from a row."""
 
-    place: int = 0
+    place: int | None = None  # None to start from the first
     move: Move = "here"
 
 
@@ -52,7 +51,7 @@ def create_app(name: str, desk: Desk, passages: Passages, token: str) -> Flask:
     _guard(app, token)
 
     def page(place: int | None, wanted: Filter) -> dict[str, Any]:
-        row = None if place is None else {"place": place, **view(desk.pool.row(place), desk.grade(place))}
+        row = None if place is None else {"place": place, **desk.view(place)}
         return {"name": name, "row": row, "progress": desk.progress(wanted)}
 
     def known(place: int) -> int:
@@ -72,18 +71,16 @@ def create_app(name: str, desk: Desk, passages: Passages, token: str) -> Flask:
         wanted = _filter()
         return page(desk.find(wanted, asked.place, asked.move), wanted)
 
-    @app.get("/api/rows/<int:place>")
-    def row(place: int) -> dict[str, Any]:
-        return page(known(place), _filter())
-
-    @app.post("/api/rows/<int:place>")
-    def decide(place: int) -> dict[str, Any]:
-        """With `move=next` it answers with the next row, which saves the page a second request."""
-        wanted, goes_on = _filter(), request.args.get("move") == "next"
-        saved = desk.decide(place, Decision.model_validate(request.get_json()))
-        return page(desk.find(wanted, place, "next") if goes_on else place, wanted) | {
-            "version": saved.version
-        }
+    @app.post("/api/decide")
+    def decide() -> dict[str, Any]:
+        """It answers with the row, or with the next or the first, which saves the page a second request."""
+        wanted, move = _filter(), request.args.get("move", "stay")
+        decision = Decision.model_validate(request.get_json())
+        before, after = desk.decide(decision)
+        place = desk.pool.places.get(decision.key)
+        if move != "stay" or place is None:
+            place = desk.find(wanted, None if move == "first" else place, "next")
+        return page(place, wanted) | {"undo": {"base": after.model_dump(), "wanted": before.model_dump()}}
 
     @app.get("/api/rows/<int:place>/passage")
     def passage(place: int) -> dict[str, Any]:
@@ -122,10 +119,14 @@ def _guard(app: Flask, token: str) -> None:
         fault = error.errors()[0]
         return {"error": f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}."}, 400
 
+    @app.errorhandler(Clash)
+    def ask(error: Clash) -> tuple[dict[str, Any], int]:
+        return {"error": str(error)}, 409
+
     @app.errorhandler(OSError)
     @app.errorhandler(RejoinderError)
     def fail(error: Exception) -> tuple[dict[str, Any], int]:
-        return {"error": str(error)}, 409 if isinstance(error, Conflict) else 500
+        return {"error": str(error)}, 400 if isinstance(error, NothingLeft) else 500
 
 
 def listen(port: int | None) -> socket.socket:
@@ -142,7 +143,5 @@ def listen(port: int | None) -> socket.socket:
 
 def serve(app: Flask, listener: socket.socket) -> None:
     """Until Ctrl-C."""
-    sys.setswitchinterval(
-        0.0002
-    )  # or each step of a request would wait 5 ms for the thread that reads the file
+    sys.setswitchinterval(0.0002)  # or each step of a request would wait 5 ms for the thread that reads
     waitress.create_server(app, sockets=[listener], threads=8).run()

@@ -4,21 +4,24 @@ import json
 from typing import Any
 
 from rejoinder.pages.marking import repair_of, tagged
+from rejoinder.pages.review.decisions import Said
 from rejoinder.pages.review.pool import labels_of
-from rejoinder.rows.grade import Grade, fingerprint
+from rejoinder.rows.conversation import exchanges
+from rejoinder.rows.grade import Grade, forms
 from rejoinder.rows.matches import matches_of
-from rejoinder.rows.records import Row, as_messages
+from rejoinder.rows.records import Row, as_messages, trained
 
 SHOWN_ELSEWHERE = {"id", "source", "title", "content", "messages", "passage", "intents", "topics", "matches"}
 TAG_WIDTH = 300
 
 
-def view(row: Row, grade: Grade | None) -> dict[str, Any]:
-    turns = as_messages(grade.edited if grade else row)
+def view(row: Row, grade: Grade | None, texts: list[tuple[Row, Row]]) -> dict[str, Any]:
+    """`texts` has the row as it was shown and as it was left at each decision so far."""
+    said = Said.of(row, grade)
+    turns, original = said.messages, _original(row, texts)
     repair = repair_of(row | {"messages": turns})
     matches = matches_of(row) if len(turns) == len(as_messages(row)) else []  # they go by the turns' places
     hidden = SHOWN_ELSEWHERE | ({"rejected"} if repair else set())
-    texts = (grade.shown, grade.edited) if grade else (row,)
     return {
         "id": row["id"],
         "source": row["source"],
@@ -26,19 +29,36 @@ def view(row: Row, grade: Grade | None) -> dict[str, Any]:
         "is_story": "messages" not in row,
         "labels": labels_of(row),
         "tags": [[name, _shown(value)] for name, value in row.items() if name not in hidden],
-        "original": as_messages(row),
-        "changed": fingerprint(row) not in map(fingerprint, texts),
+        "original": as_messages(original),
+        "changed": bool(texts) and all(forms(row).isdisjoint(forms(one)) for pair in texts for one in pair),
         "repair": repair,
         "marked": [tagged(turn["content"], n, matches) for n, turn in enumerate(turns)],
-        "decision": {
-            "fingerprint": fingerprint(row),
-            "version": grade.version if grade else 0,
-            "status": grade and grade.status,
-            "grade": grade and grade.grade,
-            "note": grade.note if grade else "",
-            "turns": turns,
-        },
+        "fates": _fates(row | {"messages": turns}) if "messages" in row else [""],
+        "shown": json.dumps(row),
+        "decision": said.model_dump(),
     }
+
+
+def _original(row: Row, texts: list[tuple[Row, Row]]) -> Row:
+    """The last text that came from the source. After a rerun, a file holds the user's own edits."""
+    original, known = row, set[str]()
+    for shown, edited in [*texts, (row, row)]:
+        original = shown if known.isdisjoint(forms(shown)) else original
+        known |= forms(shown) | forms(edited)
+    return original
+
+
+def _fates(row: Row) -> list[str]:
+    """What becomes of each turn on the way to training, if it is not trained as it stands."""
+    places, learnt = exchanges(row)[1], trained(row)
+    firsts = {new: old for old, new in reversed(places.items())}
+
+    def fate(n: int, role: str) -> str:
+        if n not in places:
+            return "" if (n, role) == (0, "system") else "cut"
+        return "joined" if firsts[places[n]] < n else "context" * (role == "assistant" and not learnt[n])
+
+    return [fate(n, message["role"]) for n, message in enumerate(row["messages"])]
 
 
 def _shown(value: Any) -> str:

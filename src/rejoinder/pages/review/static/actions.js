@@ -1,48 +1,40 @@
 // What the user can do. Nothing changes on the page until the server has it on disk.
 
 import { call } from "./api.js";
-import { $, make, number } from "./dom.js";
-import { currentFilter, drawProgress, left } from "./filters.js";
+import { $, number } from "./dom.js";
+import * as editor from "./editor.js";
+import { currentFilter, drawProgress } from "./filters.js";
 import { drawContext, drawRow, select, turnElement } from "./row.js";
 
 let row = null;
 let selected = 0;
 let poll;
-const undos = []; // for each save, the row's place and the decision before it
-const versions = new Map(); // of this tab's last save of each row, so that undo never undoes another tab's
+let dropped = null; // what Escape last took from this row's fields, for undo to bring back
+let reordered = false; // more rows have been read since the first was shown, and some may come before it
+let prefer; // "mine" or "theirs", for the next save, once the user has chosen
+const undos = []; // for each save, the change that takes it back
 
 export const hasRow = () => row !== null;
 export const confirm = (text) => ($("saved").textContent = text);
+export const choose = (side) => (prefer = side);
 
-export async function go(move, place = row?.place ?? 0) {
-  show(await call("find", { ...currentFilter(), place, move }));
+export async function go(move) {
+  const from = row && move !== "first" ? { place: row.place, move } : {};
+  show(await call("find", { ...currentFilter(), ...from }));
 }
 
-/** Show a row as it now stands, without losing what was typed in it. */
-export async function reload(place) {
-  const { id, decision } = row ?? {};
-  const [note, edit] = [$("note").value, hasEdit() && $("editor").value];
-  show(await call(`rows/${place}`, currentFilter()));
-  if (row.id !== id) return;
-  if (note !== decision.note) $("note").value = note;
-  if (edit) openEditor(), ($("editor").value = edit);
-}
-
-export async function change(fields, said, move = "here") {
-  const { place, decision } = row;
-  await save(place, { ...decision, ...fields }, said, move);
-  undos.push({ place, decision });
+export async function change(fields, said, move = "stay") {
+  const { key, shown, place, decision } = row;
+  const goes = move === "next" && reordered ? "first" : move;
+  if (goes === "first") reordered = false;
+  const { undo } = await save({ key, shown, place, base: decision, wanted: { ...decision, ...fields } }, said, goes);
+  undos.push({ key, shown, place, ...undo });
 }
 
 export async function undo() {
+  if (dropped) return bringBack(dropped);
   if (!undos.length) return confirm("Nothing to undo");
-  const { place, decision } = undos.at(-1);
-  try {
-    await save(place, { ...decision, version: versions.get(decision.fingerprint) }, "Undone");
-  } catch (failure) {
-    if (failure.status === 409) undos.pop();
-    throw failure;
-  }
+  await save(undos.at(-1), "Undone", "stay");
   undos.pop();
 }
 
@@ -77,48 +69,70 @@ export function moveSelection(by) {
   turnElement(selected).scrollIntoView({ block: "nearest" });
 }
 
-export function openEditor() {
-  const editor = make("textarea", "text");
-  editor.id = "editor";
-  editor.ariaLabel = "The text of this turn";
-  editor.value = row.decision.turns[selected].content;
-  editor.dataset.opened = editor.value; // as the browser holds it, with its line ends changed
-  turnElement(selected).querySelector(".text").replaceWith(editor);
-  editor.oninput = () => (editor.style.height = `${editor.scrollHeight}px`);
-  editor.oninput();
-  if (row.is_story) editor.setSelectionRange(0, 0);
-  editor.focus({ preventScroll: row.is_story });
+export const openEditor = () => editor.open(turnElement(selected), row.decision.turns, selected, row.is_story);
+
+export function correctSpeaker() {
+  if (row.is_story) return confirm("A story has no speaker to correct");
+  openEditor();
+  $("speaker").focus();
+  $("speaker").select();
+}
+
+export async function split() {
+  if (!editor.isOpen() || row.is_story) return;
+  if (row.repair && selected === row.decision.turns.length - 1) return confirm("A repair must end on its rewrite");
+  const turns = editor.halved(row.decision.turns, selected);
+  if (!turns) return confirm("Put the caret where the next speaker starts");
+  await change({ turns, note: $("note").value }, "Split");
+  document.querySelector("main").focus({ preventScroll: true });
+  if (row) selectTurn(selected + 1);
 }
 
 /** Save what was typed in the editor or the note, so that nothing else can sweep it away. */
 export async function saveTyping() {
-  if (!hasTyping()) return $("editor") && dropTyping();
-  const turns = [...row.decision.turns];
-  if (hasEdit()) turns[selected] = { ...turns[selected], content: $("editor").value };
-  await change({ turns, note: $("note").value }, hasEdit() ? "Edit saved" : "Note saved");
+  if (!hasTyping()) return editor.isOpen() && drawRow(row, selected);
+  const turns = editor.hasEdit() ? editor.edited(row.decision.turns, selected) : row.decision.turns;
+  await change({ turns, note: $("note").value }, editor.hasEdit() ? "Edit saved" : "Note saved");
 }
 
-const hasEdit = () => $("editor") && $("editor").value !== $("editor").dataset.opened;
-export const hasTyping = () => hasRow() && (hasEdit() || $("note").value !== row.decision.note);
+export const hasTyping = () => hasRow() && (editor.hasEdit() || $("note").value !== row.decision.note);
 
-export const dropTyping = () => row && drawRow(row, selected);
+export function dropTyping() {
+  if (hasTyping()) {
+    dropped = { selected, typed: editor.draft(), note: $("note").value };
+    confirm("Cancelled · U brings it back");
+  }
+  if (row) drawRow(row, selected);
+}
 
-async function save(place, decision, said, move = "here") {
+function bringBack({ selected: index, typed, note }) {
+  dropped = null;
+  selectTurn(index);
+  $("note").value = note;
+  if (typed) openEditor(), editor.fill(typed);
+  else $("note").focus();
+  confirm("Brought back, and not yet saved");
+}
+
+async function save({ place, ...decision }, said, move) {
   confirm("Saving…");
   try {
-    const page = await call(`rows/${place}`, { ...currentFilter(), move }, decision);
-    versions.set(decision.fingerprint, page.version);
+    const page = await call("decide", { ...currentFilter(), move }, { ...decision, prefer });
     show(page);
+    confirm(`✓ ${said} · row ${number(place + 1)}`);
+    return page;
   } catch (failure) {
     confirm("Not saved");
-    throw Object.assign(failure, { unsaved: true, place });
+    throw Object.assign(failure, { unsaved: true });
+  } finally {
+    prefer = undefined;
   }
-  confirm(`✓ ${said} · row ${number(place + 1)}`);
 }
 
 function show(page) {
-  const isNew = page.row?.place !== row?.place || page.row?.id !== row?.id;
+  const isNew = page.row?.key !== row?.key;
   row = page.row;
+  dropped = null;
   document.title = `Review ${page.name}`;
   $("name").textContent = page.name;
   $("row").hidden = $("details").hidden = !row;
@@ -132,13 +146,13 @@ function show(page) {
   drawRow(row, selected);
   document.body.classList.toggle("repairing", Boolean(row.repair));
   if (row.repair) drawContext("The earlier turn that the loop repeats", row.repair.earlier_text);
-  else if (isNew) showPassage(row.place);
+  else if (isNew) showPassage(row);
   if (isNew) document.querySelector("main").scrollTo(0, 0);
   if (isNew && row.repair) document.querySelector(".pair").scrollIntoView({ block: "start" });
 }
 
 function showEmpty({ in_view, reading }) {
-  const finished = in_view.total > 0 && !left(in_view) && !reading;
+  const finished = in_view.total > 0 && !in_view.undecided && currentFilter().status === "undecided";
   drawContext("", []);
   for (const button of $("grades").children) button.ariaPressed = false;
   $("note").value = "";
@@ -148,10 +162,10 @@ function showEmpty({ in_view, reading }) {
 }
 
 /** The passage is asked for apart, so that a slow book never holds up the row. */
-async function showPassage(place) {
+async function showPassage({ key, place }) {
   drawContext("", []);
   const { passage } = await call(`rows/${place}/passage`).catch(() => ({ passage: [] }));
-  if (row?.place !== place) return;
+  if (row?.key !== key) return;
   drawContext("Source passage", passage);
   select(row, selected);
 }
@@ -161,6 +175,7 @@ function showProgress(progress) {
   drawProgress(progress);
   clearTimeout(poll);
   if (!progress.reading) return;
+  reordered = progress.has_sense && currentFilter().order !== "file";
   poll = setTimeout(async () => {
     const page = await call("find", currentFilter()).catch(() => null);
     if (page && row) showProgress(page.progress);

@@ -23,11 +23,13 @@ export function cycleLabel(by) {
   fields.label.selectedIndex = (fields.label.selectedIndex + by + fields.label.length) % fields.label.length;
 }
 
-export function drawProgress({ whole, in_view, labels, sources, reading, faults, first_fault }) {
+export function drawProgress({ whole, in_view, matches, labels, sources, has_sense, repeats, reading, faults, first_fault }) {
   const counts = [`${number(whole.keep)} kept`, `${number(whole.reject)} rejected`, `${number(left(whole))} to go`];
-  if (in_view.total !== whole.total) counts.push(`${number(in_view.total)} match`);
+  if (in_view.total !== whole.total) counts.push(`${number(matches)} match`);
   if (reading) counts.push("still reading…");
   $("whole").replaceChildren(bar(whole), make("span", "", counts.join(" · ")));
+  $("order").hidden = !has_sense;
+  tell($("repeats"), repeats && `Repeated rows are shown once: ${number(repeats)} left out.`);
   tell($("faults"), faults && `${number(faults)} unreadable, such as ${first_fault}`);
   if (fields.label.length !== labels.length + 1) fillMenu(fields.label, labels.map(({ name }) => name));
   $("labels").replaceChildren(...labels.slice(0, MOST_LABELS).map(labelButton));
@@ -37,7 +39,7 @@ export function drawProgress({ whole, in_view, labels, sources, reading, faults,
   }
 }
 
-export const left = (counts) => counts.total - (counts.keep ?? 0) - (counts.reject ?? 0);
+const left = (counts) => counts.total - (counts.keep ?? 0) - (counts.reject ?? 0);
 
 function fillMenu(menu, names, chosen = menu.value) {
   const all = [...new Set([...names.slice(0, 5000), chosen])].filter(Boolean);

@@ -2,9 +2,11 @@
 
 import * as act from "./actions.js";
 import { $, make } from "./dom.js";
+import { takesEnter } from "./editor.js";
 import { cycleLabel } from "./filters.js";
 
 const STALE = 1000; // a key that has waited so many milliseconds was meant for a row that has gone
+const SIDES = { m: "mine", t: "theirs" };
 const main = document.querySelector("main");
 const filters = $("filters").elements;
 
@@ -29,6 +31,7 @@ const KEYS = [
     repeats: true,
   },
   { keys: ["e"], help: "Edit the selected turn, or the story", run: act.openEditor },
+  { keys: ["w"], help: "Correct who speaks it: name, gender and role", run: act.correctSpeaker },
   { keys: ["x"], help: "Remove the selected turn", run: () => act.trim("selected") },
   { keys: ["[", "]"], help: "Trim the first or the last turn", run: (key) => act.trim(key === "[" ? "first" : "last") },
   { keys: ["s"], help: "Swap the roles", run: act.swapRoles },
@@ -38,7 +41,7 @@ const KEYS = [
   {
     keys: ["l"],
     help: "Next label; with Shift, the previous",
-    run: (_, shift) => (cycleLabel(shift ? -1 : 1), act.go("here", 0)),
+    run: (_, shift) => (cycleLabel(shift ? -1 : 1), act.go("first")),
     anywhere: true,
   },
   { keys: ["?"], help: "These keys", run: () => $("help").showModal(), anywhere: true },
@@ -46,6 +49,7 @@ const KEYS = [
 
 let busy = false;
 let failed = []; // the steps that Enter tries again
+let clash = false; // they failed because another tab changed the same thing
 const waiting = [];
 
 /** Run steps in order. If one fails, it and the rest wait for another try, and later keys are forgotten. */
@@ -54,11 +58,10 @@ async function perform(steps) {
   busy = document.body.ariaBusy = true;
   try {
     for (; steps.length; steps = steps.slice(1)) await steps[0]();
-    $("alert").hidden = true;
-    failed = [];
+    dismiss();
   } catch (failure) {
     waiting.length = 0;
-    await explain(failure, steps);
+    explain(failure, steps);
   }
   busy = document.body.ariaBusy = false;
   while (waiting.length && !busy) resume(waiting.shift());
@@ -67,27 +70,36 @@ async function perform(steps) {
 function resume({ steps, key, shift, time }) {
   if (steps) return perform(steps);
   const field = document.activeElement;
-  if (field.matches("#editor, #note, [type=search]") && key.length === 1) {
-    field.setRangeText(key, field.selectionStart, field.selectionEnd, "end");
+  const text = key === "Enter" && (takesEnter(field) || (shift && field.id === "editor")) ? "\n" : key;
+  if (field.matches("#editor, #speaker, #note, [type=search]") && text.length === 1) {
+    field.setRangeText(text, field.selectionStart, field.selectionEnd, "end");
+    field.dispatchEvent(new Event("input"));
   } else if (performance.now() - time < STALE) field.matches("input, textarea") ? leave(field, key) : press(key, shift);
 }
 
-async function explain(failure, steps) {
-  const conflict = failure.status === 409;
-  failed = conflict ? [] : steps;
+/** The page stays as it was, with all that was typed, until the user says what to do. */
+function explain(failure, steps) {
+  clash = failure.status === 409;
+  failed = failure.status === 400 ? [] : steps;
   $("alert-title").textContent = failure.unsaved ? "Not saved." : "Cannot load.";
-  $("alert-text").textContent = failure.message + (conflict ? " Here it is as it now stands." : "");
-  $("retry").hidden = conflict;
+  $("alert-text").textContent = failure.message;
+  $("retry").hidden = clash || !failed.length;
+  $("mine").hidden = $("theirs").hidden = !clash;
   $("alert").hidden = false;
-  if (conflict) await act.reload(failure.place).catch(() => act.go("here", 0)).catch(() => {});
+}
+
+function dismiss() {
+  [failed, clash] = [[], false];
+  $("alert").hidden = true;
 }
 
 const binding = (key) => KEYS.find(({ keys }) => keys.includes(key.length === 1 ? key.toLowerCase() : key));
 
 function press(key, shift = false) {
   if (busy) return waiting.push({ key, shift, time: performance.now() });
+  if (clash && key.toLowerCase() in SIDES) return act.choose(SIDES[key.toLowerCase()]), perform(failed);
   if (key === "Enter" && failed.length) return perform(failed);
-  if (key === "Escape") return perform([act.dropTyping]);
+  if (key === "Escape") return $("alert").hidden ? perform([act.dropTyping]) : dismiss();
   const found = binding(key);
   if (found && (found.anywhere || act.hasRow())) {
     perform([act.saveTyping, () => found.run(key, shift)]);
@@ -99,20 +111,24 @@ function leave(field, key) {
   if (key !== "Enter" && key !== "Escape") return;
   document.body.classList.remove("filtering");
   main.focus({ preventScroll: true });
-  if (!field.form) perform([key === "Enter" ? act.saveTyping : act.dropTyping]);
+  if (field.form === $("filters")) return;
+  if (key === "Enter") perform([act.saveTyping]);
+  else press(key);
 }
 
 document.addEventListener("keydown", (event) => {
   const { key, target, shiftKey } = event;
   if ($("help").open || event.isComposing) return;
   if (target.matches("input, textarea, select")) {
-    if (key === "Escape" || (key === "Enter" && !shiftKey)) event.preventDefault(), leave(target, key);
+    const saves = event.ctrlKey || event.metaKey || !(target.id === "editor" && (shiftKey || takesEnter(target)));
+    if (key === "Enter" && event.altKey && target.id === "editor") event.preventDefault(), perform([act.split]);
+    else if (key === "Escape" || (key === "Enter" && saves)) event.preventDefault(), leave(target, key);
     return;
   }
   const altGraph = event.getModifierState("AltGraph"); // some keyboards need it, or Option, for [ and ]
   if (event.metaKey || (event.ctrlKey && !altGraph) || (event.altKey && !"[]".includes(key))) return;
   if (key === "Enter" && target.matches("button")) return;
-  if (!binding(key) && !["Enter", "Escape"].includes(key) && !(busy && key.length === 1)) return;
+  if (!binding(key) && !["Enter", "Escape"].includes(key) && !((busy || clash) && key.length === 1)) return;
   event.preventDefault();
   if (!event.repeat || (binding(key)?.repeats && !busy)) press(key, shiftKey);
 });
@@ -120,6 +136,8 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("button[data-key]");
   const turn = target.closest(".turn[data-index]:not(.selected)");
+  if (target.closest("#split")) return perform([act.split]);
+  if (target.closest("#save")) return leave($("editor"), "Enter");
   if (button) main.focus({ preventScroll: true });
   if (button === $("toggle-filters") && document.body.matches(".filtering")) document.body.classList.remove("filtering");
   else if (button) press(button.dataset.key);
@@ -132,9 +150,10 @@ $("filters").addEventListener("keydown", () => (byMouse = false));
 document.querySelector("nav").addEventListener("pointerdown", () => (byMouse = true));
 $("filters").addEventListener("change", ({ target }) => {
   if (byMouse && target.matches("select")) main.focus({ preventScroll: true });
-  perform([act.saveTyping, () => act.go("here", 0)]);
+  perform([act.saveTyping, () => act.go("first")]);
 });
 addEventListener("beforeunload", (event) => (act.hasTyping() || failed.length) && event.preventDefault());
+addEventListener("submit", (event) => event.preventDefault());
 addEventListener("hashchange", () => location.reload());
 
 const NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
@@ -143,4 +162,4 @@ for (const { keys, help } of KEYS) {
   $("keys").append(make("dt", "", ...caps), make("dd", "", help));
 }
 main.focus();
-perform([() => act.go("here", 0)]);
+perform([() => act.go("first")]);

@@ -4,8 +4,10 @@ import { $, make, marked, number, tell } from "./dom.js";
 
 const STATUS = { keep: "Kept", reject: "Rejected" };
 const GENDER = { F: "female", M: "male" };
+const FATES = { cut: "cut before training", joined: "joined to the turn above", context: "not trained on" };
 
-export const isEdited = (row) => JSON.stringify(row.decision.turns) !== JSON.stringify(row.original);
+const essence = (turns) => JSON.stringify(turns.map(({ role, content, name, gender }) => [role, content, name, gender]));
+const isEdited = (row) => essence(row.decision.turns) !== essence(row.original);
 
 export function drawRow(row, selected) {
   const { status, grade, note, turns } = row.decision;
@@ -14,11 +16,11 @@ export function drawRow(row, selected) {
   $("source").textContent = row.source;
   $("status").textContent = [STATUS[status] ?? "Undecided", grade && `grade ${grade}`].filter(Boolean).join(" · ");
   tell($("title"), row.title);
-  const score = row.tags.find(([name]) => name === "score");
+  const figures = row.tags.filter(([name, value]) => ["score", "sense"].includes(name) && value !== "null");
   const size = row.is_story ? wordCount(turns[0].content) : `${turns.length} turn${turns.length > 1 ? "s" : ""}`;
   $("chips").replaceChildren(
     ...row.labels.map((label) => make("span", "chip", label)),
-    make("span", "size", score && `score ${score[1]} · `, size),
+    make("span", "size", [...figures.map((figure) => figure.join(" ")), size].join(" · ")),
   );
   tell($("notice"), notice(row));
   $("turns").replaceChildren(...turns.map((_, index) => drawTurn(row, index)));
@@ -44,7 +46,7 @@ export const turnElement = (index) => document.querySelector(`.turn[data-index="
 export function select(row, index) {
   for (const element of document.querySelectorAll(".selected")) element.classList.remove("selected");
   turnElement(index)?.classList.add("selected");
-  const starts = row.original.map(({ start }) => start).filter(Number.isInteger).sort((a, b) => a - b);
+  const starts = (JSON.parse(row.shown).messages ?? []).map(({ start }) => start).filter(Number.isInteger).sort((a, b) => a - b);
   const passage = $("context-text");
   const speech = !row.repair && passage.children[starts.indexOf(row.decision.turns[index].start)];
   if (!speech) return;
@@ -54,11 +56,8 @@ export function select(row, index) {
 
 function notice(row) {
   if (row.changed) return "This row has changed since it was graded. Here is the text that was graded; O takes the new text.";
-  if (!isEdited(row)) return "";
-  const roles = row.decision.turns.map((turn) => turn.role);
-  const answered = roles.includes("user") && roles.lastIndexOf("assistant") > roles.indexOf("user");
-  const warning = row.is_story || answered ? "" : " The assistant now answers nobody, so there is nothing to train on.";
-  return `Edited. O brings back the original.${warning}`;
+  const isVoid = row.is_story ? !row.decision.turns[0].content.trim() : row.fates.every((fate, n) => fate === "cut" || row.decision.turns[n].role === "system");
+  return [isEdited(row) && "Edited. O brings back the original.", isVoid && "As it stands, this row has nothing to train on."].filter(Boolean).join(" ");
 }
 
 function drawTurn(row, index) {
@@ -67,11 +66,15 @@ function drawTurn(row, index) {
   const { repair } = row;
   const isRewrite = repair && index === turns.length - 1;
   const parts = isRewrite ? repair.rewrite : repair?.earlier === index ? repair.earlier_text : row.marked[index];
-  const about = [turn.name && turn.role, GENDER[turn.gender], turn.train === false && "not trained on"];
+  const about = [turn.name && turn.role, GENDER[turn.gender], Number.isFinite(turn.sense) && `sense ${turn.sense.toFixed(2)}`];
   const element = isRewrite
     ? bubble("assistant rewrite", "The rewrite", wordCount(turn.content), parts)
     : bubble(turn.role, String(turn.name ?? turn.role), about.filter(Boolean).join(" · "), parts);
   element.dataset.index = index;
+  if (row.fates[index]) {
+    element.classList.add(row.fates[index]);
+    element.firstChild.append(make("em", "fate", FATES[row.fates[index]]));
+  }
   if (!isRewrite) return element;
   const loop = repair.loop.map(([text]) => text).join("");
   return make("div", "pair", bubble("loop", "The loop", wordCount(loop), repair.loop), element);

@@ -1,0 +1,170 @@
+"""No edit is lost: to another tab, a failed save, a rebuilt file or a rerun."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from helpers import SAMPLE, chat, read, write
+from reviewing import STATE, expect, fill, grades, press, settled, shows
+
+from rejoinder.formats.grade_store import store_path
+
+SAID = ["Good morning!", "Is it?", "The sun is up.", "So is the rent."]
+ROWS = [chat(*SAID, id="a"), chat("Whose lamp is that?", "The ferryman’s.", id="b")]
+STORY = {"id": "story", "content": "\n\n".join(f"On day {n} the keeper wound the clock." for n in range(80))}
+
+
+def reads(page, *texts):
+    expect(page.locator("p.text")).to_have_text(list(texts))
+
+
+@pytest.fixture
+def tabs(visit, serve):
+    address = serve(write("pool.jsonl", ROWS))[1]
+    return settled(visit(address)), settled(visit(address))
+
+
+def test_edits_in_two_tabs_both_survive_and_undo_takes_back_only_its_own(tabs):
+    first, second = tabs
+    fill(first, "e", "Morning.")
+    press(second, "ArrowDown", "ArrowDown")
+    fill(second, "e", "The sun is out.")
+    reads(second, "Morning.", SAID[1], "The sun is out.", SAID[3])
+    press(first, "u")
+    reads(first, *SAID[:2], "The sun is out.", SAID[3])
+
+    press(first, "[", "s")  # the turn that the other tab edits next moves, and changes its role
+    fill(second, "e", "The sun is in.")
+    reads(second, SAID[1], "The sun is in.", SAID[3])
+    expect(second.locator(".assistant .text")).to_have_text(["The sun is in."])
+    press(first, "u", "u")
+    reads(first, *SAID[:2], "The sun is in.", SAID[3])
+
+
+def test_the_user_chooses_when_two_tabs_change_one_thing(tabs):
+    first, second = tabs
+    fill(first, "e", "Morning.")
+    fill(second, "e", "Good day.")
+    expect(second.locator("#alert")).to_contain_text("Another tab changed this text to “Morning.”")
+    expect(second.locator("#editor")).to_have_value("Good day.")
+    press(second, "m")
+    reads(second, "Good day.", *SAID[1:])
+    press(first, "u")
+    expect(first.locator("#alert")).to_contain_text("“Good day.”")
+    press(first, "t", "k")
+    press(second, "r")
+    expect(second.locator("#alert")).to_contain_text("decision to “keep”")
+    assert (grades()["a"].status, grades()["a"].edited["messages"][0]["content"]) == ("keep", "Good day.")
+
+
+def test_typing_outlasts_dismiss_and_cancel(visit, serve):
+    page = settled(visit(serve(write("pool.jsonl", ROWS))[1]))
+    store_path(STATE).mkdir()
+    fill(page, "e", "Typed with care.")
+    page.click("#dismiss")
+    expect(page.locator("#alert")).to_be_hidden()
+    expect(page.locator("#editor")).to_have_value("Typed with care.")
+    store_path(STATE).rmdir()
+    press(page, "Escape")
+    reads(page, *SAID)
+    press(page, "u", "Enter")
+    reads(page, "Typed with care.", *SAID[1:])
+
+
+def test_typing_goes_to_its_own_row_when_the_rows_have_shifted(visit, serve):
+    server, address = serve(write("pool.jsonl", ROWS))
+    page = settled(visit(address))
+    server.kill()
+    server.wait()
+    serve(write("pool.jsonl", ROWS[::-1]), port=urlsplit(address).port)
+    fill(page, "e", "Typed with care.")
+    reads(page, "Typed with care.", *SAID[1:])
+    press(page, "k")
+    assert list(grades()) == ["a"]
+
+
+def test_a_story_is_edited_in_place_with_new_lines_and_is_not_kept_empty(visit, serve):
+    page = settled(visit(serve(write("pool.jsonl", [STORY]))[1]))
+    main = page.locator("main")
+    main.evaluate("main => main.scrollTo(0, 2000)")
+    page.keyboard.type("eA rook.\nRooks.")
+    assert main.evaluate("main => main.scrollTop") == pytest.approx(2000, abs=60)
+    press(page, "Control+Enter")
+    expect(page.locator("#status")).to_have_text("Undecided")
+    assert 1000 < page.locator("p.text").text_content().index("A rook.\nRooks.") < 2000
+
+    fill(page, "e", " ", save="Control+Enter")
+    press(page, "k")
+    expect(page.locator("#alert")).to_contain_text("nothing to train on")
+    assert not grades()
+
+
+def test_the_original_comes_back_after_a_rerun_and_repeats_count_once(visit, serve, cli):
+    def rerun():
+        cli("apply-grades", "raw.jsonl", "-o", "pool.jsonl")
+        rows = read("pool.jsonl")
+        page = visit(serve(write("twice.jsonl", [*rows, rows[0] | {"id": "a:use2"}]))[1])
+        press(page, "ArrowLeft")
+        shows(page, "a")
+        return page
+
+    page = visit(serve(write("raw.jsonl", ROWS))[1])
+    fill(page, "e", "Morning.")
+    press(page, "k")
+    page = rerun()
+    expect(page.locator("#whole")).to_have_text("1 kept · 0 rejected · 1 to go")
+    fill(page, "e", "Good day.")
+    page = rerun()
+    expect(page.locator("#notice")).to_have_text("Edited. O brings back the original.")
+    press(page, "o")
+    reads(page, *SAID)
+    expect(page.locator("#notice")).to_be_hidden()
+
+
+def test_a_review_from_inside_the_output_folder_reaches_the_next_run(visit, serve, cli):
+    run = ("run", "stories", SAMPLE / "stories.jsonl", "-o", "out", "--split.share", 0.3)
+    cli(*run)
+    rejected = read("out/val.jsonl")[0]["id"]
+    Path("out/.rejoinder").mkdir()
+    press(visit(serve("val.jsonl", cwd="out")[1]), "r")
+    cli(*run)
+    assert rejected not in [row["id"] for row in read("out/val.jsonl")]
+
+
+def test_grades_of_a_trainers_rows_reach_their_conversations(visit, serve, cli):
+    long = chat(
+        "Any room?", "In the loft.", "Is it dry?", "When it does not rain.", "How much?", "Two.", id="a"
+    )
+    write("chats.jsonl", [long, chat(*SAID, id="b"), ROWS[1] | {"id": "c"}])
+    export = ("--for", "trl", "-o", "out")
+    cli("export", "chats.jsonl", *export)
+    page = visit(serve("out/train.jsonl")[1])
+    press(page, "ArrowDown")
+    fill(page, "e", "In the attic.")
+    press(page, "k", "r", "k", "r")
+    cli("apply-grades", "chats.jsonl", "-o", "graded.jsonl")
+    cli("export", "graded.jsonl", *export)
+    rows = read("out/train.jsonl")
+    assert [row["completion"][0]["content"] for row in rows] == ["In the attic.", "Two.", "The ferryman’s."]
+    assert rows[1]["prompt"][1]["content"] == "In the attic."
+
+
+def test_a_speaker_is_corrected_and_a_turn_is_split(visit, serve):
+    row = chat("Is the ferry in?", "Not yet. Then I shall wait.", "Sit down.", id="a")
+    for n, (message, name) in enumerate(zip(row["messages"], ["Martha", "Tom", "Tom"], strict=True)):
+        message |= {"name": name, "start": 40 * n, "end": 40 * n + 30}
+    row["messages"][2]["role"] = "assistant"
+    page = visit(serve(write("pool.jsonl", [row]))[1])
+    press(page, "ArrowDown", "w")
+    page.keyboard.insert_text("Tom Reed")
+    page.get_by_label("Gender").select_option("M")
+    page.get_by_label("in all their turns").check()
+    press(page, "Enter")
+    expect(page.locator(".fate")).to_have_text(["joined to the turn above"])
+    press(page, "e", *["ArrowLeft"] * len("Then I shall wait."), "Alt+Enter", "k")
+    tom = {"role": "assistant", "name": "Tom Reed", "gender": "M"}
+    assert grades()["a"].edited["messages"][1:] == [
+        tom | {"content": "Not yet.", "start": 40, "end": 70},
+        {"role": "user", "name": "Martha", "content": "Then I shall wait."},
+        tom | {"content": "Sit down.", "start": 80, "end": 110},
+    ]
