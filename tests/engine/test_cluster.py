@@ -101,7 +101,16 @@ def test_workers_keep_their_shards_in_s3(cli, writer, store):
     store.mkdir("shared")
     for name in "ab":
         store.put(write(f"raw/{name}.jsonl", writer.dump(60, 1000)), f"shared/raw/{name}.jsonl")
-    remote = ("clean", "s3://shared/raw", "-o", "remote.jsonl", "--store", "s3://shared/cache", "--workers", 2)
+    remote = (
+        "clean",
+        "s3://shared/raw",
+        "-o",
+        "remote.jsonl",
+        "--store",
+        "s3://shared/cache",
+        "--workers",
+        2,
+    )
     cli(*remote)
     assert not Path(".rejoinder/cache/pieces").exists() and "(cached)" in cli(*remote).stderr
     cli("clean", "raw", "-o", "local.jsonl")

@@ -74,7 +74,7 @@ def test_a_named_speaker_is_read_only_where_the_role_is_certain():
     def spoken(*speakers):
         return {"conversations": [{"from": speaker, "value": "Hm."} for speaker in speakers]}
 
-    run = load(write("in.jsonl", [spoken("human", "Wren"), spoken("Al", "Wren")]))
+    run = load(write("in.jsonl", [spoken("human", "Wren"), spoken("human", "gpt", "Wren")]))
     (row,), (drop,) = run.rows(), run.results[0].ledger
     assert row["messages"][1] == {"role": "assistant", "content": "Hm.", "name": "Wren"}
     assert drop["line"] == 2 and "`role`" in drop["why"]
@@ -223,7 +223,6 @@ def test_a_tar_archive_is_not_taken_for_a_story():
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.html", "<!DOCTYPE html><p>Once.", "HTML"),
         ("a.txt", r"{\rtf1\ansi Once.}", "RTF"),
         ("a.txt", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],

@@ -28,7 +28,7 @@ BAD = {
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_bad_input_is_refused_by_name_and_nothing_is_written(cli, monkeypatch, command):
-    monkeypatch.setattr("rejoinder.formats.prose.MAX_ROW", 10_000)
+    monkeypatch.setattr("rejoinder.formats.limits.MAX_ROW", 10_000)
     settings = {"keep": ["--top", 1], "blend": ["--total", 1]}.get(command, [])
     for name, content in BAD.items():
         Path(name).write_bytes(content)

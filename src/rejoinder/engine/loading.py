@@ -1,23 +1,26 @@
 """Read the user's files, side by side, into one stream of rows with unique ids."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate
+from typing import Any
 
 from rejoinder.engine.keys import digest
-from rejoinder.engine.recording import MAIN, SMALLEST, Item, Recording, Subtotal, is_boundary
+from rejoinder.engine.recording import MAIN, SMALLEST, Item, Recording, Subtotal, is_boundary, record
+from rejoinder.engine.store import Store
 from rejoinder.engine.work import Work
 from rejoinder.engine.workers import Workers
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows, encode
-from rejoinder.formats.limits import MB
+from rejoinder.formats.limits import MB, Omissions
 from rejoinder.formats.ranges import LineRange, is_divisible, line_ranges
-from rejoinder.formats.reader import BROKEN_LINK, EMPTY, Skipped, why_skipped
+from rejoinder.formats.reader import BROKEN_LINK, EMPTY, BadFile, Skipped, why_skipped
 from rejoinder.formats.remote import file_digest
-from rejoinder.formats.sources import InputFile
+from rejoinder.formats.shaping import Place, unreadable
+from rejoinder.formats.sources import NO_PERMISSION, InputFile
 from rejoinder.rows.lineage import renumbered
 from rejoinder.rows.notes import Fact, Finding, Note, Table
 from rejoinder.rows.records import Aside, Drop, Json, Kind
@@ -37,7 +40,8 @@ class _Found:
     name: str
     rows: int = 0
     drops: int = 0
-    first_drop: Json = field(default_factory=dict)
+    faults: dict[str, list[Any]] = field(default_factory=dict)  # by file: how many, and the first
+    omitted: Omissions = field(default_factory=Omissions)
     with_keys: list[str] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     error: str = ""
@@ -59,7 +63,7 @@ def load(files: list[InputFile], digests: list[str], kind: Kind, work: Work) -> 
     tasks = [(digest([one.identity for one in group]), (kind, group)) for group in groups]
     parts: list[Recording] = []
     with work.progress(len(tasks), unit="piece") as bar:
-        for part in work.cached(work.recorder(_read), tasks):
+        for part in work.cached(partial(_recorded, work.store), tasks):
             parts.append(part)
             bar.update()
     found: list[_Found] = [one for part in parts for one in part.subtotals]
@@ -68,6 +72,8 @@ def load(files: list[InputFile], digests: list[str], kind: Kind, work: Work) -> 
         work.store.rows(s for part in parts for s in part.shards.pop(name, ())) for name in (IDS, MAIN)
     )
     yield from parts
+    skipped = [file for one in found for file in one.skipped]
+    yield from _about_unreadable(found, skipped)
     yield from _with_unique_ids(rows, ids, work)
 
     counts = Counter[str]()
@@ -77,8 +83,8 @@ def load(files: list[InputFile], digests: list[str], kind: Kind, work: Work) -> 
     yield Fact(
         "inputs", [{"name": f.name, "bytes": f.size, "sha256": s, "rows": counts[f.name]} for f, s in listed]
     )
-    yield from _about_unreadable(found)
-    yield from _about_skipped([file for one in found for file in one.skipped])
+    yield from _about_skipped(skipped)
+    yield from _about_omitted(found)
     yield from _about_keys([name for one in found for name in one.with_keys])
 
 
@@ -103,34 +109,56 @@ def _grouped(ranges: list[LineRange]) -> Iterator[Sequence[LineRange]]:
             start = end
 
 
-def _read(kind: Kind, group: Sequence[LineRange]) -> Iterator[Item]:
-    for one in group:
-        found = _Found(one.file.name)
+def _recorded(store: Store, kind: Kind, group: Sequence[LineRange]) -> Recording:
+    """A file may prove too large after it has given rows. Then its group is read again without it."""
+    spoilt: dict[str, BadFile] = {}
+    while True:
         try:
-            for item in one.read(kind):
-                if isinstance(item, Skipped):
-                    found.skipped.append(item)
-                elif isinstance(item, Drop):
-                    found.drops, found.first_drop = found.drops + 1, found.first_drop or item.detail
-                    yield item
-                else:
-                    found.rows += 1
-                    yield (line := encode(item))
-                    yield Aside(IDS, f"{json.dumps(item['id'])}\n".encode())
-                    found.with_keys += [item["id"]] * line_holds_key(line)
-        except RejoinderError as error:
-            found.error = str(error)
-        yield Subtotal(found)
+            return record(
+                (item for one in group for item in _read(one, kind, spoilt.get(one.file.name))), store
+            )
+        except BadFile as bad:
+            spoilt[bad.name] = bad
+
+
+def _read(one: LineRange, kind: Kind, bad: BadFile | None) -> Iterator[Item]:
+    found = _Found(one.file.name)
+    try:
+        for item in () if bad else one.read(kind, found.omitted):
+            if isinstance(item, dict):
+                found.rows += 1
+                yield (line := encode(item))
+                yield Aside(IDS, f"{json.dumps(item['id'])}\n".encode())
+                if line_holds_key(line):
+                    found.with_keys.append(item["id"])
+            elif isinstance(item, Skipped):
+                found.skipped.append(item)
+            else:
+                found.drops += 1
+                if item.reason == "unreadable":
+                    found.faults.setdefault(item.detail["file"], [0, item.detail])[0] += 1
+                yield item
+    except BadFile as error:
+        if error.is_too_large:
+            raise
+        bad = error
+    if bad:
+        found.error = str(bad)
+        found.skipped.append(Skipped(bad.name, bad.why, is_bad=True))
+        yield from [] if found.drops else [unreadable(Place(bad.name), bad.why)]
+    yield Subtotal(found)
 
 
 def _check_readable(found: list[_Found]) -> None:
-    if errors := [one.error for one in found if one.error]:
+    if any(one.rows for one in found):
+        return
+    skipped = [file for one in found for file in one.skipped]
+    own = {one.name: one.error for one in found if one.error}
+    if errors := [own.get(file.name) or str(BadFile(file.name, file.why)) for file in skipped if file.is_bad]:
         more = [f"{len(errors) - SHOWN} more files cannot be read."] if len(errors) > SHOWN else []
         raise RejoinderError("\n".join(errors[:SHOWN] + more))
-    if not any(one.rows for one in found):
-        skipped = [f"{file.name} is {file.why}" for one in found for file in one.skipped]
-        seen = "; ".join(skipped[:SHOWN]) or "it holds no files"
-        raise RejoinderError(f"The input holds no data: {seen}. Name a file to have it read regardless.")
+    seen = "; ".join(f"{file.name} is {file.why}" for file in skipped[:SHOWN]) or "it holds no files"
+    raise RejoinderError(f"The input holds no data: {seen}. Name a file to have it read regardless.")
 
 
 def _with_unique_ids(rows: Rows, ids: Rows, work: Work) -> Iterator[Item]:
@@ -163,13 +191,16 @@ def _renamed(piece: Rows, names: dict[int, str]) -> Iterator[Item]:
     )
 
 
-def _about_unreadable(found: list[_Found]) -> Iterator[Finding]:
-    for _, ranges in groupby((one for one in found if one.drops), lambda one: one.name):
-        first, *_ = parts = list(ranges)
+def _about_unreadable(found: list[_Found], skipped: list[Skipped]) -> Iterator[Finding]:
+    """The files that were read in part."""
+    counts, first = Counter[str](), dict[str, Json]()
+    for name, (count, detail) in (fault for one in found for fault in one.faults.items()):
+        counts[name] += count
+        first.setdefault(name, detail)
+    bad = {file.name for file in skipped if file.is_bad}
+    for name in (name for name in counts if name not in bad):
         yield Finding(
-            "{file}: {} unreadable, first at line {line}: {why}.".format(
-                sum(p.drops for p in parts), **first.first_drop
-            ),
+            "{file}: {} unreadable, first at line {line}: {why}.".format(counts[name], **first[name]),
             "The ledger of dropped rows lists each. Mend them and run again.",
         )
 
@@ -182,6 +213,28 @@ def _about_skipped(skipped: list[Skipped]) -> Iterator[Table | Drop | Finding]:
     if missed := [f"{file.name} is {file.why}" for file in lost]:
         more = f", and {len(missed) - SHOWN} more hold nothing" if len(missed) > SHOWN else ""
         yield Finding(f"{', '.join(missed[:SHOWN])}{more}.", "If a download or an export failed, repeat it.")
+    closed = [file for file in skipped if file.why == NO_PERMISSION]
+    yield from (unreadable(Place(file.name), file.why) for file in closed)
+    if bad := [f"{file.name} was not read: {file.why}." for file in skipped if file.is_bad or file in closed]:
+        more = f" Nor were {len(bad) - SHOWN} more files." if len(bad) > SHOWN else ""
+        yield Finding(
+            " ".join(bad[:SHOWN]) + more,
+            "The other files were read, and the ledger lists these. Mend any that you need, and run again.",
+        )
+
+
+def _about_omitted(found: list[_Found]) -> Iterator[Table]:
+    counts, files = Counter[str](), defaultdict[str, dict[str, None]](dict)
+    for one in (one for one in found if one.rows):
+        counts += one.omitted
+        for what in +one.omitted:
+            files[what][one.name] = None
+    if counts:
+        rows = [
+            {"what": what, "count": count, "files": len(files[what]), "first in": next(iter(files[what]))}
+            for what, count in counts.most_common()
+        ]
+        yield Table("Left out in reading", rows)
 
 
 def _about_keys(ids: list[str]) -> Iterator[Note]:

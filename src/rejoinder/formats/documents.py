@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from rejoinder.formats.jsonl import whole
 from rejoinder.formats.limits import Unreadable
 from rejoinder.rows.records import Json
 
@@ -24,9 +25,14 @@ def find_field(row: Mapping[str, Any], names: Iterable[str]) -> str | None:
     return present[0] if present else None
 
 
+def fields_named(row: Mapping[str, Any], names: Iterable[str]) -> list[str]:
+    """The row's own spellings of all the `names` that it has, in their order."""
+    return _spellings(tuple(row), tuple(names))
+
+
 def find_content(row: Mapping[str, Any], names: Iterable[str]) -> str | None:
     """As `find_field`, but a flag or a number, such as {"story": 17}, gives way to text."""
-    for key in _spellings(tuple(row), tuple(names)):
+    for key in fields_named(row, names):
         if row[key] and not isinstance(row[key], int | float):
             return key
     return find_field(row, names)
@@ -47,6 +53,13 @@ def _spellings(fields: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
 def bare_name(field: str) -> str:
     """`story_text`, `storyText` and `Story Text` are one name."""
     return WORD_GAP.sub("", field.strip()).lower()
+
+
+def as_name(value: object) -> str:
+    """An id or a source as text. A table with gaps saves 12 as 12.0."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else whole(str(value))
 
 
 def as_text(value: object, others: list[Json]) -> str:

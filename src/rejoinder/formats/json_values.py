@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from rejoinder.formats.limits import MAX_NESTING, MAX_ROW, TOO_DEEP, TOO_LONG, Broken
 
 Values = Iterator[tuple[int, Any]]  # a line number, and the value there or a Broken
+WHOLE_FILE = 0  # in place of a line number, for a value that is all of its file
 
 DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 LINE_OF_ARRAYS = re.compile(r"\[.*\][ \t\r]*\n\s*\[")
@@ -18,13 +19,13 @@ BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 FIRST_KEY = re.compile(r'\{\s*("[^"\\]{0,80}")')
 STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
 CHUNK, INDENT = 1 << 20, 200  # characters
-NOT_UNICODE = Broken("the text is not UTF-8; save the file as UTF-8")
+NOT_UNICODE = Broken("the text is not UTF-8; save the file as UTF-8, or name its --encoding")
 
 
-def read_json(stream: io.BufferedReader) -> Values:
+def read_json(stream: io.BufferedReader, encoding: str | None = None) -> Values:
     head = stream.peek()
-    encoding = json.detect_encoding(head[:4])
-    start = head.decode(encoding, "ignore").lstrip()
+    encoding = encoding or json.detect_encoding(head[:4])
+    start = head.decode(encoding, "ignore").lstrip("\ufeff \t\r\n")
     text = io.TextIOWrapper(stream, encoding, "surrogateescape")
     is_array = start.startswith("[") and not LINE_OF_ARRAYS.match(start)
     if (is_array or INDENTED_OBJECT.match(start)) and not _goes_on_in_lines(start):

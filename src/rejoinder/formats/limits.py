@@ -1,6 +1,8 @@
-"""The stated limits on input, and the two ways in which reading can go wrong."""
+"""The stated limits on input, and the ways in which reading can fall short."""
 
+from collections import Counter
 from dataclasses import dataclass
+from typing import TypeAlias
 
 MB = 1 << 20
 MAX_ROW = 64 * MB  # one row, or one book
@@ -8,9 +10,15 @@ MAX_NESTING = 64
 # A packed file may unpack to the larger of these. Text seldom packs better than 10 to 1.
 MAX_UNPACKED, MAX_PACKING = 256 * MB, 200
 
+Omissions: TypeAlias = Counter[str]  # how often reading left out each thing, such as "page numbers"
+
 
 class Unreadable(Exception):
     """A file, or one value in it, cannot be read. Whoever catches this knows which."""
+
+
+class NothingSaid(Unreadable):
+    """A chat is sound, but has no words in it."""
 
 
 class TooLarge(Exception):
@@ -26,3 +34,8 @@ class Broken:
 
 TOO_LONG = Broken(f"the row is over the limit of {MAX_ROW // MB} MB")
 TOO_DEEP = Broken(f"the row is nested deeper than the limit of {MAX_NESTING} levels")
+
+
+def check_length(size: int) -> None:
+    if size > MAX_ROW:
+        raise TooLarge(f"one text may hold at most {MAX_ROW // MB} MB")

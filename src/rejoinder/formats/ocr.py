@@ -9,13 +9,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from lxml import etree
-
 from rejoinder.formats.json_values import Values
-from rejoinder.formats.limits import MAX_ROW, MB, Broken, TooLarge, Unreadable
+from rejoinder.formats.limits import Broken, Unreadable, check_length
 from rejoinder.rows.records import Json
 
-XML = etree.XMLParser(resolve_entities=False)
 ALTO_START = re.compile(rb"<(?:\w+:)?alto[\s>]", re.I)
 INDENT = 0.025  # of the width of a line
 
@@ -42,8 +39,7 @@ def volume(title: str, pages: Iterable[str], between: str = "") -> Json:
     kept, size = [], 0
     for page in filter(str.strip, pages):
         kept.append(page)
-        if (size := size + len(page)) > MAX_ROW:
-            raise TooLarge(f"one text may hold at most {MAX_ROW // MB} MB")
+        check_length(size := size + len(page))
     return {"title": title, "content": between.join(kept).strip(), "format": "ocr"}
 
 
@@ -73,20 +69,27 @@ def _pages(
         yield (count, str(value.get("title") or title)), line, " ".join(str(value["text"] or "").split())
 
 
+def parse_xml(markup: bytes) -> Any:
+    """Raises SyntaxError. Entities, which could name other files, are not expanded."""
+    from lxml import etree
+
+    return etree.fromstring(markup, etree.XMLParser(resolve_entities=False))
+
+
 def mods_title(markup: bytes) -> str:
     """The title in a volume's METS or MODS record, if that is what this is."""
     try:
-        return (etree.fromstring(markup, XML).findtext(".//{*}titleInfo/{*}title") or "").strip()
-    except etree.LxmlError:
+        return (parse_xml(markup).findtext(".//{*}titleInfo/{*}title") or "").strip()
+    except SyntaxError:
         return ""
 
 
 def alto_text(markup: bytes) -> str:
     """The print space of each page, which leaves out the running heads in its margins."""
     try:
-        spaces = etree.fromstring(markup, XML).iterfind(".//{*}PrintSpace")
+        spaces = parse_xml(markup).iterfind(".//{*}PrintSpace")
         return "".join(line for space in spaces for line in _lines(space.findall(".//{*}TextLine")))
-    except (etree.LxmlError, ValueError) as error:
+    except (SyntaxError, ValueError) as error:
         raise Unreadable(f"it is not whole ALTO ({error})") from None
 
 

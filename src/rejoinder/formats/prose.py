@@ -1,40 +1,48 @@
 """Plain text and Markdown."""
 
+import codecs
 import re
 from pathlib import Path
-from typing import IO
-
-import charset_normalizer
+from typing import IO, Any
 
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.limits import MAX_ROW, MB, TooLarge, Unreadable
+from rejoinder.formats.limits import MAX_ROW, MB, TooLarge, Unreadable, check_length
 
+# With Windows-1251 or other alphabets among these, some English texts in Windows-1252 are misread.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "big5", "cp932", "cp949"]
 FRONT_MATTER = re.compile(r"---[ \t\r]*\n((?:\w[\w -]*:.*\n(?:[ \t#].*\n|- .*\n|\r?\n)*+)++)---\s*\n")
 TITLE = re.compile(r"^title:(.*)", re.IGNORECASE | re.MULTILINE)
 
 
-def detect(raw: bytes) -> charset_normalizer.CharsetMatch:
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
-        raise Unreadable("it is not text in UTF-8, UTF-16 or Windows-1252")
+def _detect(raw: bytes) -> Any:
+    import charset_normalizer  # JSON, the commonest input, has no need of it
+
+    if (match := charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS).best()) is None:
+        raise Unreadable(
+            "it is not text, or it has stray bytes or a rare encoding; if it is text, name its --encoding"
+        )
     return match
 
 
-def encoding_of(head: bytes) -> str:
+def decoded(raw: bytes, encoding: str | None = None) -> str:
+    """A named encoding is taken on trust, and a byte that does not fit it becomes U+FFFD."""
+    return raw.decode(encoding_of(b"", encoding), "replace") if encoding else str(_detect(raw))
+
+
+def encoding_of(head: bytes, named: str | None = None) -> str:
     """For a stream, from the whole lines that it opens with."""
-    match = detect(head[: head.rfind(b"\n") // 2 * 2 if len(head) >= MB else None])
-    return {"utf_8": "utf_8_sig", "ascii": "utf_8"}.get(match.encoding, match.encoding)
+    name = named or _detect(head[: (head.rfind(b"\n") + 1) // 2 * 2 if len(head) >= MB else None]).encoding
+    return "utf-8-sig" if codecs.lookup(name).name in ("utf-8", "ascii") else name
 
 
 def read_whole(stream: IO[bytes]) -> bytes:
     raw = stream.read(MAX_ROW + 1)
-    if len(raw) > MAX_ROW:
-        raise TooLarge(f"one text may hold at most {MAX_ROW // MB} MB")
+    check_length(len(raw))
     return raw
 
 
-def read_prose(stream: IO[bytes]) -> str:
-    return str(detect(read_whole(stream)))
+def read_prose(stream: IO[bytes], encoding: str | None = None) -> str:
+    return decoded(read_whole(stream), encoding)
 
 
 def front_matter(markdown: str) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from rejoinder.formats.gathering import is_row
 from rejoinder.formats.json_values import read_lines
-from rejoinder.formats.limits import MAX_ROW, MB
+from rejoinder.formats.limits import MAX_ROW, MB, Omissions
 from rejoinder.formats.reader import Item, read_file, why_skipped
 from rejoinder.formats.recognition import format_of
 from rejoinder.formats.shaping import Place, to_row
@@ -35,19 +35,20 @@ class LineRange:
         place = self.end, self.lines_before, self.values_before
         return self.file.name, self.file.named, self.file.encoding, self.sha256, *place
 
-    def read(self, kind: Kind) -> Iterator[Item]:
+    def read(self, kind: Kind, omitted: Omissions) -> Iterator[Item]:
         if self.end is None:
-            yield from read_file(self.file, kind)
+            yield from read_file(self.file, kind, omitted)
             return
         with self.file.fetched().open("rb") as file:
             file.seek(self.start)
             text = io.TextIOWrapper(io.BytesIO(file.read(self.end - self.start)), "utf-8", "surrogateescape")
         for number, (line, value) in enumerate(read_lines(text), self.values_before + 1):
-            yield to_row(Place(self.file.name, self.lines_before + line, number), value, kind)
+            yield to_row(Place(self.file.name, self.lines_before + line, number), value, kind, omitted)
 
 
 def is_divisible(file: InputFile, kind: Kind) -> bool:
-    return (file.size or 0) >= 2 * SIZE and format_of(file.name) == "json" and not why_skipped(file, kind)
+    is_large = (file.size or 0) >= 2 * SIZE and format_of(file.name) == "json"
+    return is_large and not file.encoding and not why_skipped(file, kind)
 
 
 def line_ranges(file: InputFile, kind: Kind) -> list[Bounds]:
@@ -74,4 +75,4 @@ def _holds_a_row(line: bytes, kind: Kind) -> bool:
         value = json.loads(line.decode("utf-8-sig"))
     except (ValueError, RecursionError):
         return False
-    return is_row(value) and isinstance(to_row(Place(""), value, kind), dict)
+    return is_row(value, kind) and isinstance(to_row(Place(""), value, kind, Omissions()), dict)

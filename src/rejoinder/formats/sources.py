@@ -29,6 +29,7 @@ from rejoinder.formats.remote import (
 from rejoinder.formats.writer import atomic
 
 MANIFEST = "manifest.json"
+EARLIER_OUTPUT, NO_PERMISSION = "an earlier output", "not open to you for reading"
 VERSION_FIELDS = ("ETag", "etag", "blob_id")  # what a store changes whenever the content changes
 
 
@@ -38,7 +39,7 @@ class InputFile:
     path: Path  # on this machine
     origin: str  # the path or URL at which the user keeps it
     named: bool = False  # given by name, so it is read whatever it is called
-    is_output: bool = False  # of an earlier run, met on the way through a folder
+    passed_over: str = ""  # why, if where it lies says that it is not to be read
     url: str = ""  # from which whoever first needs it downloads it to `path`
     url_size: int = 0
     encoding: str | None = None  # of its text, if the user has said
@@ -72,7 +73,7 @@ def find_files(specs: Sequence[str], downloads: Downloads, exclude: Collection[P
             )
         for file in files:
             found.setdefault((file.origin, Path(os.path.abspath(file.path))), file)
-    return _tell_apart([replace(file, name=whole(file.name)) for file in found.values()])
+    return _once(_tell_apart([replace(file, name=whole(file.name)) for file in found.values()]))
 
 
 def _find(spec: str, downloads: Downloads, exclude: Collection[Path]) -> Iterator[InputFile]:
@@ -93,28 +94,59 @@ def _find(spec: str, downloads: Downloads, exclude: Collection[Path]) -> Iterato
 
 
 def _in_folder(root: Path, exclude: Collection[Path]) -> Iterator[InputFile]:
-    outputs: set[Path] = set()
-    for folder, folders, names in os.walk(root, onerror=_raise, followlinks=True):
-        here = Path(folder)
-        shunned = {*exclude, here.resolve(), *here.resolve().parents}  # links may go in a circle
-        folders[:] = sorted(f for f in folders if f[0] != "." and (here / f).resolve() not in shunned)
-        if here != root and MANIFEST in names:
-            outputs |= _outputs_in(here)
-        for file in (here / name for name in sorted(names)):
-            name = file.relative_to(root).as_posix()
-            yield InputFile(name, file.absolute(), os.path.abspath(file), is_output=file in outputs)
+    """Links to folders are followed last, so that a folder is read once, and under its own name."""
+    found: dict[Path, str] = {}  # each file, and why it is passed over
+    seen, tops = {*exclude, *root.resolve().parents} - {root.resolve()}, [root]
+
+    def unlisted(error: OSError) -> None:
+        if error.filename == os.fspath(root):
+            raise error
+        found[Path(error.filename)] = NO_PERMISSION
+
+    for top in tops:
+        for folder, folders, names in os.walk(top, onerror=unlisted):
+            here = Path(folder)
+            if (real := here.resolve()) in seen:
+                folders.clear()
+                found |= {here: "a link to a folder that is read already"} if here.is_symlink() else {}
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if name[0] != ".")
+            tops += (here / name for name in folders if (here / name).is_symlink())
+            for name in names:
+                found.setdefault(here / name, "")
+            if here != root and MANIFEST in names:
+                found |= dict.fromkeys(filter(os.path.exists, _outputs_in(here)), EARLIER_OUTPUT)
+    for file in sorted(found, key=lambda path: (path.parent.parts, path.name)):
+        name = file.relative_to(root).as_posix()
+        yield InputFile(name, file.absolute(), os.path.abspath(file), passed_over=found[file])
+
+
+def _once(files: list[InputFile]) -> list[InputFile]:
+    """Of the links to one file, one is read: by choice the file itself, if its name says what it is."""
+
+    def worth(file: InputFile) -> tuple[bool, ...]:
+        return not file.named, not file.path.suffix, os.path.realpath(file.origin) != file.origin
+
+    first: dict[str, InputFile] = {}
+    local = [file for file in files if file.origin == os.path.abspath(file.path) and not file.passed_over]
+    chosen = {
+        file: first.setdefault(os.path.realpath(file.origin), file) for file in sorted(local, key=worth)
+    }
+    return [
+        file
+        if chosen.get(file, file) is file
+        else replace(file, passed_over=f"the same file as {chosen[file].name}")
+        for file in files
+    ]
 
 
 def _outputs_in(folder: Path) -> set[Path]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         return {folder / name for name in manifest["outputs"] if manifest["rejoinder"]}
-    except (ValueError, LookupError, TypeError):  # another program's
+    except (ValueError, LookupError, TypeError, OSError):  # another program's
         return set()
-
-
-def _raise(error: OSError) -> None:
-    raise error
 
 
 def _remote(url: str, downloads: Downloads) -> Iterator[InputFile]:

@@ -6,14 +6,14 @@ import re
 from itertools import chain, islice
 from typing import Any
 
-from rejoinder.formats.chats import ANSWER_FIELDS, CHAT_FIELDS
+from rejoinder.formats.chats.chat_fields import ANSWER_FIELDS, CHAT_FIELDS, CHAT_IDS
 from rejoinder.formats.documents import CONTENT_FIELDS, bare_name
 from rejoinder.formats.json_values import NOT_UNICODE, Values, is_unicode
 from rejoinder.formats.limits import MAX_ROW, Broken, Unreadable
 from rejoinder.formats.prose import encoding_of
 
-TEXT_COLUMNS = set(map(bare_name, (*CONTENT_FIELDS, *CHAT_FIELDS)))
-KNOWN_COLUMNS = {"id", *TEXT_COLUMNS}
+TEXT_COLUMNS = set(map(bare_name, (*CONTENT_FIELDS, *CHAT_FIELDS, "utterance", "message")))
+KNOWN_COLUMNS = {"id", *TEXT_COLUMNS, *map(bare_name, CHAT_IDS)}
 COLUMN_NAME = re.compile(r"(?![\d.]+$).{0,60}")  # a number or a sentence is a cell of data
 BARE_HEADER = re.compile(r"\w*(?: \w+)?(?:[,;\t|]\w+(?: \w+)?)+(?=[\r\n])")
 SAMPLE_LINES = 200
@@ -26,8 +26,8 @@ def opens_a_table(head: bytes) -> bool:
     return header is not None and _has(re.split(r"[,;\t|]", header[0]), TEXT_COLUMNS)
 
 
-def read_csv(stream: io.BufferedReader) -> Values:
-    lines = io.TextIOWrapper(stream, encoding_of(stream.peek()), "surrogateescape", newline="")
+def read_csv(stream: io.BufferedReader, encoding: str | None = None) -> Values:
+    lines = io.TextIOWrapper(stream, encoding_of(stream.peek(), encoding), "surrogateescape", newline="")
     top = list(islice(lines, SAMPLE_LINES))
     skipped, delimiter = _find_header(top[:TITLE_LINES])
     csv.field_size_limit(MAX_ROW)

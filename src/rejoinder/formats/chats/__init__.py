@@ -1,0 +1,1 @@
+"""Chat logs in the layouts that users bring, as conversations."""
