@@ -11,7 +11,7 @@ from rejoinder.pipeline.sources.books.layout import Paragraph, Span
 BLANK_LINES = re.compile(r"\n(?:[ \t\xa0]*+\n)++")
 LINE = re.compile(r"\S(?:[^\n]*\S)?")
 INDENT = re.compile(r"^[ \t\u3000]*+(?=\S)", re.M)
-ENDINGS = tuple(".?!:…—\"'”’“»«」。_*)]")
+ENDINGS = tuple(".?!:…—\"'”’“»«」』。？！）_*)]")
 OPENERS = tuple("\"'“‘`„«»「—")
 TURN_ON_NEXT_LINE = re.compile(
     r"""\n(?:(?<=[.?!"'”’»«」]\n)|(?<=[.?!"'”’»«」] \n))[ \t]*+(?:["'“‘`„«»「—]|--)"""

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from rejoinder.formats.limits import Omissions
+from rejoinder.formats.texts.aozora import aozora_markup
 from rejoinder.pipeline.sources.books.layout import Span
 
 # Fills the place of whatever was taken out. Patterns see white space; `readable` sees nothing.
@@ -17,11 +19,17 @@ PICTURE = re.compile(
 )
 # Square brackets are an editor's. Those that hold a letter or two mend a word: "[s]he".
 NOTE = re.compile(r"\[(?:\*|[A-Z](?=\](?!\w))|(?:[^\[\]]|\[[^\[\]]{0,40}\]){3,6000}+)\]")
+# But some authors set the names of skills and the like in them: "Cast [Minor Light]."
+NAME_IN_BRACKETS = re.compile(
+    r"\[(?!(?:Laugh\w+|Applause|Cheers|Aside|Exit|Sic|Note|See|Greek|Latin|French)\b)"
+    r"[A-Z][\w'’-]++(?:[:,]?\s+(?:[A-Z\d+(][\w'’.)-]*+|of|the|a|and|to|in|from|for)){0,6}[!?]?\](?<!\.\])"
+)
 MARKDOWN = re.compile(
     r"\A---\s*\n(?:\w[\w-]*:.*\n(?:[ \t-].+\n)*)+---|^[ \t]*(?:>[ \t]?)+|<!--[^<>]*+>|</?[a-z][^<>\n]*+>"
     r"|!\[[^\[\]]*+\]\([^()]*+\)|\[(?=[^\[\]]*+\]\()|\]\([^()\s]*+\)|\[\^\w+\]|\\(?=[^\w\s])",
     re.M,
 )
+GLOSSED = re.compile(r"(?:_|[a-z,]\s+[A-Z][\w-]+)\s+$")
 STARRED = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*]{1,600}+)(?<=\S)\1")
 RUN_ON = re.compile(r"(?:(?<=[^\s-]-)|(?<=\S--)|(?<=\S—))[ \t]*+\n\s*|\n[ \t]*+(?=--\w|—\w)")
 UNSEEN = str.maketrans("", "", GAP + "_[]")
@@ -49,13 +57,30 @@ def without_markdown(text: str) -> str:
     return without(text, (found.span() for found in MARKDOWN.finditer(text)))
 
 
-def without_pictures(text: str) -> str:
+def without_aozora(text: str, omitted: Omissions) -> str:
+    markup = list(aozora_markup(text))
+    omitted.update(what for _, _, what in markup if what)
+    return without(text, ((start, end) for start, end, _ in markup))
+
+
+def without_pictures(text: str, omitted: Omissions) -> str:
     """Pictures, footnotes and page marks, which a play has as well as a novel."""
-    return without(text, (_with_space_before(text, found) for found in PICTURE.finditer(text)))
+    spans = [_with_space_before(text, found) for found in PICTURE.finditer(text)]
+    omitted["pictures, footnotes and page marks"] += len(spans)
+    return without(text, spans)
 
 
-def without_notes(text: str) -> str:
-    return without(text, (_with_space_before(text, found) for found in NOTE.finditer(text)))
+def without_notes(text: str, omitted: Omissions) -> str:
+    spans = [_with_space_before(text, found) for found in NOTE.finditer(text) if not _is_a_name(text, found)]
+    omitted["editors' notes"] += len(spans)
+    return without(text, spans)
+
+
+def _is_a_name(text: str, note: re.Match[str]) -> bool:
+    """A name shares its line with other words. A gloss follows a word in italics, or another name."""
+    before, after = text[max(note.start() - 30, 0) : note.start()], text[note.end() : note.end() + 3]
+    stands_alone = not before.rpartition("\n")[2].strip() and not after.partition("\n")[0].strip()
+    return bool(NAME_IN_BRACKETS.fullmatch(note[0])) and not stands_alone and not GLOSSED.search(before)
 
 
 def _with_space_before(text: str, note: re.Match[str]) -> Span:

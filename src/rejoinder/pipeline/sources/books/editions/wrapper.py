@@ -2,6 +2,8 @@
 
 import re
 
+from rejoinder.formats.limits import Omissions
+from rejoinder.pipeline.sources.books.editions.errata import transcribers_notes
 from rejoinder.pipeline.sources.books.editions.readable import without
 from rejoinder.pipeline.sources.books.layout import Span
 
@@ -16,24 +18,25 @@ CREDIT = re.compile(
     r"(?:originally )?(?:Produced|Prepared|Transcribed|Scanned) (?:by|from)\b",
     re.I | re.M,
 )
-ERRATA = re.compile(r"^[ \t|*\[_]*+(?:Transcriber['’]?s? notes?\b|.{0,60} transcriber:)", re.I | re.M)
+SMALL_PRINT = re.compile(r"\W*START\W*THE SMALL PRINT", re.I)
+FIELD = re.compile(r"^(?:Title|Author|Release Date|Edition|Language|Character set encoding): .*", re.M)
 BLANK_LINE = re.compile(r"\n[ \t]*\n")
 CREDITS_WITHIN = 600  # characters from the start of the book
-ERRATA_WITHIN = 12_000  # characters from its end
+FIELDS_WITHIN = 8000  # characters from the start of the file
 LONGEST_NOTICE = 2500
 
 
-def without_wrapper(text: str) -> str:
+def without_wrapper(text: str, omitted: Omissions) -> str:
     lines = _lines_that_name_it(text)
-    if not lines:
-        return text
     start, end = _body(text, lines)
-    if errata := ERRATA.search(text, max(end - ERRATA_WITHIN, end - (end - start) // 10), end):
-        end = errata.start()
     notices = [line for line in lines if start <= line[0] < end and OWN_WORDS.search(text, *line)]
     if start and (credit := CREDIT.search(text, start, start + CREDITS_WITHIN)):
         notices.append(credit.span())
-    return without(text, [(0, start), *sorted(_notice(text, line) for line in notices), (end, len(text))])
+    spans = {(0, start), *(_notice(text, line) for line in notices), (end, len(text))}
+    notes = list(transcribers_notes(text, start, end))
+    omitted["Project Gutenberg's notices"] += sum(first < last for first, last in spans)
+    omitted["transcribers' notes"] += len(notes)
+    return without(text, sorted([*spans, *notes]))
 
 
 def _lines_that_name_it(text: str) -> list[Span]:
@@ -48,12 +51,22 @@ def _lines_that_name_it(text: str) -> list[Span]:
 def _body(text: str, lines: list[Span]) -> Span:
     """Old files have no START line and put the small print first; some newer ones put it last."""
     starts = [_marker_end(text, line) for line in lines if START.match(text, *line)]
+    ends = [line[0] for line in lines if END.match(text, *line) or LICENCE.match(text, *line)]
     if not starts:
         small_print = [line[1] for line in lines if OLD_START.match(text, *line)]
-        starts = [end for end in small_print if text[end : end + 2000].strip()]
-    ends = [line[0] for line in lines if END.match(text, *line) or LICENCE.match(text, *line)]
+        starts = [end for end in small_print if _book_follows(text, end, ends)]
+        if small_print and not starts:
+            ends = sorted(ends + [line[0] for line in lines if SMALL_PRINT.match(text, *line)])
+            starts = [field.end() for field in FIELD.finditer(text, 0, min([*ends, FIELDS_WITHIN]))][-1:]
     last_start = max((start for start in starts if not ends or start < ends[-1]), default=0)
     return min(starts[0], last_start) if starts else 0, next((e for e in ends if e > last_start), len(text))
+
+
+def _book_follows(text: str, at: int, ends: list[int]) -> bool:
+    """After the last small print there is at most a line that names the book."""
+    if ends and ends[-1] < at:
+        return False
+    return bool(text[at : min(next((end for end in ends if end >= at), len(text)), at + 2000)].strip())
 
 
 def _marker_end(text: str, line: Span) -> int:

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from rejoinder.pipeline.sources.books.editions.paragraphs import left_margin
 from rejoinder.pipeline.sources.books.layout import Paragraph
 
 TITLE = r"(?:Mrs?|MRS?|Dr|DR|St|ST|Mme|MME|M|Capt|CAPT)\.(?=[ _]+[A-Z])"
-NAME_WORD = rf"(?:{TITLE}|(?:\d\.)?[A-ZÀ-Ý](?:[^\W_]|['’-])*+|\d(?:st|nd|rd|th|\.)?)"
+NAME_WORD = rf"(?:{TITLE}|(?:\d\.)?[A-ZÀ-ÝА-ЯЁЄІЇΑ-ΩČŁŘŚŠŻŽ](?:[^\W_]|['’-])*+|\d(?:st|nd|rd|th|\.)?)"
 NAME = rf"{NAME_WORD}(?: {{1,2}}(?:(?:and|of|the|de|von|van|&) )?{NAME_WORD}){{0,3}}"
 # A name starts a line. A stop, a colon, a direction or the line's end comes after it, or, by a
 # typist's slip, only the capital that starts the speech.
@@ -21,7 +22,18 @@ LABEL = re.compile(
 NOT_A_NAME = re.compile(
     r"(?i)(?:(?:the )?(?:\w+ )?(?:act|actus|acte|scene|scena|scoena|curtain|chapter|end|finis)|enter|exit"
     r"|exeunt|manet|re-enter|book|part|volume|letter|(?:foot)?notes?$|time|place|dramatis|characters|prologue"
-    r"|epilogue|[ivxl]+$|\d+\.?$|mrs?\.?$|dr\.?$|st\.?$|yes|no|oh|well)\b"
+    r"|epilogue|[ivxl]+$|\d+\.?$|mrs?\.?$|dr\.?$|st\.?$|yes|no|oh|well"
+    r"|действие|явление|картина|сцена|занавес|глава|да|нет|ну|时间|地点|人物|场景|時間|地點|場景)\b"
+)
+# Labels that cannot be mistaken for a sentence: [Ida], 【小禾】, and 小禾： before unquoted words.
+PLAIN_LABELS = (
+    re.compile(r"\n[ \t]*+(?P<label>[\[【](?P<name>[^\W\d_][\w .'’-]{0,30})[\]】][:：]?)"),
+    re.compile(
+        r"\n[ \t\u3000]*+(?P<label>(?P<name>[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af][\w·・]{0,9}+)"
+        r"(?<![说說道问問答喊叫想])"
+        r" ?(?:[:：]|(?=[（(][^（）()\n]*+[）)][:：])))"
+        r"(?![ \u3000]*[“「『\"])"
+    ),
 )
 LEAST_TURNS = 4
 SAMPLE = 100_000  # characters that are enough to tell a play from a novel
@@ -46,10 +58,22 @@ def find_labels(text: str, paragraphs: list[Paragraph]) -> list[Label]:
     starts = {paragraph.start for paragraph in paragraphs}
     middle = paragraphs[len(paragraphs) // 2].start if paragraphs else 0
     low, high = max(middle - SAMPLE // 2, 0), middle + SAMPLE // 2
-    turns = Counter(label.name for label in _labels(text, starts, low, high))
-    regulars = [count for count in turns.values() if count > 1]
-    enough = max(LEAST_TURNS, 0.3 * sum(low <= start < high for start in starts), 0.7 * turns.total())
-    return _labels(text, starts, 0, len(text)) if len(regulars) > 1 and sum(regulars) >= enough else []
+    least = max(LEAST_TURNS, 0.3 * sum(low <= start < high for start in starts))
+    for find in (partial(_labels, text, starts), *(partial(_plain, text, label) for label in PLAIN_LABELS)):
+        turns = Counter(label.name for label in find(low, high))
+        regulars = [count for count in turns.values() if count > 1]
+        if len(regulars) > 1 and sum(regulars) >= max(least, 0.7 * turns.total()):
+            return find(0, len(text))
+    return []
+
+
+def _plain(text: str, pattern: re.Pattern[str], low: int, high: int) -> list[Label]:
+    found = pattern.finditer(f"\n{text[low:high]}")
+    return [
+        Label(label.start("label") + low - 1, label.end("label") + low - 1, label["name"].strip())
+        for label in found
+        if not NOT_A_NAME.match(label["name"])
+    ]
 
 
 def _labels(text: str, starts: set[int], low: int, high: int) -> list[Label]:

@@ -18,7 +18,9 @@ NUMBER = (
 SCENE = re.compile(
     rf"^[ \t#_*(\[]*+(?:(?:ACTE?|Act|Actus|SC[EÈ]NE|Scene|Sco?ena)\.? +(?:THE |the )?{NUMBER}|SCENE\b"
     rf"|(?:END OF )?(?:THE )?{NUMBER} ACT\b|ACT DROP|END OF ACT|(?<=\*)[ \t]*$"
-    r"|(?i:(?:the )?(?:curtain|end|finis|epilogue|prologue|(?:foot)?notes))\W*$|FINIS\b)"
+    r"|(?i:(?:the )?(?:curtain|end|finis|epilogue|prologue|(?:foot)?notes))\W*$|FINIS\b"
+    r"|(?:ДЕЙСТВИЕ|Действие|КАРТИНА|Картина|АКТ|СЦЕНА|Сцена) \w+\W*$"
+    r"|(?:Занавес|ЗАНАВЕС)\W*$|第\w{1,4}[幕场場])"
     r"|(?<=Exeunt)\.?\]? *$",
     re.M,
 )
@@ -26,9 +28,11 @@ DIRECTIONS = [
     r"\[(?P<square>[^\[\]]*+)(?:\]\.?)?",  # old editions leave the bracket of an exit open
     r"\((?P<italic>_[^()]++)\)\.?",
     r"_\((?P<in_italics>[^()]++)\)\.?_\.?",
-    r"\((?P<sentence>[A-Z][^()]*+)(?<=\.)\)",
+    r"\((?P<sentence>[A-ZА-ЯЁ][^()]*+)(?<=\.)\)",
+    r"[（【](?P<wide>[^（）【】]*+)[）】]",
     r"^[ \t_]*+(?P<moves>(?:Enter|Re-enter|Exit|Exeunt|Manet)\b[^\n]*+)",
-    r"(?<=[.?!] )(?P<leaves>Ex(?:it|eunt)\b[^\n]{0,40}+$)",
+    r"(?:(?<=[.?!'’\"”—-])[ \t]++|(?<=\S)[ \t]{2,}+)_?(?P<leaves>Ex(?:it|eunt)\b(?:[^\n?!]{0,60}+$))",
+    r"(?<=\S)[ \t]{5,}+(?P<at_the_right>[A-Z][^\n?!]{0,40}+$)",
 ]
 ROUND = r"\((?P<round>[^()]++)\)\.?"
 WORD = re.compile(r"[^\W_]")
@@ -76,7 +80,7 @@ def _parts(
     """The first paragraph with words outside brackets is speech. A later one may be a bare direction."""
     spoken = False
     for start, end in blocks:
-        parts = _split(text, start, end, directions)
+        parts = split_parts(text, start, end, directions)
         speaks = any(part.kind == "speech" for part in parts)
         if spoken and speaks and parts[0].start == start and _describes(text[start:end], names):
             if last:  # an afterword
@@ -86,7 +90,7 @@ def _parts(
         spoken = spoken or speaks
 
 
-def _split(text: str, at: int, end: int, directions: re.Pattern[str]) -> list[Part]:
+def split_parts(text: str, at: int, end: int, directions: re.Pattern[str]) -> list[Part]:
     parts = []
     for found in directions.finditer(text, at, end):
         parts.append(_speech(text, at, found.start()))
@@ -96,7 +100,7 @@ def _split(text: str, at: int, end: int, directions: re.Pattern[str]) -> list[Pa
 
 
 def _speech(text: str, start: int, end: int) -> Part:
-    return Part(*trimmed(text, end - len(text[start:end].lstrip(" \n,;:")), end), "speech")
+    return Part(*trimmed(text, end - len(text[start:end].lstrip(" \n,;:：")), end), "speech")
 
 
 def _describes(words: str, names: frozenset[str]) -> bool:

@@ -33,6 +33,7 @@ class Convention:
     outer: Marks
     inner: Marks
     dashes: bool = False  # a dash opens a turn, and tags stand inside the speech
+    dashes_only: bool = False  # what stands in marks outside such a turn is a name, a phrase or a thought
 
 
 DOUBLE, SINGLE = Marks("“", "”", '"'), Marks("‘`", "’", "'")
@@ -46,6 +47,7 @@ CONVENTIONS = {
     "backtick": Convention(SINGLE, DOUBLE),
     "guillemet": Convention(GUILLEMETS, DOUBLE, dashes=True),
     "dash": Convention(GUILLEMETS, DOUBLE, dashes=True),
+    "dash_only": Convention(GUILLEMETS, DOUBLE, dashes=True, dashes_only=True),
     "german": Convention(Marks("„", "“”", '"', shape=5), Marks("‚", "‘", shape=5)),
     "german_guillemet": Convention(Marks("»", "«", shape=7), Marks("›", "‹", shape=7)),
     "corner": Convention(Marks("「", "」", shape=9), Marks("『", "』", shape=9)),
@@ -57,9 +59,10 @@ OPENERS = {
     **{"‘": "single_curly", "'": "single_straight", "`": "backtick"},
     **{"«": "guillemet", "„": "german", "»": "german_guillemet", "「": "corner"},
 }
-DASH = re.compile(r"[_*]?(?:[—―–]|--?(?!-))\s*+(?=[^\s\d—―–-])")
+DASH = re.compile(r"[_*]?(?:[—―–‒−─]|--?(?!-))\s*+(?=[^\s\d—―–-])")
 # Within a paragraph, only a mark between a pause and a capital is sure to open something.
 LATER_OPENER = re.compile(rf"[{''.join(OPENERS)}](?<=[,.:] .)(?= ?[A-Z])|[«„「]")
+RUSSIAN_OR_SPANISH = re.compile(r"\n[ \t]*+[—―–‒−─-]++\s*+[¿¡А-Я]")
 
 
 def marks_of(name: str) -> Convention:
@@ -75,6 +78,8 @@ def detect_convention(text: str, paragraphs: list[Paragraph]) -> str:
         elif DASH.match(text, paragraph.start, paragraph.end):
             votes["dash"] += 4
     votes.update(OPENERS[mark] for mark in LATER_OPENER.findall(text))
+    if votes["dash"] > max(votes.total() / 4, 4) and RUSSIAN_OR_SPANISH.search(text):
+        return "dash_only"
     if _guillemets_point_inward(text):
         votes["german_guillemet"] += votes.pop("guillemet", 0)
     if votes["guillemet"] > votes["dash"] / 8:  # a guillemet opens an exchange, and dashes go on with it

@@ -7,8 +7,19 @@ from rejoinder.pipeline.sources.books.editions.readable import trimmed
 from rejoinder.pipeline.sources.books.layout import Span
 from rejoinder.pipeline.sources.books.quotations.inquits import PERSON, SENTENCE_END, SPOKEN, TAG_AFTER_PAUSE
 
-# Spanish and Russian fence the tag with dashes: —Hola —dijo él—. Adiós.
-FENCED_TAG = re.compile(r"(?:\s[—―](?=[a-zà-ÿ])|(?<=[,?!…])\s[—―–]\s(?=[a-zа-яё]))[^—―–]*+(?:[—―–][.,;:]?|$)")
+# Spanish and Russian fence the narrator's words with dashes: —Hola —dijo él—. Adiós. —Se levantó.
+ANY_DASH = r"(?:[—―–‒−─]|--?+)"
+SAID_IT = (
+    r"(?:\w+ó|dijo|dije|dice|repuso|intervino|añade|pregunta|responde|contesta|disse|\w\w+ou|\w+untei)\b"
+)
+FENCED_TAG = re.compile(
+    rf"(?:\s{ANY_DASH}(?=[a-zà-ÿ])|(?<=[.?!…»])\s{ANY_DASH}(?=[A-ZÀ-Ý]\w*\s)|(?<=[,?!…])[—―](?={SAID_IT})"
+    rf"|(?:(?<=[,?!…])|(?<=\.\.\.))\s{ANY_DASH}\s(?=[a-zа-яё])|(?<=[.?!…])\s{ANY_DASH}\s(?=[А-ЯЁ])"
+    rf"|\s{ANY_DASH}\s(?=(?:se |le |me )?{SAID_IT})"
+    rf"|(?<=[.?!…])\s{ANY_DASH}\s(?=[A-ZÀ-Ý](?:\w*\s+){{1,4}}\w+ó\b))"
+    r"(?:[^—―–‒−─-]|(?<=\w)-(?=\w)|(?<=[а-яё]\s)[—–](?=\s))*+"
+    rf"(?:{ANY_DASH}[.,;:]?|$)"
+)
 # After a comma, these go on with the tag rather than with the speech.
 MORE_TAG = re.compile(
     r"[,;]\s+(?:(?:\w+ly\s+|still\s+|not\s+)?(?!\w*thing|during)[a-z]+ing\b|[a-z]+(?:ly|ed)[,.;]|[a-z]{3,}ed\s+(?:at|by|with|to)\b"

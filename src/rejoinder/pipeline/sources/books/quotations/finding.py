@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 from rejoinder.pipeline.sources.books.editions.readable import trimmed
 from rejoinder.pipeline.sources.books.layout import Paragraph, Quotation, QuotationKind, Span
-from rejoinder.pipeline.sources.books.quotations.conventions import Convention
+from rejoinder.pipeline.sources.books.quotations.conventions import DASH, Convention
 from rejoinder.pipeline.sources.books.quotations.inquits import SENTENCE_END
-from rejoinder.pipeline.sources.books.quotations.kinds import is_verse, kind_in_sentence
+from rejoinder.pipeline.sources.books.quotations.kinds import is_verse, kind_in_sentence, phrase_kind
 from rejoinder.pipeline.sources.books.quotations.letters import is_letter, with_letters_marked
 from rejoinder.pipeline.sources.books.quotations.stretches import Stretch, find_stretches
 
@@ -27,6 +27,8 @@ def find_quotations(text: str, paragraphs: list[Paragraph], convention: Conventi
         for run in _runs(text, places, convention):
             nested = _nested(text, run, convention)
             run_kind = "title" if kind == "heading" else _kind_of_run(text, run, nested)
+            if convention.dashes_only and not run_kind and not DASH.match(text, *run[0][2]):
+                run_kind = phrase_kind(text[slice(*run[0][0].inner)].strip() or " ")
             _add(quotations, text, run, run_kind, nested)
     return with_letters_marked(text, paragraphs, quotations)
 

@@ -39,20 +39,20 @@ def kind_in_sentence(text: str, stretch: Stretch, paragraph: Span, resumes: bool
     if words.isupper() and len(words) > 6 and not exclaimed and not resumes:
         return "title"
     if before and NOT_SAID.search(before[-40:]) and not (exclaimed and within):
-        return _phrase(words)
+        return phrase_kind(words)
     if not within:
         set_off = after.lstrip()[:1] in ("", "-", "—", "(") or len(words) > 40
         is_said = INTRODUCED.search(before[-40:].rstrip(",:")) or (
             words[0].isupper() and PERSONAL.search(words)
         )
-        return "speech" if stopped or resumes or set_off or is_said else _phrase(words)
+        return "speech" if stopped or resumes or set_off or is_said else phrase_kind(words)
     if not stopped:
-        return "speech" if resumes and len(words) > 20 else _phrase(words)
+        return "speech" if resumes and len(words) > 20 else phrase_kind(words)
     sentence = exclaimed or INTRODUCED.search(before[-40:]) or (len(words) > 20 and not _is_title(words))
-    return "speech" if resumes or (words[0].isupper() and sentence) else _phrase(words)
+    return "speech" if resumes or (words[0].isupper() and sentence) else phrase_kind(words)
 
 
-def _phrase(words: str) -> QuotationKind:
+def phrase_kind(words: str) -> QuotationKind:
     return "title" if _is_title(words) else "scare"
 
 
