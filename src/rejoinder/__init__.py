@@ -14,6 +14,8 @@ from rejoinder.workflows.recipes.catalogue import STEPS, class_name
 MODULES = {
     "run": "workflows.running",
     "sweep": "workflows.sweep",
+    "character": "workflows.portrayal",
+    "Fetch": "pipeline.sources.books.gutenberg.fetching",
     "RejoinderError": "errors",
     **dict.fromkeys(["Step", "RowStep"], "engine.step"),
     **dict.fromkeys(["Source", "Pretrained"], "engine.settings"),

@@ -32,6 +32,7 @@ COMMANDS = {
 COMMANDS = {k: v for k, v in COMMANDS.items() if os.path.exists(f"{os.path.dirname(__file__)}/{v}.py")}
 JOBS = [
     ("run books NOVELS -o DIR", "Make a dialogue set from novels and plays."),
+    ("character NOVELS --name NAME -o DIR", "Make one character's rows and card."),
     ("run stories DUMP -o DIR", "Make a clean story set from a dump."),
     ("run deloop CHATS -o DIR", "Find where a model loops, and repair those turns."),
 ]

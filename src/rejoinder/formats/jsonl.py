@@ -6,13 +6,16 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from rejoinder.formats.remote import open_place
 from rejoinder.rows.records import Row
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 LEADING_ID = re.compile(rb'\{"id": "([^"\\]*)"')
+LONG_TEXT = 1000  # characters, from which pydantic writes the same bytes sooner than the standard library
 _dumps = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
@@ -23,11 +26,21 @@ def whole(text: str) -> str:
 
 def encode(row: Mapping[str, object]) -> bytes:
     """One line."""
-    line = _dumps(row) + "\n"
     try:
-        return line.encode()
-    except UnicodeEncodeError:
-        return whole(line).encode()
+        if any(type(value) is str and len(value) > LONG_TEXT for value in row.values()):
+            return b"{%b}\n" % b", ".join(b"%b: %b" % (_json(str(k)), _json(v)) for k, v in row.items())
+        return (_dumps(row) + "\n").encode()
+    except (UnicodeEncodeError, PydanticSerializationError):
+        return whole(_dumps(row) + "\n").encode()
+
+
+def _json(value: object) -> bytes:
+    return to_json(value) if type(value) is str else _dumps(value).encode()
+
+
+def decode(line: bytes) -> Row:
+    """Of a line that `encode` wrote."""
+    return cast(Row, from_json(line, cache_strings="keys"))
 
 
 def id_in(line: bytes) -> str:
@@ -69,7 +82,7 @@ class Rows:
         return Rows(self.folder or other.folder, self.shards + other.shards)
 
     def __iter__(self) -> Iterator[Row]:
-        return map(json.loads, self.lines())
+        return map(decode, self.lines())
 
     def lines(self) -> Iterator[bytes]:
         for number in range(len(self.shards)):

@@ -49,9 +49,7 @@ class Row(TypedDict, total=False):
 
     id: Required[str]
     source: str
-    made_from: list[
-        str
-    ]  # the id of the row that it was cut, turned, repaired or repeated from, and so on back
+    made_from: list[str]  # the row that it was cut, turned, repaired or repeated from, and so on back
     title: str
     content: str
     messages: list[Message]
@@ -77,6 +75,11 @@ class Row(TypedDict, total=False):
     turned_round: bool
     gold: bool
     grade: int
+
+    # From `roleplay`
+    character: str
+    chapter: str
+    place: str | None
 
     # From `tidy`
     tidied: dict[str, int]  # how much each kind of repair changed

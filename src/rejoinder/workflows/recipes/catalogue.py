@@ -33,6 +33,8 @@ STEPS = {
     "follow": "pipeline.datasets.splitting.follow",
     "tag": "pipeline.datasets.tagging.tag",
     "polish": "pipeline.datasets.polishing.polish",
+    "roleplay": "pipeline.datasets.character.roleplay",
+    "portray": "pipeline.datasets.character.portray",
     "mine": "pipeline.datasets.choosing.mine",
     "apply-grades": "pipeline.datasets.choosing.apply_grades",
     "select": "pipeline.datasets.choosing.select",
