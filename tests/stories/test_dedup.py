@@ -1,6 +1,7 @@
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import chat, read, write
 from hypothesis import given
@@ -9,7 +10,8 @@ from rapidfuzz import fuzz
 
 import rejoinder
 from rejoinder import Dedup
-from rejoinder.text.grams import gram_hashes, letters
+from rejoinder.pipeline.filters.duplicates import matching
+from rejoinder.text.grams import gram_hashes, hashes_at, letters
 
 
 @pytest.fixture
@@ -47,7 +49,7 @@ def test_fingerprints_find_what_all_pairs_would(fingerprints_alone, writer, word
         fifth = len(text) // 5
         texts += [writer.misread(text, 0.1), writer.misread(text, 0.25), text[fifth:], text[: 3 * fifth]]
     texts += [texts[4].replace(" ", "\n", words // 3), f"{writer.text(words // 5)} {texts[5]}"]
-    assert set(drops(texts)) == by_definition(texts) != set()
+    assert set(drops(texts, contained=False)) == by_definition(texts) != set()
 
 
 def test_a_story_posted_200_times_stays_once(fingerprints_alone, writer):
@@ -68,7 +70,7 @@ def test_matches_never_chain(fingerprints_alone, writer):
 def test_rows_that_are_mostly_one_template(fingerprints_alone, writer):
     greeting = writer.text(200)
     texts = [greeting + writer.text(words) for words in [150, 2, *[150] * 30, 60]]
-    assert set(drops(texts)) == by_definition(texts) == {32}
+    assert set(drops(texts, contained=False)) == by_definition(texts) == {32}
 
 
 def test_short_rows_among_many_that_share_their_syllables(fingerprints_alone):
@@ -129,9 +131,81 @@ def test_hashes_are_equal_just_where_runs_are(data, size):
     runs = [data[at : at + size] for at in range(len(data) - size + 1)]
     hashes = gram_hashes(data, size).tolist()
     assert len(set(zip(runs, hashes, strict=True))) == len(set(runs)) == len(set(hashes))
+    if size >= 8:
+        hashes = hashes_at(data, np.arange(len(runs)), size).tolist()
+        assert len(set(zip(runs, hashes, strict=True))) == len(set(runs)) == len(set(hashes))
 
 
 def test_a_long_row_is_not_compared_with_itself(writer, monkeypatch):
     monkeypatch.setattr("rejoinder.pipeline.filters.duplicates.all_pairs.process", None)
     write("in.jsonl", [{"content": writer.text(200)}])
     assert len(list(rejoinder.run(Dedup(), "in.jsonl", workers=1).rows())) == 1
+
+
+def ledger(texts, **settings):
+    write("in.jsonl", [{"id": name, "content": text} for name, text in texts.items()])
+    found = rejoinder.run(Dedup(**settings), "in.jsonl", workers=1)["dedup"].ledger
+    return {drop["id"]: (drop["reason"], drop["duplicate_of"]) for drop in found}
+
+
+@pytest.mark.parametrize("budget", [0, 2e10])
+def test_letter_case_hides_no_copy(writer, monkeypatch, budget):
+    monkeypatch.setattr("rejoinder.pipeline.filters.duplicates.all_pairs.AFFORDABLE", budget)
+    story = writer.text(200)
+    russian = writer.text(200).translate({ord("a") + n: 0x430 + n for n in range(26)})
+    texts = {"story": story, "upper": story.upper(), "title": writer.misread(story, 0.05).title()}
+    assert ledger(texts | {"russian": russian, "RUSSIAN": russian.upper()}) == {
+        "upper": ("duplicate", "story"),
+        "title": ("near_duplicate", "story"),
+        "RUSSIAN": ("duplicate", "russian"),
+    }
+
+
+def test_chapters_go_in_favour_of_their_compilation_wherever_they_stand(writer):
+    chapters = [writer.text(words) for words in (150, 400, 1500, 300, 9000, 9000)]
+    book = "\n\nChapter\n\n".join(chapters)
+    texts = {
+        "before": chapters[0],
+        "its copy": chapters[0] + " Fin.",
+        "volume": "\n".join(chapters[:3]),
+        "book": book,
+        "reprint": book + " The end.",
+        "edited": writer.misread(chapters[2][:3000], 0.02).upper(),
+        "quotation": chapters[3][:200],
+        "half its own": chapters[3] + writer.text(300),
+    }
+    contained = dict.fromkeys(["before", "its copy", "volume", "edited"], ("contained", "book"))
+    assert ledger(texts) == contained | {"reprint": ("near_duplicate", "book")}
+    assert ledger(texts, contained=False).keys() == {"its copy", "reprint"}
+
+
+def test_a_conversation_is_not_dropped_for_opening_a_longer_one(writer):
+    turns = [writer.text(200) for _ in range(6)]
+    write("in.jsonl", [chat(*turns[:2]), chat(*turns)])
+    assert rejoinder.run(Dedup(), "in.jsonl").rows().count == 2
+
+
+def test_neither_a_part_nor_a_holder_of_a_held_out_story_stays(writer):
+    story = writer.text(600)
+    write("eval.jsonl", [{"id": "held", "content": story}])
+    texts = {"part": story[:1500], "own": writer.text(600)}
+    texts |= {name: writer.text(words) + story for name, words in {"holder": 900, "anthology": 4000}.items()}
+    assert ledger(texts, against="eval.jsonl") == {
+        "part": ("contained", "held"),
+        "holder": ("contains", "held"),
+        "anthology": ("contains", "held"),
+    }
+
+
+def test_an_added_file_has_only_its_own_pairs_verified(writer, monkeypatch):
+    rows, compared = writer.dump(60, 1200), []
+    write("dump/b.jsonl", rows)
+    rejoinder.run(Dedup(), "dump", workers=1)
+    write("dump/a.jsonl", [row | {"id": f"new{row['id']}"} for row in writer.dump(40, 1500)])
+    monkeypatch.setattr("rejoinder.pipeline.filters.duplicates.all_pairs.AFFORDABLE", 0)
+    whole = matching.similarity
+    monkeypatch.setattr(matching, "similarity", lambda *pair: compared.append(pair[0]) or whole(*pair))
+    warm = rejoinder.run(Dedup(), "dump", workers=1)
+    assert compared and not {row["content"] for row in rows}.intersection(compared)
+    cold = rejoinder.run(Dedup(), "dump", workers=1, state="cold")
+    assert list(warm["dedup"].ledger) == list(cold["dedup"].ledger)

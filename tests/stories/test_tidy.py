@@ -192,3 +192,8 @@ def test_the_recipe_tidies_before_dedup_and_writes_the_sets_that_users_keep(cli)
     assert {row["id"]: row["rating"] for row in read("rated/rated.jsonl")} == dict.fromkeys(kept, 5) | {
         "s1": 2
     }
+
+
+def test_why_tells_what_was_cut(cli):
+    cli("tidy", write("in.jsonl", [{"id": "a", "text": f"{MAIL}\n{WRAPPED}"}]), "-o", "out.jsonl")
+    assert f"header ({len(MAIL) + 1} characters), wraps (4 lines joined)" in cli("why", "a").stdout

@@ -38,3 +38,22 @@ def hashed_chunks(data: bytes, size: int) -> Iterator[tuple[int, Hashes]]:
     """`gram_hashes` a chunk at a time, each with the place where it starts."""
     for start in range(0, len(data) - size + 1, CHUNK):
         yield start, gram_hashes(data[start : start + CHUNK + size - 1], size)
+
+
+def anchors(data: bytes) -> Hashes:
+    """A quick hash of the 8 bytes from each place, by whose high bits copies choose the same places."""
+    return np.multiply(_eights(data), _MIXERS[1:2])
+
+
+def hashes_at(data: bytes, places: NDArray[np.int64], size: int) -> Hashes:
+    """A hash of the `size` bytes (8 to 24) from each of some places. All its bits are well mixed."""
+    eights, hashes = _eights(data), np.full(len(places), size, np.uint64)
+    for start, mixer in zip(range(0, size, 8), _MIXERS, strict=False):
+        hashes ^= eights[min(start, size - 8) :][places]
+        hashes *= mixer
+        hashes ^= hashes >> np.uint64(32)
+    return hashes
+
+
+def _eights(data: bytes) -> Hashes:
+    return np.ndarray((max(0, len(data) - 7),), "<u8", data, strides=(1,))

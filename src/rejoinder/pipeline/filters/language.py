@@ -28,6 +28,7 @@ ENGLISH = frozenset(
     b"should from not but it its there when who your our about into out said than then how if just "
     b"like know did does any some very only more because can my to of he had was".split()
 )
+SURELY_ENGLISH = 9  # so many different ones settle it, however few of the words they are
 _LETTERS = bytes(b if b > 127 or chr(b) in string.ascii_letters else 32 for b in range(256)).lower()
 
 
@@ -86,8 +87,9 @@ def _samples(text: str) -> list[str]:
 
 def _plainly_english(sample: str) -> bool:
     words = sample.encode(errors="replace").translate(_LETTERS).split()
-    common = [word for word in words if word in ENGLISH]
-    return len(set(common)) >= 4 and 5 * len(common) >= len(words) and len(words) * 10 >= len(sample)
+    if (kinds := len(ENGLISH.intersection(words))) < 4 or len(words) * 10 < len(sample):
+        return False
+    return kinds >= SURELY_ENGLISH or 5 * sum(map(ENGLISH.__contains__, words)) >= len(words)
 
 
 @cache

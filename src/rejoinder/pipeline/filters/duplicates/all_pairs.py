@@ -14,10 +14,11 @@ from rejoinder.pipeline.filters.duplicates.pairs import pack
 BLOCK = 1 << 17  # characters
 ROW_COST = 100  # what a row costs beyond its characters
 AFFORDABLE = 2e10  # pairs of characters: about a third of a second
+SHORT = 800  # characters, under which fingerprints may miss a copy
 
 
 def all_pairs(corpus: Corpus, threshold: float, work: Work, only_cheap: bool) -> Iterator[Numbers]:
-    """Matching pairs. `only_cheap` stops at the shortest rows, where fingerprints are least sure."""
+    """Pairs that match in lower case. In a large input `only_cheap` stops at the shortest rows."""
     places = corpus.places()
     rows = np.flatnonzero(places["first"] == np.arange(len(places)))
     rows = rows[np.argsort(places["length"][rows], kind="stable")]
@@ -25,7 +26,11 @@ def all_pairs(corpus: Corpus, threshold: float, work: Work, only_cheap: bool) ->
     sizes = np.cumsum(lengths + ROW_COST)
     nearest = np.searchsorted(lengths, lengths * shortest_match(threshold))
     costs = np.cumsum((sizes - sizes[nearest]) * (lengths + float(ROW_COST)))
-    count = int(np.searchsorted(costs, AFFORDABLE)) if only_cheap else len(rows)
+    count = len(rows)
+    if only_cheap and costs[-1] > AFFORDABLE:
+        count = int(min(np.searchsorted(costs, AFFORDABLE), np.searchsorted(lengths, SHORT)))
+    if count < 2:
+        return
     starts = np.unique(sizes[:count] // BLOCK, return_index=True)[1]
     blocks = np.split(rows[:count], starts[1:])
     reach = np.searchsorted(starts, nearest[starts], "right") - 1
@@ -41,8 +46,8 @@ def _compare(corpus: Corpus, threshold: float, blocks: tuple[Numbers, Numbers]) 
     if same and len(blocks[0]) == 1:  # comparing a long row with itself takes quadratic time
         return np.zeros(0, np.int64)
     reader = corpus.reader()
-    texts = [reader.text(row) for row in blocks[0]]
-    others = texts if same else [reader.text(row) for row in blocks[1]]
+    texts = [reader.text(row).lower() for row in blocks[0]]
+    others = texts if same else [reader.text(row).lower() for row in blocks[1]]
     these, those = np.nonzero(process.cdist(texts, others, scorer=fuzz.ratio, score_cutoff=threshold - 0.01))
     these, those = blocks[0][these], blocks[1][those]
     these, those = these[these != those], those[these != those]

@@ -12,9 +12,10 @@ from rejoinder.formats.remote import open_place
 from rejoinder.rows.records import text_of
 
 Numbers = NDArray[np.int64]
+Address = tuple[str, int]  # a shard's name, and where a line starts in it
 
-# For each row: where its line lies, its text's length, and the first row that has the very same text.
-PLACE = np.dtype([("shard", "u4"), ("offset", "i4"), ("length", "i4"), ("first", "i8")])
+# For each row: where its line lies, its text's length and digest, and the first row with the very same text.
+PLACE = np.dtype([("shard", "u4"), ("offset", "i4"), ("length", "i4"), ("digest", "S16"), ("first", "i8")])
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,15 @@ class Reader:
     shards: NDArray[np.str_]
     places: NDArray[np.void]
 
-    def line(self, number: int) -> bytes:
+    def address(self, number: int) -> Address:
         shard, offset, *_ = self.places.item(number)
-        with open_place(f"{self.store}/{self.shards[shard]}") as file:
-            file.seek(offset)
-            return file.readline()
+        return str(self.shards[shard]), offset
 
     def text(self, number: int) -> str:
-        return text_of(json.loads(self.line(number)))
+        return text_of(json.loads(line_at(self.store, self.address(number))))
+
+
+def line_at(store: str, address: Address) -> bytes:
+    with open_place(f"{store}/{address[0]}") as file:
+        file.seek(address[1])
+        return file.readline()

@@ -2,19 +2,25 @@
 
 Each is one 64-bit number, which sorts by hash and then by row: 30 bits of hash, 28 of row number
 and 6 of position in the text. The bucket that it is dealt into stands for further bits of hash.
+
+A text has about as many fingerprints however long it is, so a chapter shares few with its book. Stories
+therefore also have marks, which are fingerprints of longer runs taken at a fixed rate.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rejoinder.pipeline.filters.duplicates.buckets import Dealt
 from rejoinder.pipeline.filters.duplicates.corpus import Numbers
-from rejoinder.text.grams import Hashes, hashed_chunks, letters
+from rejoinder.text.grams import CHUNK, Hashes, anchors, hashes_at, letters
 
 ROW_BITS, POSITION_BITS = 28, 6
 POSITIONS = 1 << POSITION_BITS
 MOST_ROWS = 1 << ROW_BITS
+HASH_SHIFT = np.uint64(ROW_BITS + POSITION_BITS)
+MARK = np.uint64(1 << 63)  # the first bit of the hash, so marks sort last
 
 # From which length of text each size of run is used. Short runs survive more damage, which short
 # texts need. Long runs are seldom shared by chance: among a million short rows, every run of 6 is
@@ -24,48 +30,70 @@ SURVIVORS = 28  # fingerprints that a copy should keep when it is damaged evenly
 MOST_FINGERPRINTS = 4_096
 CHARACTERS_PER_LETTER = 1.22
 
+MARK_RUN, MARK_RATE = 24, 1 / 56
+SHORTEST_PART = 500  # characters: a shorter text inside another may be a mere quotation
+LONGER = 1.5  # how many times the length of a part its container must be
+
 
 @dataclass(frozen=True)
 class Sampler:
     threshold: float
     buckets: int
+    marks: bool
 
-    def fingerprints(self, texts: list[str]) -> Dealt:
-        lengths = np.array([len(text) for text in texts])
-        tiers = list(RUNS)
+    def fingerprints(self, texts: list[str], is_story: NDArray[np.bool_]) -> Dealt:
+        parts = list(map(caseless_letters, texts))
+        data, sizes = b"".join(parts), np.array(list(map(len, parts)), np.int64)
+        runs, limits = [*RUNS.values(), MARK_RUN], self._limits(texts, sizes, is_story)
+        ends = np.cumsum(sizes)
+        places, drawn = _drawn(data, ends, limits.max(axis=0))
+        counts = np.diff(np.searchsorted(places, ends), prepend=0)
+        rows, room = np.repeat(np.arange(len(texts)), counts), np.repeat(ends, counts) - places
+        positions = (
+            POSITIONS - 1 - ((room - 1) * np.repeat(POSITIONS / np.maximum(sizes, 1), counts)).astype(int)
+        )
+        labels = (rows << POSITION_BITS | positions).view(np.uint64)
+        values, keys = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint16)]
+        for tier in np.flatnonzero(limits.any(axis=1)).tolist():
+            chosen = np.flatnonzero((drawn < np.repeat(limits[tier], counts)) & (room >= runs[tier]))
+            hashes = hashes_at(data, places[chosen], runs[tier]) + np.uint64(tier << 40)
+            named = hashes >> HASH_SHIFT << HASH_SHIFT | labels[chosen]
+            values.append(named | MARK if tier == len(RUNS) else named & ~MARK)
+            keys.append(hashes.astype(np.uint16))
+        return Dealt.of(np.concatenate(values), np.concatenate(keys), self.buckets)
+
+    def _limits(self, texts: list[str], sizes: Numbers, is_story: NDArray[np.bool_]) -> Hashes:
+        """For each tier and then for marks, and for each text, the anchor under which a run is taken."""
+        lengths = np.array(list(map(len, texts)))
         # A pair is found in the tier of its shorter text, so a text joins those of its shorter matches too.
-        highest = np.searchsorted(tiers, lengths, "right") - 1
-        lowest = np.searchsorted(tiers, lengths * shortest_match(self.threshold), "right") - 1
-        data = [letters(text) for text in texts]
-        hashes, places = [], []
+        highest = np.searchsorted(list(RUNS), lengths, "right") - 1
+        lowest = np.searchsorted(list(RUNS), lengths * shortest_match(self.threshold), "right") - 1
+        rates = []
         for tier, size in enumerate(RUNS.values()):
-            rows = np.flatnonzero((lowest <= tier) & (tier <= highest))
-            found, owners, positions = self._sample([data[row] for row in rows], size)
-            hashes.append(found + np.uint64(tier << 40))
-            places.append(rows[owners] << POSITION_BITS | positions)
-        found, place = np.concatenate(hashes), np.concatenate(places).astype(np.uint64)
-        # The top bits of a sampled hash are all low, so the middle ones name it and the lowest deal it.
-        named = found >> np.uint64(16) << np.uint64(ROW_BITS + POSITION_BITS)
-        return Dealt.of(named | place, found.astype(np.uint16), self.buckets)
+            survival = (min(self.threshold, 85) / 101) ** (CHARACTERS_PER_LETTER * size)
+            wanted = min(SURVIVORS / survival, MOST_FINGERPRINTS)
+            rates.append(wanted / np.maximum(sizes, 1) * ((lowest <= tier) & (tier <= highest)))
+        rates.append(MARK_RATE * (is_story & (lengths >= SHORTEST_PART) & self.marks))
+        return np.asarray(np.minimum(rates, 0.999) * 2.0**64).astype(np.uint64)
 
-    def _sample(self, data: list[bytes], size: int) -> tuple[Hashes, Numbers, Numbers]:
-        """The sampled hashes, which text each is from, and its position there."""
-        survival = (min(self.threshold, 85) / 101) ** (CHARACTERS_PER_LETTER * size)
-        wanted = min(SURVIVORS / survival, MOST_FINGERPRINTS)
-        lengths = np.array([len(text) for text in data], np.int64)
-        ends = np.cumsum(lengths)
-        limits = (np.minimum(wanted / np.maximum(lengths, 1), 0.999) * 2.0**64).astype(np.uint64)
-        hashes, places = [np.zeros(0, np.uint64)], [np.zeros(0, np.int64)]
-        for start, chunk in hashed_chunks(b"".join(data), size):
-            first, last = np.searchsorted(ends, [start, start + len(chunk) - 1], "right")
-            at = np.flatnonzero(chunk < limits[first : last + 1].max())
-            hashes.append(chunk[at])
-            places.append(at + start)
-        found, place = np.concatenate(hashes), np.concatenate(places)
-        owners = np.repeat(np.arange(len(data)), np.diff(np.searchsorted(place, ends), prepend=0))
-        chosen = (found < limits[owners]) & (place + size <= ends[owners])
-        found, place, owners = found[chosen], place[chosen], owners[chosen]
-        return found, owners, (place - ends[owners] + lengths[owners]) * POSITIONS // lengths[owners]
+
+def _drawn(data: bytes, ends: Numbers, limits: Hashes) -> tuple[Numbers, Hashes]:
+    """The places whose anchors are under the limit of their text or of one near it, and those anchors."""
+    places, drawn = [np.zeros(0, np.int64)], [np.zeros(0, np.uint64)]
+    starts = np.arange(0, len(data), CHUNK)
+    reach = np.searchsorted(ends, [starts, starts + CHUNK], "right").tolist()
+    for start, first, last in zip(starts.tolist(), *reach, strict=True):
+        chunk = anchors(data[start : start + CHUNK + 7])
+        (at,) = (chunk < limits[first : last + 1].max()).nonzero()
+        places.append(at + start)
+        drawn.append(chunk[at])
+    return np.concatenate(places), np.concatenate(drawn)
+
+
+def caseless_letters(text: str) -> bytes:
+    """`letters` lowers only ASCII, which is far quicker and does for the Latin alphabet."""
+    sample = text[len(text) // 2 :: 16][:64]
+    return letters(text.lower() if len(sample.encode(errors="replace")) > 1.3 * len(sample) else text)
 
 
 def shortest_match(threshold: float) -> float:

@@ -2,9 +2,12 @@
 
 A pair is one number: the later row, then the earlier. A hit is a pair, then the region of the later
 row in which they share a fingerprint, then whether that fingerprint is a rare one.
+
+A pair that has the bit PART is of another kind: a story, and then a longer one that may contain it.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +15,22 @@ from numpy.typing import NDArray
 
 from rejoinder.pipeline.filters.duplicates.buckets import Dealt, read_bucket
 from rejoinder.pipeline.filters.duplicates.corpus import Corpus, Numbers
-from rejoinder.pipeline.filters.duplicates.fingerprints import MOST_ROWS, POSITIONS, ROW_BITS, unpack
+from rejoinder.pipeline.filters.duplicates.fingerprints import (
+    HASH_SHIFT,
+    LONGER,
+    MARK,
+    MOST_ROWS,
+    POSITIONS,
+    ROW_BITS,
+    unpack,
+)
+from rejoinder.text.grams import Hashes
 
 Lengths = NDArray[np.floating]
 
 NEIGHBOURS = 4  # a fingerprint is rare while it has no more earlier holders than this
 REGION_BITS = 4
+PART = 1 << 2 * ROW_BITS
 POSITION_SLACK = 0.06  # positions are rounded, and counted in letters where the ratio counts characters
 
 # The evidence needed, from each length of text: a region counts 2 if it holds a rare fingerprint, else 1.
@@ -31,32 +44,62 @@ def pack(later: Numbers, earlier: Numbers) -> Numbers:
 
 def rows_of(pairs: Numbers) -> tuple[Numbers, Numbers]:
     """The later rows, and the earlier ones."""
-    return pairs >> ROW_BITS, pairs & MOST_ROWS - 1
+    return pairs >> ROW_BITS & MOST_ROWS - 1, pairs & MOST_ROWS - 1
+
+
+def distinct(values: Numbers) -> Numbers:
+    """Sorted. `np.unique` hashes them first, which is slower."""
+    values = np.sort(values)
+    return values[_starts(values)]
 
 
 def find_hits(corpus: Corpus, threshold: float, buckets: int, bucket: Path) -> Dealt:
     """From a bucket of fingerprints, the hits, dealt by their later row."""
-    hashes, rows, positions = unpack(read_bucket(bucket))
-    places = corpus.places()
-    wanted = np.flatnonzero((_starts(hashes) | _starts(rows)) & (places["first"][rows] == rows))
-    hashes, rows, positions = hashes[wanted], rows[wanted], positions[wanted]
-    lengths = places["length"][rows].astype(np.float32)
-    heads = lengths * positions.astype(np.float32) / POSITIONS
-    tails = lengths - heads
-    holders_before = np.arange(len(hashes)) - np.maximum.accumulate(np.arange(len(hashes)) * _starts(hashes))
-    hits = []
-    for later, earlier in _links(holders_before, lengths):
-        fit = np.flatnonzero(
-            _could_align(heads[later], tails[later], heads[earlier], tails[earlier], threshold)
-        )
-        later, earlier = later[fit], earlier[fit]
-        region = (positions[later] << REGION_BITS) // POSITIONS
-        hits.append(
-            (pack(rows[later], rows[earlier]) << REGION_BITS | region) << 1
-            | (holders_before[later] <= NEIGHBOURS)
-        )
-    found = np.concatenate(hits)
+    values, places = read_bucket(bucket), corpus.places()
+    alone = _starts((values >> HASH_SHIFT).view(np.int64))
+    alone[:-1] &= alone[1:].copy()
+    values = values[~alone]
+    prints, marks = (_Holders.of(part, places) for part in np.split(values, [np.searchsorted(values, MARK)]))
+    found = np.concatenate([*prints.of_copies(threshold), *marks.of_parts()])
     return Dealt.of(found.view(np.uint64), found >> ROW_BITS + REGION_BITS + 1, buckets)
+
+
+@dataclass(frozen=True)
+class _Holders:
+    """The rows that hold each fingerprint. Those of one stand together, in the order of their rows."""
+
+    rows: Numbers
+    positions: Numbers
+    lengths: Lengths
+    before: Numbers  # how many earlier rows hold the same
+
+    @classmethod
+    def of(cls, values: Hashes, places: NDArray[np.void]) -> "_Holders":
+        hashes, rows, positions = unpack(values)
+        wanted = np.flatnonzero((_starts(hashes) | _starts(rows)) & (places["first"][rows] == rows))
+        hashes, rows, each = hashes[wanted], rows[wanted], np.arange(len(wanted))
+        before = each - np.maximum.accumulate(each * _starts(hashes))
+        return cls(rows, positions[wanted], places["length"][rows].astype(np.float32), before)
+
+    def of_copies(self, threshold: float) -> Iterator[Numbers]:
+        heads = self.lengths * self.positions.astype(np.float32) / POSITIONS
+        tails = self.lengths - heads
+        for later, earlier in _links(self.before, self.lengths):
+            fit = _could_align(heads[later], tails[later], heads[earlier], tails[earlier], threshold)
+            yield self._hits(later[fit], earlier[fit]) | (self.before[later[fit]] <= NEIGHBOURS)
+
+    def of_parts(self) -> Iterator[Numbers]:
+        """Try each holder as part of the longest, and both ways with the first, which may be held out."""
+        each, is_first = np.arange(len(self.rows)), self.before == 0
+        lasts = np.flatnonzero(np.roll(is_first, -1))
+        longest = _shortest_so_far(-self.lengths, is_first)[lasts][np.cumsum(is_first) - 1]
+        for part, whole in (each, longest), (each, each - self.before), (each - self.before, each):
+            fit = self.lengths[whole] >= LONGER * self.lengths[part]
+            yield self._hits(part[fit], whole[fit]) | 1 | PART << REGION_BITS + 1
+
+    def _hits(self, these: Numbers, those: Numbers) -> Numbers:
+        region = (self.positions[these] << REGION_BITS) // POSITIONS
+        return np.asarray((pack(self.rows[these], self.rows[those]) << REGION_BITS | region) << 1)
 
 
 def choose_pairs(corpus: Corpus, bucket: Path) -> Numbers:
@@ -76,10 +119,7 @@ def choose_pairs(corpus: Corpus, bucket: Path) -> Numbers:
 
 
 def _links(holders_before: Numbers, lengths: Lengths) -> Iterator[tuple[Numbers, Numbers]]:
-    """Pair each holder of a fingerprint with a few earlier ones, so work grows only as the input does.
-
-    The holders of one fingerprint stand together, in the order of their rows.
-    """
+    """Pair each holder of a fingerprint with a few earlier ones, so work grows only as the input does."""
     for gap in range(1, NEIGHBOURS + 1):
         later = np.flatnonzero(holders_before >= gap)
         yield later, later - gap
@@ -98,7 +138,7 @@ def _shortest_so_far(lengths: Lengths, is_first: NDArray[np.bool_]) -> Numbers:
 
 
 def _strongest(pairs: Numbers, evidence: Numbers) -> Numbers:
-    later, _ = rows_of(pairs)
+    later = pairs >> ROW_BITS
     rank = np.arange(len(pairs)) - np.searchsorted(later, later)
     return pairs[np.lexsort((-evidence, later))][rank < MOST_CANDIDATES]
 

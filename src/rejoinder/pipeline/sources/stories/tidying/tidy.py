@@ -1,9 +1,9 @@
 """Remove what is not the story, mend what scraping broke, and drop what is no story."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from pydantic import Field, field_validator
 
@@ -50,6 +50,12 @@ class Tidy(StoryStep):
             raise ValueError(f'nothing is called "{unknown[0]}". {choices(unknown[0], get_args(Dirt))}')
         return kinds
 
+    @classmethod
+    def did(cls, row: Row) -> str:
+        cuts = row["tidied"].items() if isinstance(row.get("tidied"), dict) else ()
+        told = [f"{kind} ({n} {'lines joined' if kind == 'wraps' else 'characters'})" for kind, n in cuts]
+        return f"kept, and tidied: {', '.join(told)}" if told else "kept"
+
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         stories = Counter[str]()
         for part in self.under_own_ids(self, rows, work):
@@ -90,11 +96,3 @@ class Tidy(StoryStep):
         text, lines = without_boilerplate(text, self.leave)
         cuts.update(lines)
         return text.strip("\n").rstrip() if cuts else scraped, cuts
-
-
-def described(tidied: Mapping[str, Any]) -> str:
-    """A row's `tidied`, in words."""
-    return ", ".join(
-        f"{kind} ({count} {'lines joined' if kind == 'wraps' else 'characters'})"
-        for kind, count in tidied.items()
-    )
