@@ -93,6 +93,7 @@ class Estimate:
         prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in self._first.messages)
         cost = self._budget.cost(self._usage)
         price = "Give --input-price and --output-price to see the cost." if cost is None else ""
+        price = price or ("That is at half the prices, for --batch." if self._budget.price_share < 1 else "")
         yield Preview(
             f"The first prompt:\n\n{prompt}\n\n"
             f"{self._unfinished:,} of {self._rows:,} rows need {self._calls:,} calls, and more if any is "

@@ -43,6 +43,7 @@ class Budget:
     cost_cap: float | None
     token_cap: int | None
     reply_tokens: int = 0  # a length that the user has set for every reply, over each request's own
+    price_share: float = 1  # of the prices, which a batch halves
     _answered: Usage = Usage()  # noqa: RUF009
     _promised: Usage = Usage()  # noqa: RUF009
     _expected: Usage = Usage()  # the most that was estimated for the calls that were answered  # noqa: RUF009
@@ -66,22 +67,29 @@ class Budget:
     def cost(self, usage: Usage) -> float | None:
         if self.input_price is None or self.output_price is None:
             return None
-        return (usage.input_tokens * self.input_price + usage.output_tokens * self.output_price) / 1e6
+        dollars = usage.input_tokens * self.input_price + usage.output_tokens * self.output_price
+        return dollars * self.price_share / 1e6
 
     def most(self, request: Request) -> Usage:
         return replace(request.most_usage, output_tokens=self.reply_tokens or request.sampling.max_tokens)
 
     def reserve(self, request: Request) -> bool:
         """Set aside enough for a call, if there is enough."""
-        promised = self._promised + self.most(request)
         is_capped = self.token_cap is not None or self.cost_cap is not None
-        if is_capped and ((self._promised.total and not self._answered.total) or not self.has_room(promised)):
+        if is_capped and (
+            (self._promised.total and not self._answered.total) or not self.fits(self.most(request))
+        ):
             return False
-        self._promised = promised
+        self.promise(self.most(request))
         return True
 
-    def settle(self, request: Request, used: Usage) -> None:
-        most = self.most(request)
+    def fits(self, most: Usage) -> bool:
+        return self.has_room(self._promised + most)
+
+    def promise(self, most: Usage) -> None:
+        self._promised += most
+
+    def settle(self, most: Usage, used: Usage) -> None:
         self._promised += Usage(-most.input_tokens, -most.output_tokens)
         if used.total:
             self._answered, self._expected = self._answered + used, self._expected + most

@@ -11,9 +11,10 @@ from rejoinder.models.budget import Budget, Pace
 from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.models.local import Local
 from rejoinder.models.model import Model
-from rejoinder.models.providers import base_url, variable_name
+from rejoinder.models.providers import BatchApiName, base_url, provider_of, variable_name
 
 RESERVED = ("model", "messages", "stream", "n", "api_key")
+BATCH_PRICE = 0.5
 
 
 class Connection(Settings):
@@ -39,6 +40,10 @@ class Connection(Settings):
     """Further tries after a passing fault, such as a 429 or a dropped connection."""
     timeout: float = Field(600, gt=0)
     """Seconds to wait for a reply."""
+    batch: bool = False
+    """Send the calls through the provider's batch API, at half the price. It may take a day."""
+    batch_api: BatchApiName | None = None
+    """Whose batch API the endpoint has. By default Anthropic's at its own address, and else OpenAI's."""
 
     @field_validator("extra")
     @classmethod
@@ -51,11 +56,18 @@ class Connection(Settings):
     def _has_one_model(self) -> Self:
         if self.checkpoint and (self.endpoint or self.model or self.extra):
             raise ValueError("--checkpoint takes the place of --endpoint, --model and --extra. Give one kind")
+        if self.batch and (self.checkpoint or (self.endpoint and not self.batching)):
+            raise ValueError("--batch needs an endpoint with a batch API, such as OpenAI's or Anthropic's")
         return self
 
     @property
     def is_given(self) -> bool:
         return bool(self.checkpoint or (self.endpoint and self.model))
+
+    @property
+    def batching(self) -> BatchApiName | None:
+        """The API to submit batches to, if they are wanted."""
+        return self.batch_api or provider_of(self.endpoint or "").batch_api if self.batch else None
 
     @cached_property
     def name(self) -> str:
@@ -106,7 +118,8 @@ class Spending(Settings):
             raise ValueError("To count the cost, give both --input-price and --output-price")
         return self
 
-    def budget(self, extra: dict[str, Any]) -> Budget:
-        lengths = (extra.get(name) for name in ("max_tokens", "max_completion_tokens"))
+    def budget(self, connection: Connection) -> Budget:
+        lengths = (connection.extra.get(name) for name in ("max_tokens", "max_completion_tokens"))
         longest = max((length for length in lengths if isinstance(length, int) and length > 0), default=0)
-        return Budget(self.input_price, self.output_price, self.cost_cap, self.token_cap, longest)
+        share = BATCH_PRICE if connection.batch else 1
+        return Budget(self.input_price, self.output_price, self.cost_cap, self.token_cap, longest, share)

@@ -4,7 +4,7 @@ import json
 import random
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
@@ -17,15 +17,17 @@ from rejoinder.engine.keys import digest
 from rejoinder.errors import RejoinderError
 from rejoinder.models.budget import Budget, Pace
 from rejoinder.models.dialect import Dialect
-from rejoinder.models.model import Reply, Request
+from rejoinder.models.model import Reply, Request, Usage
 from rejoinder.models.providers import find_key, may_use_proxy, provider_of, without_key
-from rejoinder.models.responses import Fault, interpret
+from rejoinder.models.responses import Fault, fault_in, interpret
 from rejoinder.rows.records import Message
 from rejoinder.text.api_keys import redacted, secrets_in
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30  # seconds between tries; each wait is twice the last
 LONGEST_RETRY_AFTER = 600
 CONNECT_TIMEOUT = 5
+BEARER = ("Authorization", "Bearer ")  # the header that carries the key, and what stands before it
+JSON = {"Content-Type": "application/json"}
 PROBE: Sequence[Message] = [{"role": "user", "content": "Hello."}]
 OF_ONE_ROW = ("passing", "slow", "odd", "invalid")  # faults that one request may bring on itself
 CARRY_ON = "Finished calls are kept: run the same command again to carry on."
@@ -61,7 +63,7 @@ class Endpoint:
         self.identity = digest(url, model, sorted(extra.items()))
         self._url, self._key_variable, self._retries, self._pace = url, key_variable, retries, pace
         self._timeout = httpx2.Timeout(timeout, connect=CONNECT_TIMEOUT)
-        self._dialect = Dialect(model, provider_of(url), extra)
+        self.dialect = Dialect(model, provider_of(url), extra)
         self._stopped, self._answers = threading.Event(), 0
         # One client for each call in flight: a shared one spends quadratic time on its pool of connections.
         self._idle: list[httpx2.Client] = []
@@ -79,6 +81,28 @@ class Endpoint:
             while True:
                 self._idle.pop().close()
 
+    def fetch(
+        self,
+        path: str,
+        key_header: tuple[str, str],
+        headers: dict[str, str],
+        went_through: Callable[[], str | None] = lambda: None,
+        **sent: Any,
+    ) -> str | Fault:
+        """What another path of the API says. `went_through` spares a second try at what must happen once."""
+        for tried in count(1):
+            said = self._exchange(path, key_header, headers, Usage(), **sent)
+            if not isinstance(said, Fault) and 200 <= said[0] < 300:
+                self._answers += 1
+                return said[1]
+            fault = said if isinstance(said, Fault) else fault_in(*said)
+            if tried >= self._tries(fault):
+                break
+            self._back_off(fault, tried)
+            if found := went_through():
+                return found
+        return fault
+
     def _answer(self, request: Request) -> Reply:
         for tried in count(1):
             answers = self._answers
@@ -93,7 +117,7 @@ class Endpoint:
         assert isinstance(result, Fault)
         if result.kind in OF_ONE_ROW and (self._answers > answers or self._is_well(request)):
             return Reply("", "failed", error=result.message)
-        raise self._fatal(result)
+        raise self.fatal(result)
 
     def _tries(self, fault: Fault) -> int:
         most = self._retries + 1
@@ -116,7 +140,7 @@ class Endpoint:
     def _back_off(self, fault: Fault, tried: int) -> None:
         if fault.wait is not None:
             if fault.wait > LONGEST_RETRY_AFTER:
-                raise self._fatal(fault, f"It asks for a wait of {fault.wait / 60:,.0f} minutes.")
+                raise self.fatal(fault, f"It asks for a wait of {fault.wait / 60:,.0f} minutes.")
             self._pace.hold(fault.wait)
         self._stopped.wait(min(FIRST_WAIT * 2 ** min(tried - 1, 10), LONGEST_WAIT) * random.uniform(1, 1.3))
 
@@ -126,51 +150,55 @@ class Endpoint:
             self._pace.wait(request.most_usage.total, self._stopped)
             if self._stopped.is_set():
                 raise RejoinderError("The run has stopped.")
-            body = self._dialect.body(request)
+            body = self.dialect.body(request)
             result = self._post(request, body)
             if isinstance(result, Reply):
                 self._answers += 1
                 if result.text:
-                    self._dialect.accept(body)
-                return replace(result, unsent=(*self._dialect.unsent(request, body), *result.unsent))
+                    self.dialect.accept(body)
+                return replace(result, unsent=(*self.dialect.unsent(request, body), *result.unsent))
             self._budget.waste(result.billed)
             if result.kind != "invalid":
                 return result
             probing = request.messages is PROBE
-            self._dialect.adapt(body, result.message, guess=probing and not self._answers)
-            if self._dialect.body(request) == body and not (probing or self._answers):
+            self.dialect.adapt(body, result.message, guess=probing and not self._answers)
+            if self.dialect.body(request) == body and not (probing or self._answers):
                 self._is_well(request)  # which finds out by trial what this server takes
-            if self._dialect.body(request) == body:
+            if self.dialect.body(request) == body:
                 return result
 
     def _post(self, request: Request, body: dict[str, Any]) -> Reply | Fault:
+        said = self._exchange(
+            "/chat/completions", BEARER, JSON, self._budget.most(request), content=json.dumps(body)
+        )
+        return said if isinstance(said, Fault) else interpret(request.most_usage, *said)
+
+    def _exchange(
+        self, path: str, key_header: tuple[str, str], headers: dict[str, str], most: Usage, **sent: Any
+    ) -> tuple[int, str, float | None] | Fault:
+        """A POST, or with nothing to send a GET: its status, its text and the wait that it asks for."""
         key = find_key(self._url, self._key_variable)  # only now, so a run that calls nothing needs none
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        headers = headers | ({key_header[0]: key_header[1] + key} if key else {})
         client = self._client()
         try:
-            response = client.post(f"{self._url}/chat/completions", content=json.dumps(body), headers=headers)
+            response = (client.post if sent else client.get)(self._url + path, headers=headers, **sent)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             return Fault("unreachable", f"no connection ({error})")
         except httpx2.TimeoutException:
             return Fault(
-                "slow",
-                f"no reply within the --timeout of {self._timeout.read:g} seconds",
-                billed=self._budget.most(request),
+                "slow", f"no reply within the --timeout of {self._timeout.read:g} seconds", billed=most
             )
         except httpx2.RequestError as error:
-            return Fault(
-                "passing", f"the connection broke ({type(error).__name__})", billed=self._budget.most(request)
-            )
+            return Fault("passing", f"the connection broke ({type(error).__name__})", billed=most)
         finally:
             self._idle.append(client)
-        wait = _seconds(response.headers.get("Retry-After"))
         text = response.text
         if response.has_redirect_location:
             text = f"it redirects to {response.headers['Location']}, and no redirect is followed"
         for secret in [key, *self._secrets]:
             if len(secret) >= (12 if response.is_success else 4):  # a short one may be a word of the reply
                 text = without_key(text, secret)
-        return interpret(request, response.status_code, text, wait)
+        return response.status_code, text, _seconds(response.headers.get("Retry-After"))
 
     def _client(self) -> httpx2.Client:
         """It follows no redirect, so text goes only where it is sent."""
@@ -185,7 +213,7 @@ class Endpoint:
                 "A socks5:// proxy needs: pip install socksio"
             ) from None
 
-    def _fatal(self, fault: Fault, advice: str = "") -> RejoinderError:
+    def fatal(self, fault: Fault, advice: str = "") -> RejoinderError:
         message = fault.message.rstrip(".")
         return RejoinderError(f"{self._shown} failed: {message}. {advice or ADVICE[fault.kind]} {CARRY_ON}")
 

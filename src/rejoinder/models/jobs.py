@@ -12,7 +12,7 @@ wants its requests in batches, a dry run, and a replay from the journal.
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
@@ -68,6 +68,7 @@ class Scheduler(Generic[T]):
     calling: bool  # if not, a job gets only as far as the journal takes it
     retry: Callable[[T], bool]  # whether a result from the journal should have its last call made again
     moved: Callable[[Task[T]], None]  # hears whenever a job gets further
+    fresh: Container[Key] = ()  # what this run has had answered in batches, and will not ask again
     capped: bool = False
 
     def __post_init__(self) -> None:
@@ -114,12 +115,12 @@ class Scheduler(Generic[T]):
                 task.stored = None
                 self._enqueue(task, key, request)
                 return
-            task.stored = key
+            task.stored = None if key in self.fresh else key
 
     def _answered(self, key: Key) -> Reply | None:
         """A call that failed is no answer, so the next run makes it again."""
         reply = self.journal.get(key)
-        return reply if reply and reply.outcome != "failed" else None
+        return reply if reply and (reply.outcome != "failed" or key in self.fresh) else None
 
     def _enqueue(self, task: Task[T], key: Key, request: Request) -> None:
         if not self.calling:
@@ -188,7 +189,7 @@ class Scheduler(Generic[T]):
             raise arrival
         calls, replies, paid = arrival
         for (key, request), reply in zip(calls.items(), replies, strict=True):
-            self.budget.settle(request, reply.usage if paid else Usage())
+            self.budget.settle(self.budget.most(request), reply.usage if paid else Usage())
             for task in self._waiting.pop(key):
                 self._advance(task, reply)
                 self.moved(task)

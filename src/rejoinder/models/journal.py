@@ -4,6 +4,7 @@ import json
 import sqlite3
 import threading
 from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,14 @@ from rejoinder.formats.versions import check_version
 from rejoinder.models.model import Reply, Request, Token, Usage
 
 FORMAT = 1
+# A journal may lack this table. It needs no new version, since the others are read the same without it.
+BATCHES = "CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, scope TEXT, batch TEXT)"
 SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS replies (request TEXT, repeat INTEGER, reply TEXT, PRIMARY KEY (request, repeat));
 CREATE TABLE IF NOT EXISTS rounds (name TEXT PRIMARY KEY, number INTEGER, finished INTEGER);
+{BATCHES};
 PRAGMA user_version = {FORMAT};
 """
 
@@ -32,6 +36,17 @@ class Round(IntEnum):
     UNFINISHED = 0
     WITH_FAILURES = 1
     WHOLE = 2
+
+
+@dataclass
+class Batch:
+    """Calls that were handed to a provider. It is stored before they are, so that none is lost track of."""
+
+    name: str
+    api: str
+    created: float
+    calls: list[tuple[Key, Usage]]  # with the most that each may use; none once they are collected
+    id: str = ""  # the provider's, once it has answered
 
 
 def key_of(request: Request, scope: str) -> Key:
@@ -80,10 +95,25 @@ class Journal:
     def mark_round(self, name: str, number: int, reached: Round) -> None:
         self._run("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)", name, number, reached.value)
 
+    def batches(self, scope: str) -> list[Batch]:
+        stored = self._all("SELECT batch FROM batches WHERE scope = ? ORDER BY rowid", scope)
+        batches = [Batch(**json.loads(fields)) for (fields,) in stored]
+        for batch in batches:
+            calls: list[Any] = batch.calls
+            batch.calls = [(tuple(key), Usage(**most)) for key, most in calls]
+        return batches
+
+    def put_batch(self, scope: str, batch: Batch) -> None:
+        stored = json.dumps(batch, default=vars)
+        self._run("INSERT OR REPLACE INTO batches VALUES (?, ?, ?)", batch.name, scope, stored)
+
     def _run(self, statement: str, *values: object) -> Any:
+        return next(iter(self._all(statement, *values)), None)
+
+    def _all(self, statement: str, *values: object) -> list[Any]:
         try:
             with self._lock:
-                return self._db.execute(statement, values).fetchone()
+                return self._db.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise RejoinderError(
                 f"Cannot use the call journal {self.path}: {error}. Check the disk's free space. "
@@ -95,5 +125,8 @@ def merge_journals(path: Path, other: Path) -> int:
     """Add the replies that only the other journal has, and count them."""
     with closing(sqlite3.connect(path, timeout=60)) as journal, journal:
         journal.execute("ATTACH ? AS other", [str(other)])
+        if journal.execute("SELECT 1 FROM other.sqlite_master WHERE name = 'batches'").fetchone():
+            journal.execute(BATCHES)
+            journal.execute("INSERT OR IGNORE INTO batches SELECT * FROM other.batches")
         journal.execute("INSERT OR IGNORE INTO rounds SELECT * FROM other.rounds")
         return journal.execute("INSERT OR IGNORE INTO replies SELECT * FROM other.replies").rowcount

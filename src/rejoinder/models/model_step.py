@@ -13,6 +13,7 @@ from rejoinder.engine.keys import digest
 from rejoinder.engine.work import Work
 from rejoinder.measures.screening.screen import Screened
 from rejoinder.models.accounts import Account, Estimate
+from rejoinder.models.budget import Budget
 from rejoinder.models.connection import Connection, Spending
 from rejoinder.models.jobs import Job, Scheduler, T, Task
 from rejoinder.models.journal import Journal, Round
@@ -63,14 +64,15 @@ class ModelStep(Screened):
         work: Work,
         failed: Callable[[T], bool] = lambda result: isinstance(result, Drop),
         afresh: str = "",
+        budget: Budget | None = None,
     ) -> Iterator[T | Drop | Note]:
         """Each row's result, in order, and then notes on the calls. A row left unfinished gives a Drop.
 
-
         `failed` tells the results that --retry-failed is for. Work that must never reuse a finished
-        run's replies gives a name for itself as `afresh`.
+        run's replies gives a name for itself as `afresh`. A step that asks several times passes each
+        the same `budget`, so that a cap holds for them all.
         """
-        model = self.connection.open(budget := self.spending.budget(self.connection.extra))
+        model = self.connection.open(budget := budget or self.spending.budget(self.connection))
         account = Estimate(budget, self.stand_in) if self.spending.dry_run else Account(budget)
         calling = not (self.spending.dry_run or self.spending.finished_only)
         lengths = Counter(map(self.usual_calls, rows))
@@ -108,6 +110,12 @@ class ModelStep(Screened):
                 ),
                 moved=show,
             )
+            if calling and (
+                self.connection.batch or any(batch.calls for batch in journal.batches(scheduler.scope))
+            ):
+                from rejoinder.models.batches import through_batches  # it imports the HTTP library
+
+                scheduler = through_batches(scheduler, rows, self.connection.batching, work)
             reached, ends = Round.WHOLE, list[Reply]()
             with _winding_down(scheduler, bar):
                 for task in scheduler.run(rows):
@@ -116,7 +124,7 @@ class ModelStep(Screened):
                     if afresh and has_failed(task.result):
                         reached, ends = Round.WITH_FAILURES, ends + task.replies[-1:]
                     yield task.result
-            if afresh and scheduler.calling and not any(r.outcome == "failed" for r in ends):
+            if afresh and calling and not scheduler.capped and not any(r.outcome == "failed" for r in ends):
                 journal.mark_round(name, number, reached)
         yield from account.notes(scheduler.capped)
 

@@ -4,11 +4,13 @@ import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from rejoinder.errors import RejoinderError
 from rejoinder.text.api_keys import redacted
+
+BatchApiName = Literal["openai", "anthropic"]
 
 CONSTRAINTS = ("grammar", "structured_outputs")  # llama.cpp's and vLLM's
 # Unless told, llama.cpp applies its own setting, and vLLM the model's. Either would hide loops.
@@ -20,19 +22,29 @@ class Provider:
     key_variable: str = ""
     lacks: tuple[str, ...] = ()  # fields that it is known not to take
     extra: dict[str, Any] = field(default_factory=dict)
+    batch_api: BatchApiName | None = "openai"  # which any unknown server that has one is likely to copy
 
 
 PROVIDERS = {
     "api.openai.com": Provider("OPENAI_API_KEY", (*CONSTRAINTS, *NO_PENALTY, "top_k", "max_tokens")),
+    "api.anthropic.com": Provider(
+        "ANTHROPIC_API_KEY",
+        (*CONSTRAINTS, *NO_PENALTY, "top_k", "seed", "logprobs"),
+        batch_api="anthropic",
+    ),
     # While DeepSeek thinks, it ignores the temperature.
     "api.deepseek.com": Provider(
-        "DEEPSEEK_API_KEY", (*CONSTRAINTS, *NO_PENALTY, "top_k", "seed"), {"thinking": {"type": "disabled"}}
+        "DEEPSEEK_API_KEY",
+        (*CONSTRAINTS, *NO_PENALTY, "top_k", "seed"),
+        {"thinking": {"type": "disabled"}},
+        batch_api=None,
     ),
     # Left to itself, OpenRouter cuts the middle out of a prompt that is too long for a small model.
     "openrouter.ai": Provider(
         "OPENROUTER_API_KEY",
         (*CONSTRAINTS, "repeat_penalty"),
         {"plugins": [{"id": "context-compression", "enabled": False}]},
+        batch_api=None,
     ),
 }
 

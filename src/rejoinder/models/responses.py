@@ -15,7 +15,7 @@ from pydantic import (
     WrapValidator,
 )
 
-from rejoinder.models.model import Outcome, Reply, Request, Token, Usage, estimate_tokens
+from rejoinder.models.model import Outcome, Reply, Token, Usage, estimate_tokens
 from rejoinder.text.reasoning import strip_reasoning
 
 OVERFLOW = re.compile(
@@ -26,7 +26,9 @@ REFUSAL = re.compile(
 )
 FINISHES: dict[str, Outcome] = {
     **dict.fromkeys(["stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete"], "ok"),
-    **dict.fromkeys(["length", "max_tokens", "model_length", "token_limit"], "cut_off"),
+    **dict.fromkeys(
+        ["length", "max_tokens", "model_length", "token_limit", "model_context_window_exceeded"], "cut_off"
+    ),
     **dict.fromkeys(["content_filter", "content_filtered", "guardrail_intervened", "refusal"], "refused"),
 }
 PASSING_FINISHES = ("error", "aborted", "insufficient_system_resource")
@@ -85,8 +87,8 @@ class _Usage(BaseModel):
     completion_tokens: int | None = None
     total_tokens: int | None = None  # Gemini counts its thinking here alone
 
-    def of(self, request: Request, written: int) -> Usage:
-        prompt = self.prompt_tokens or request.most_usage.input_tokens
+    def of(self, most: Usage, written: int) -> Usage:
+        prompt = self.prompt_tokens or most.input_tokens
         reply = max(self.completion_tokens or written, (self.total_tokens or 0) - prompt)
         return Usage(prompt, reply, estimated=not self.prompt_tokens)
 
@@ -102,21 +104,22 @@ class _Completion(_Billing):
     error: Any = None
 
 
-def interpret(request: Request, status: int, body: str, wait: float | None) -> Reply | Fault:
-    """A fault is taken to be billed if it counts its tokens, or if it came after the server had begun."""
-    if isinstance(result := _interpret(request, status, body, wait), Reply) and result.usage.total:
+def interpret(most: Usage, status: int, body: str, wait: float | None) -> Reply | Fault:
+    """`most` is the request's estimate, for a server that counts no tokens.
+
+    A fault is taken to be billed if it counts its tokens, or if it came after the server had begun.
+    """
+    if isinstance(result := _interpret(most, status, body, wait), Reply) and result.usage.total:
         return result
     counted = None
     with suppress(ValueError):
         counted = _Billing.model_validate_json(body).usage
     if isinstance(result, Reply):
-        return replace(result, usage=counted.of(request, 0)) if counted else result
-    return replace(
-        result, billed=counted.of(request, 0) if counted else request.most_usage if status == 200 else Usage()
-    )
+        return replace(result, usage=counted.of(most, 0)) if counted else result
+    return replace(result, billed=counted.of(most, 0) if counted else most if status == 200 else Usage())
 
 
-def _interpret(request: Request, status: int, body: str, wait: float | None) -> Reply | Fault:
+def _interpret(most: Usage, status: int, body: str, wait: float | None) -> Reply | Fault:
     if status != 200:
         return _error(status, body, wait)
     try:
@@ -131,16 +134,16 @@ def _interpret(request: Request, status: int, body: str, wait: float | None) -> 
             "passing" if finish in PASSING_FINISHES else "odd",
             f'the reply ended with the reason "{choice.finish_reason}"',
         )
-    return _reply(request, completion)
+    return _reply(most, completion)
 
 
-def _reply(request: Request, completion: _Completion) -> Reply:
+def _reply(most: Usage, completion: _Completion) -> Reply:
     choice, counted = completion.choices[0], completion.usage or _Usage()
     content = choice.message.content or ""
     written = content if isinstance(content, str) else "".join(part.text for part in content)
     text = strip_reasoning(written).strip()
     outcome = "refused" if choice.message.refusal else FINISHES[str(choice.finish_reason).lower()]
-    usage = counted.of(request, estimate_tokens(written))
+    usage = counted.of(most, estimate_tokens(written))
     positions = (choice.logprobs and choice.logprobs.content) or []
     tokens = tuple(
         Token(place.token, {c.token: c.logprob for c in place.top_logprobs or [] if c.logprob is not None})
@@ -149,6 +152,12 @@ def _reply(request: Request, completion: _Completion) -> Reply:
     outcome = "empty" if outcome == "ok" and not text else outcome
     unsent = ("repetition_penalty",) if completion.system_fingerprint == OLLAMA else ()
     return Reply(text, outcome, completion.model or "", usage, tokens, choice.message.refusal or "", unsent)
+
+
+def fault_in(status: int, body: str, wait: float | None) -> Fault:
+    """For a request that asks for no reply, such as one about a batch."""
+    found = _error(status, body, wait)
+    return found if isinstance(found, Fault) else Fault("invalid", found.error)
 
 
 def _error(status: int, body: str, wait: float | None) -> Reply | Fault:
