@@ -1,13 +1,14 @@
 """Choose rows by the ratings that they carry."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import Field
 
 from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
+from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.pipeline.sources.stories.rating.agreement import rank_key
 from rejoinder.rows.notes import Finding
@@ -31,6 +32,14 @@ class Keep(Step):
     """Keep at most this many, the best. The expected rating breaks ties, and then the order."""
     like: Source | None = None
     """The rows that an earlier `keep` kept. Their least rating is the bar, as for validation rows."""
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        for rate in (step for step in earlier if step.values().get("learn") and not self.like):
+            if self.top or rate.values()["min_rating"] != (self.min_rating or USUAL_LEAST):
+                raise RejoinderError(
+                    "--learn checks only on which side of its own --min-rating a story falls. "
+                    "Give `rate` and `keep` the same --min-rating, and no --top."
+                )
 
     def run(self, rows: Rows, work: Work) -> Iterator[Row | Drop]:
         least = USUAL_LEAST if self.min_rating is None and not self.top else self.min_rating

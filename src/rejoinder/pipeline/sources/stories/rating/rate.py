@@ -1,25 +1,34 @@
 """Have a model rate each story."""
 
+import json
+import math
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError, choices
-from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.jsonl import Rows, id_in
 from rejoinder.formats.prose import read_text
-from rejoinder.models.jobs import Job
-from rejoinder.models.model import Reply, Request, Sampling
+from rejoinder.measures.sense.sensing import Sensing
+from rejoinder.models.jobs import UNFINISHED, Job
+from rejoinder.models.model import Request, Sampling
 from rejoinder.models.model_step import ModelStep
 from rejoinder.pipeline.sources.stories.rating import rubric
 from rejoinder.pipeline.sources.stories.rating.agreement import agreement, number, rank_key
+from rejoinder.pipeline.sources.stories.rating.features import features
+from rejoinder.pipeline.sources.stories.rating.keep import USUAL_LEAST
+from rejoinder.pipeline.sources.stories.rating.learning import FEWEST_ROWS, Course, Places
 from rejoinder.pipeline.sources.stories.rating.scores import Scale, expected_score, read_score
-from rejoinder.rows.notes import Finding, Known, Note, Table
+from rejoinder.pipeline.sources.stories.rating.student import Floats
+from rejoinder.rows.notes import Finding, Known, Note, Preview, Table
 from rejoinder.rows.records import Drop, Json, Row, text_of, with_tags, without
 from rejoinder.text.passage import count_words
 
@@ -32,12 +41,13 @@ SHOWN = 200  # characters of an unreadable reply that go into the ledger and the
 class Rate(ModelStep):
     """Have a model rate each story's writing, from 1 to 5 or by your own rubric.
 
-    It adds `rating`, `rated_by` and, where the server gives logprobs, `expected_rating`. A row that
-    gets no score is dropped with its outcome as the reason. To choose by rating, use `keep`.
+    It adds `rating`, `rated_by`, `rating_from` and, where the server gives logprobs, `expected_rating`.
+    A row that gets no score is dropped with its outcome as the reason. To choose by rating, use `keep`.
     """
 
-    adds = ("rating", "rated_by", "expected_rating")
+    adds = ("rating", "rated_by", "expected_rating", "rating_from")
 
+    sensing: Sensing
     rubric: Path | None = None
     """A text file that says what to judge and what each score means."""
     scale: str = "1-5"
@@ -50,6 +60,12 @@ class Rate(ModelStep):
     """Times to ask for a story's score, if the answer is unreadable, off the scale or cut off."""
     against: str | None = None
     """A column of people's ratings. Reports how well the judge agrees, beside length alone."""
+    learn: bool = False
+    """Learn the judge from a sample, and ask it only about the stories that are hard to call."""
+    min_rating: float = USUAL_LEAST
+    """With --learn: the least rating that you will keep."""
+    agreement: float = Field(0.95, ge=0.5, lt=1)
+    """With --learn: the least share of keep-or-drop decisions that must be the judge's own."""
 
     @field_validator("scale")
     @classmethod
@@ -61,6 +77,9 @@ class Rate(ModelStep):
     def _scale_fits_rubric(self) -> Self:
         if not self.rubric and Scale.parse(self.scale) != rubric.DEFAULT_SCALE:
             raise ValueError("The built-in rubric is for the scale 1-5. Give your own with --rubric")
+        scale = Scale.parse(self.scale)
+        if self.learn and not scale.lowest < self.min_rating <= scale.highest:
+            raise ValueError(f"--learn needs a --min-rating that divides the scale from {scale}")
         return self
 
     @cached_property
@@ -75,7 +94,9 @@ class Rate(ModelStep):
     def run(self, rows: Rows, work: Work) -> Iterator[Row | Drop | Note]:
         self._check_column(rows)
         scores, unscored = Counter[int](), 0
-        for item in self.ask(self._rate, rows, work):
+        for item in self._learnt(rows, work) if self.learn else self.ask(self._rate, rows, work):
+            if isinstance(item, Preview):
+                item = Preview(item.text + self._on_learning(rows.count))
             if isinstance(item, dict):
                 scores[item["rating"]] += 1
             unscored += isinstance(item, Drop) and item.reason in NO_SCORE
@@ -91,6 +112,59 @@ class Rate(ModelStep):
                 incomplete=unscored > scores.total(),
             )
 
+    def _learnt(self, rows: Rows, work: Work) -> Iterator[Row | Drop | Note]:
+        """The rounds leave the judge's ratings in the journal, where the last pass finds them."""
+        if rows.count < FEWEST_ROWS or self.spending.dry_run:
+            yield from self.ask(self._rate, rows, work)
+            if rows.count < FEWEST_ROWS and not self.spending.dry_run:
+                yield Finding(
+                    f"--learn saves nothing on fewer than {FEWEST_ROWS} stories, so all were rated.",
+                    "Leave it out for so few.",
+                )
+            return
+        budget = self.spending.budget(self.connection)
+
+        def judge(places: Places) -> Floats | None:
+            ratings, reasons = [], set()
+            for item in self.ask(self._rate, _Chosen(rows, set(places.tolist())), work, budget=budget):
+                if isinstance(item, dict):
+                    ratings.append(rank_key(item))
+                elif isinstance(item, Drop):
+                    ratings.append((np.nan, np.nan))
+                    reasons.add(item.reason)
+            return None if UNFINISHED in reasons else np.array(ratings, float)
+
+        # By their text, so that a rerun, or a dump with more stories, draws the same ones first.
+        lots = [zlib.crc32(text_of(row).encode()) for row in rows]
+        described = np.vstack(list(work.measure(partial(features, sensing=self.sensing), rows)))
+        course = Course(described, np.argsort(lots, kind="stable"), self.min_rating, self.agreement)
+        course.take(judge)
+        ids = (id_in(line) for line in rows.lines())
+        predicted = {name: course.predicted[n] for n, name in enumerate(ids) if n in course.predicted}
+
+        def rate(row: Row) -> Job[Row | Drop]:
+            if row["id"] in predicted and text_of(row).strip():
+                return self._predicted(row, *predicted[row["id"]])
+            return (yield from self._rate(row))
+
+        yield from self.ask(rate, rows, work, budget=budget)
+        yield from course.notes()
+
+    def _predicted(self, row: Row, rating: float, is_kept: bool) -> Row:
+        scale, least = Scale.parse(self.scale), math.ceil(self.min_rating)
+        lowest, highest = (least, scale.highest) if is_kept else (scale.lowest, least - 1)
+        score, expected = (
+            min(max(round(rating), lowest), highest),
+            min(max(rating, scale.lowest), scale.highest),
+        )
+        return _rated(row, score, round(expected, 2), self.connection.name, "predicted")
+
+    def _on_learning(self, count: int) -> str:
+        if count < FEWEST_ROWS:
+            return f"\n\n--learn saves nothing on fewer than {FEWEST_ROWS} stories." * self.learn
+        saving = "the judge sees only the stories that are hard to call: often a third, if it can be learnt."
+        return f"\n\nThat is for every story. With --learn, {saving}"
+
     def _rate(self, row: Row) -> Job[Row | Drop]:
         if not (story := text_of(row)).strip():
             return Drop(row["id"], "no_text")
@@ -103,9 +177,8 @@ class Rate(ModelStep):
             reply = yield Request(messages, sampling, attempt, logprobs=True, choices=allowed)
             if reply.outcome == "ok":
                 if (score := read_score(reply.text, scale)) is not None:
-                    return _rated(
-                        row, replace(reply, model=reply.model or self.connection.name), score, scale
-                    )
+                    judge = reply.model or self.connection.name
+                    return _rated(row, score, expected_score(reply, score, scale), judge, "asked")
                 messages = [
                     *messages,
                     {"role": "assistant", "content": reply.text[:SHOWN]},
@@ -136,13 +209,24 @@ class Rate(ModelStep):
         yield from agreement(people, judge, lengths)
 
 
-def _rated(row: Row, reply: Reply, score: int, scale: Scale) -> Row:
+@dataclass(frozen=True)
+class _Chosen:
+    """The rows at some places, which can be read again without being held."""
+
+    rows: Rows
+    places: set[int]
+
+    def __iter__(self) -> Iterator[Row]:
+        return (json.loads(line) for place, line in enumerate(self.rows.lines()) if place in self.places)
+
+
+def _rated(row: Row, score: int, expected: float | None, judge: str, origin: str) -> Row:
     """A `rating` that the row came with, such as its readers', is kept as `original_rating`."""
-    tags: Json = {"rating": score, "rated_by": reply.model}
-    if (expected := expected_score(reply, score, scale)) is not None:
+    tags: Json = {"rating": score, "rated_by": judge, "rating_from": origin}
+    if expected is not None:
         tags["expected_rating"] = expected
     if "rated_by" in row and "rating" in row and isinstance(row["rating"], int):  # by an earlier judge
-        return with_tags(without(row, "rating", "rated_by", "expected_rating"), **tags)
+        return with_tags(without(row, *Rate.adds), **tags)
     return with_tags(
         row, **tags, **({"original_rating": row["rating"]} if row.get("rating") == score else {})
     )
