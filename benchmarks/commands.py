@@ -47,7 +47,9 @@ COMMANDS = [
 
 def write_inputs(data: Path, folder: Path, size: str) -> None:
     few, text = 3 if size == "three" else None, prose(data)
-    lines = [line for file in sorted(data.glob("chats/*.gz")) for line in gzip.open(file)]
+    lines = b"".join(
+        gzip.decompress(file.read_bytes()) for file in sorted(data.glob("chats/*.gz"))
+    ).splitlines()
     (folder / "books").mkdir()
     with (folder / "chats.jsonl").open("w") as chats, (folder / "stories.jsonl").open("w") as stories:
         for copy in range(COPIES[size]):

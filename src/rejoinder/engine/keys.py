@@ -74,7 +74,7 @@ def step_digest(step: type) -> str:
     imported = {name for text in texts for name in _imports(text)}
     names = sys.modules["rejoinder"].MODULES  # which `from rejoinder import ...` finds late
     public = {f"rejoinder.{module}" for name, module in names.items() if name in "".join(texts)}
-    used = imported | (public - {"rejoinder.workflows.running", "rejoinder.workflows.sweep"})
+    used = imported | {module for module in public if not module.startswith("rejoinder.workflows.")}
     return digest(texts, code_digest(*sorted({*bases, *used})))
 
 
