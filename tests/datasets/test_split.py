@@ -123,6 +123,30 @@ def test_a_single_source_is_split_by_stretches(writer):
     assert "stretches" in result.findings[0].problem
 
 
+def test_two_books_give_stretches_of_the_smaller_and_never_all_of_it(writer):
+    _, val, result = split(book(writer, "long.txt", 240) + book(writer, "short.txt", 160))
+    assert len(val) == 20 and sources(val) == {"short.txt"}
+    assert "stretches of one" in result.findings[0].problem
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_few_books_are_split_by_chapter(writer, seed):
+    rows = book(writer, "long.txt", 120) + book(writer, "short.txt", 80)
+    train, val, result = split([row | {"chapter": n // 4} for n, row in enumerate(rows)], seed=seed)
+    assert len(val) == 12 and not {row["chapter"] for row in train} & {row["chapter"] for row in val}
+    assert result.facts["validation_by"] == "chapter" and not result.findings
+
+
+def test_chapters_matter_only_where_whole_books_will_not_do(writer):
+    train, val, _ = split([row | {"chapter": n} for n, row in enumerate(library(writer, 20))])
+    assert len(val) == 10 and not sources(train) & sources(val)
+
+
+def test_chapters_that_are_too_long_give_way_to_stretches(writer):
+    rows = [row | {"chapter": n // 100} for n, row in enumerate(book(writer, "only.txt", 200))]
+    assert len(split(rows)[1]) == 10
+
+
 def test_one_row_is_trained_on(writer):
     train, val, result = split(book(writer, "only.txt", 1))
     assert (len(train), val) == (1, []) and "holds 0 of 1" in result.findings[0].problem

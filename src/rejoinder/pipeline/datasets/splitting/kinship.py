@@ -58,6 +58,7 @@ class Survey:
 
     names: Hashes  # for each row, the value that it is split by
     originals: Hashes  # for each row, the story or conversation that it came from
+    chapters: Hashes  # for each row, its `chapter` within that value, or 0 if it has none
     titles: Hashes  # for each row, its name as the title of a work
     volumes: Holdings  # the works that rows call themselves volumes of
     long_turns: Holdings
@@ -65,12 +66,13 @@ class Survey:
 
     @classmethod
     def of(cls, rows: Iterable[Row], by: str, one_in: int) -> "Survey":
-        names, originals, titles, volumes, long_turns, grams = [], [], [], [], [], []
+        names, originals, chapters, titles, volumes, long_turns, grams = [], [], [], [], [], [], []
         for row in rows:
             name = name_of(row, by)
             title = name if by == "source" else str(row.get("title") or "")
             names.append(name)
             originals.append(lineage(row)[-1])
+            chapters.append(name_hash(f"{name} {row.get('chapter')}") if "chapter" in row else 0)
             titles.append(plain_name(title))
             volumes.append(_hashes([work] if (work := work_of(title)) else []))
             long_turns.append(_hashes(_long_turns(row)))
@@ -79,6 +81,7 @@ class Survey:
         return cls(
             _hashes(names),
             _hashes(originals),
+            np.array(chapters, np.uint64),
             _hashes(titles),
             Holdings.of(volumes),
             Holdings.of(long_turns),
@@ -91,6 +94,7 @@ class Survey:
         return cls(
             np.concatenate([part.names for part in parts]),
             np.concatenate([part.originals for part in parts]),
+            np.concatenate([part.chapters for part in parts]),
             np.concatenate([part.titles for part in parts]),
             Holdings.join([part.volumes for part in parts], starts),
             Holdings.join([part.long_turns for part in parts], starts),

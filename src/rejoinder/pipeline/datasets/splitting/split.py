@@ -25,6 +25,7 @@ Mask = NDArray[np.bool_]
 
 TRAIN, VAL, LEAK = range(3)
 STRETCHES = 40
+SLACK, CLOSE = 2, 1.4  # the factor by which the share may be missed: as a rule, and where chapters are known
 FEW_ROWS = 100  # with fewer, nobody expects the share to be met
 SOURCES_SHOWN = 20
 
@@ -33,7 +34,8 @@ class Split(Step):
     """Set validation rows aside by source, with no book or long turn on both sides.
 
     Editions and volumes of one book stay together, and so do rows made from one story or
-    conversation. A single source is split by whole stretches.
+    conversation. Where sources are too few to make up the share, whole chapters are set aside if the
+    rows have a `chapter`, and otherwise whole stretches of one source.
     """
 
     outputs = ("train", "val")
@@ -69,19 +71,10 @@ class Split(Step):
         ends = np.cumsum([shard.rows for shard in rows.shards])
         yield from work.record(_dealt, rows, (part.tobytes() for part in np.split(sides, ends[:-1])))
 
-    def _divide(self, survey: Survey) -> Generator[Finding, None, tuple[Mask, Mask]]:
+    def _divide(self, survey: Survey) -> Generator[Note, None, tuple[Mask, Mask]]:
         """Which rows are for validation, and which of those must go for sharing a long turn with training."""
-        count, names = len(survey.names), survey.names
-        kin = _books(survey)
-        if self.share and not kin.families().any() and (survey.originals != survey.originals[0]).any():
-            or_else = "" if self.by == "id" else ", or split chats and stories --by id"
-            yield Finding(
-                "All the rows come from one source or work, so validation takes whole stretches of it.",
-                f"Validation loss may flatter the model. Add sources{or_else}.",
-            )
-            names = _stretches(survey.originals)
-            kin = Kin(_numbered(names))
-            kin.join_editions(survey.grams)
+        count = len(survey.names)
+        kin, names, slack = yield from self._units(survey)
         long_turns = _without_stock_turns(survey.long_turns, count)
         if len(long_turns.rows) < len(survey.long_turns.rows):
             yield Finding(
@@ -89,7 +82,7 @@ class Split(Step):
                 "Leave that turn out when you read validation loss.",
             )
         kin.join_holders(long_turns, most_rows=count / 2)
-        val = self._choose(kin.families(), names)
+        val = self._choose(kin.families(), names, slack)
         trained = long_turns.hashes[~val[long_turns.rows]]
         leaks = np.zeros(count, bool)
         leaks[long_turns.rows[np.isin(long_turns.hashes, trained)]] = True
@@ -104,7 +97,36 @@ class Split(Step):
             )
         return val, leaks
 
-    def _choose(self, families: Numbers, names: Hashes) -> Mask:
+    def _units(self, survey: Survey) -> Generator[Note, None, tuple[Kin, Hashes, float]]:
+        """The largest parts of which the share can be made, their names, and how far it may be overshot."""
+        books, count = _books(survey), len(survey.names)
+        families, has_chapters = books.families(), self.by == "source" and bool(survey.chapters.all())
+        is_few = self.by == "source" and (has_chapters or count >= FEW_ROWS)
+        can_stay = not is_few or self._meets(families, survey.names, CLOSE if has_chapters else SLACK)
+        if not self.share or (survey.originals == survey.originals[0]).all() or (families.any() and can_stay):
+            return books, survey.names, CLOSE if has_chapters else SLACK
+        if has_chapters:
+            chapters = _parts(survey, survey.chapters)
+            if self._meets(chapters.families(), survey.chapters, CLOSE):
+                yield Fact("validation_by", "chapter")
+                return chapters, survey.chapters, CLOSE
+        sizes = np.bincount(families)
+        parted = families == np.where(sizes > self.share * count, sizes, count + 1).argmin()
+        names = survey.names[np.unique(families, return_index=True)[1]][_numbered(families)]
+        names[parted] = _stretches(survey.originals[parted])
+        or_else = "" if self.by == "id" else ", or split chats and stories --by id"
+        yield Finding(
+            "All the rows come from one source or work, so validation takes whole stretches of it."
+            if parted.all()
+            else "No whole sources come near the share asked for, so validation takes stretches of one.",
+            f"Validation loss may flatter the model. Add sources{or_else}.",
+        )
+        return _parts(survey, names), names, SLACK
+
+    def _meets(self, families: Numbers, names: Hashes, slack: float) -> bool:
+        return bool(self.share / slack <= self._choose(families, names, slack).mean() <= self.share * slack)
+
+    def _choose(self, families: Numbers, names: Hashes, slack: float) -> Mask:
         """Take families in an order that their own names fix, so that a newcomer displaces few or none."""
         sizes, target = np.bincount(families), self.share * len(families)
         ranks = np.full(len(sizes), 2**64 - 1, np.uint64)
@@ -115,7 +137,7 @@ class Split(Step):
         for family in order:
             if taken >= target:
                 break
-            if taken + sizes[family] <= 2 * target:
+            if taken + sizes[family] <= slack * target:
                 chosen.append(family)
                 taken += sizes[family]
         if target and not chosen and len(order) > 1:
@@ -147,15 +169,20 @@ def _dealt(piece: Rows, sides: bytes) -> Iterator[Item]:
         )
 
 
-def _numbered(names: Hashes) -> Numbers:
+def _numbered(names: Hashes | Numbers) -> Numbers:
     return np.unique(names, return_inverse=True)[1]
 
 
 def _books(survey: Survey) -> Kin:
-    kin = Kin(_numbered(survey.names))
-    kin.join_holders(Holdings(survey.originals, np.arange(len(survey.names))))
-    kin.join_editions(survey.grams)
+    kin = _parts(survey, survey.names)
     kin.join_volumes(survey)
+    return kin
+
+
+def _parts(survey: Survey, names: Hashes) -> Kin:
+    kin = Kin(_numbered(names))
+    kin.join_holders(Holdings(survey.originals, np.arange(len(names))))
+    kin.join_editions(survey.grams)
     return kin
 
 
