@@ -1,0 +1,1 @@
+"""One character out of books: their scenes as role-play, and their card."""

@@ -1,0 +1,40 @@
+"""Where a speech calls someone by name."""
+
+import re
+from collections.abc import Container, Iterator
+
+from rejoinder.pipeline.datasets.character.identity import Words, name_words, untitled
+from rejoinder.pipeline.sources.books.speakers.vocabulary import (
+    ABBREVIATIONS,
+    NOT_NAMES,
+    PERSON_NOUNS,
+    TITLES,
+    any_of,
+)
+from rejoinder.text.sentences import unless_after
+
+_WORD = rf"(?:(?:{'|'.join(sorted(ABBREVIATIONS))})\.|[A-ZÀ-Þ][^\W\d_]+(?:[-'’][A-Z]\w+|-[a-z]+)*)"
+_OPENER = r"(?i:oh?|ah|no|yes|now|well|why|but|and|come|good[- ](?:bye|night|morning|evening|day))"
+CALL = re.compile(
+    rf"(?:^|(?<=[,;:!?—*\n])|(?<=--)|(?<=\.){unless_after(*sorted(ABBREVIATIONS))})\s*(?:{_OPENER} )?"
+    r"(?P<fond>(?i:(?:my|dear|dearest|good|poor|old|little|own|sweet|darling|friend) )*)"
+    rf"(?P<name>{_WORD}(?: (?:de |du |van |von )?{_WORD}){{0,3}})(?: dear)?(?=[,.!?;:—]|--|$)"
+)
+INTRODUCING = re.compile(
+    rf"\b(?:[Mm]y|[Hh]is|[Hh]er|[Oo]ur|[Yy]our|[Tt]he|an?) (?!dear)(?:\w+ ){{0,4}}(?:associate|colleague"
+    rf"|{any_of(PERSON_NOUNS)}),$"
+)
+
+
+def is_apposition(call: re.Match[str]) -> bool:
+    """As in "this is my friend, Dr. Hale", which is said to someone else."""
+    return bool(INTRODUCING.search(call.string, max(call.start() - 80, 0), call.start()))
+
+
+def calls(speech: str, known: Container[Words]) -> Iterator[re.Match[str]]:
+    """A name that stands apart in its sentence, and is `known` or comes with a title or an endearment."""
+    for found in CALL.finditer(speech):
+        name = found["name"]
+        is_titled = name.split()[0].rstrip(".") in TITLES and untitled(name)
+        if name.split()[0] not in NOT_NAMES and (name_words(name) in known or is_titled or found["fond"]):
+            yield found

@@ -1,0 +1,117 @@
+"""Cut a book's talk into the scenes of one character."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+
+from pydantic import Field
+
+from rejoinder.engine.settings import Settings
+from rejoinder.pipeline.datasets.character.gestures import in_third_person, with_own_actions
+from rejoinder.pipeline.datasets.character.surroundings import lead_in
+from rejoinder.pipeline.datasets.character.telling import Telling
+from rejoinder.pipeline.sources.books.book import DAMAGED
+from rejoinder.pipeline.sources.books.conversations import Turn, turns_of
+from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech
+
+MAX_GAP = 600  # characters of narration within a scene
+SURE = 0.9  # of two speakers, for their speeches to be one talk though the link between them is in doubt
+OTHERS_LEAST = 0.3  # below this, what seems another's speech may well be the character's
+HEARD = 2000  # characters of the others' talk that come before one reply
+LONE_WORDS = 20  # in a speech that is worth a scene though nobody else speaks
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """What the others say, which at the opening of a scene may be nothing, and the character's reply."""
+
+    heard: list[Turn]
+    reply: Turn
+
+    @property
+    def start(self) -> int:
+        return [*self.heard, self.reply][0].speech.start
+
+    @property
+    def size(self) -> int:
+        return min(sum(len(turn.content) for turn in self.heard), HEARD) + len(self.reply.content)
+
+
+@dataclass(frozen=True)
+class Unused:
+    turn: Turn
+    reason: str
+
+
+class Staging(Settings):
+    """Scenes"""
+
+    actions: bool = False
+    """Add what each speaker does, from the narration, as *actions* in the third person."""
+    min_confidence: float = Field(0.7, ge=0, le=1)
+    """Leave out a speech that is less surely the character's than this."""
+    scene_chars: int = Field(6000, ge=200)
+    """A longer talk goes on in a new row. A longer speech is left out."""
+
+    def scenes(
+        self, telling: Telling, speeches: list[Speech], who: Person
+    ) -> Iterator[list[Exchange] | Unused]:
+        """Each of the character's turns is in one scene, or else unused."""
+        if self.actions:
+            speeches = [with_own_actions(telling, speech) for speech in speeches]
+        for talk in turns_of(telling.book, _linked(telling, speeches), MAX_GAP):
+            turns = [in_third_person(telling, turn) for turn in talk] if self.actions else talk
+            for fault, run in groupby(turns, lambda turn: self._fault(telling, turn, who)):
+                if fault:
+                    yield from (Unused(turn, fault) for turn in run if turn.speech.speaker is who)
+                else:
+                    yield from self._divided(telling, list(_exchanges(list(run), who)))
+
+    def _fault(self, telling: Telling, turn: Turn, who: Person) -> str | None:
+        speech = turn.speech
+        if telling.book.damage(turn.content) > DAMAGED:
+            return "damaged"
+        if speech.speaker is not who:
+            is_doubtful = speech.speaker.name and speech.confidence < min(OTHERS_LEAST, self.min_confidence)
+            return "low_confidence" if is_doubtful else None
+        if len(turn.content) > self.scene_chars:
+            return "too_long"
+        return "low_confidence" if speech.confidence < self.min_confidence else None
+
+    def _divided(self, telling: Telling, exchanges: list[Exchange]) -> Iterator[list[Exchange] | Unused]:
+        if exchanges and not exchanges[0].heard:
+            opening = exchanges[0]
+            if not exchanges[1:] and len(opening.reply.content.split()) < LONE_WORDS:
+                yield Unused(exchanges.pop(0).reply, "unanswered")
+            elif telling.speech_before(opening.start) and not lead_in(telling, opening.start):
+                yield Unused(exchanges.pop(0).reply, "answers_a_gap")
+        left = sum(exchange.size for exchange in exchanges)
+        scene, size = list[Exchange](), 0
+        even = left / (left // self.scene_chars + 1)  # so that the last row is no scrap
+        for exchange in exchanges:
+            if scene and (size >= even or size + exchange.size > self.scene_chars):
+                yield scene
+                scene, size = [], 0
+            scene.append(exchange)
+            size += exchange.size
+        yield from [scene] * bool(scene)
+
+
+def _linked(telling: Telling, speeches: list[Speech]) -> list[Speech]:
+    """A scene needs only to know who speaks, and so lasts through a change of partner."""
+    linked = speeches[:1]
+    for last, speech in pairwise(speeches):
+        is_sure = min(last.confidence, speech.confidence) >= SURE and speech.follows > 0
+        is_new = telling.section_start(speech.start) > last.start and telling.book.form != "play"
+        linked.append(replace(speech, follows=0 if is_new else 1 if is_sure else speech.follows))
+    return linked
+
+
+def _exchanges(turns: list[Turn], who: Person) -> Iterator[Exchange]:
+    heard: list[Turn] = []
+    for turn in turns:
+        if turn.speech.speaker is who:
+            yield Exchange(heard, turn)
+            heard = []
+        else:
+            heard.append(turn)

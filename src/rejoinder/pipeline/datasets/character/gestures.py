@@ -1,0 +1,47 @@
+"""Keep, of the narration beside a speech, what its speaker does."""
+
+import re
+from dataclasses import replace
+
+from rejoinder.pipeline.datasets.character.identity import names_of_their_own
+from rejoinder.pipeline.datasets.character.telling import Telling
+from rejoinder.pipeline.sources.books.book import Part
+from rejoinder.pipeline.sources.books.conversations import Turn
+from rejoinder.pipeline.sources.books.speakers.speech import Speech
+
+ACTION = re.compile(r"\*([^*]+)\*")
+OPENING = r"(?:(?:Then|And|But|Here|Suddenly|Presently|At last|With that|As \w+ spoke),? )?"
+PRONOUNS = {"M": ["He", "His"], "F": ["She", "Her"]}
+NO_ACTION = re.compile(
+    r"[\"“”‘]|\b(?:said|says|asked|answered|replied|continued|added|remarked|had|would|might)\b|[:—-]$"
+)
+LONGEST = 200  # characters; more is the story going on, and no gesture
+
+
+def with_own_actions(telling: Telling, speech: Speech) -> Speech:
+    """Another person's doings, the weather and the narrator's asides are left out."""
+    if telling.book.form == "play":
+        return speech
+    parts = (part for part in speech.parts if part.kind == "speech" or _is_theirs(telling, speech, part))
+    return replace(speech, parts=tuple(parts))
+
+
+def in_third_person(telling: Telling, turn: Turn) -> Turn:
+    def retell(action: re.Match[str]) -> str:
+        actor = turn.speech.speaker if action[1][0].islower() else None
+        text = telling.retold(action[1], turn.speech.start, actor) or action[1]
+        return f"*{text.removesuffix('.') if actor and '. ' not in text else text}*"
+
+    return replace(turn, content=ACTION.sub(retell, turn.content))
+
+
+def _is_theirs(telling: Telling, speech: Speech, part: Part) -> bool:
+    text, speaker = telling.book.clean(part.start, part.end).strip(" ,;"), speech.speaker
+    if not 0 < len(text) <= LONGEST or NO_ACTION.search(text) or not telling.retold(text, part.start):
+        return False
+    if telling.narrator(part.start) is speaker:
+        subjects = ["I", "My"]
+    else:
+        subjects = names_of_their_own(speaker) + PRONOUNS.get(speaker.gender or "", ["He", "She"])
+    is_gesture = re.match(r"(?:\w+ly )?[a-z]+ing\b|with ", text)
+    return bool(is_gesture or re.match(rf"(?i){OPENING}(?:{'|'.join(map(re.escape, subjects))})\b", text))

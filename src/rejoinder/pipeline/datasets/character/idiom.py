@@ -1,0 +1,72 @@
+"""How a character talks, counted from their speeches."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from rejoinder.pipeline.datasets.character.gestures import ACTION
+from rejoinder.pipeline.datasets.tagging.english import common_words
+from rejoinder.rows.records import Row, turns
+from rejoinder.text.words import words
+
+CLAUSE = re.compile(r"[^\W\d_][\w'’ -]*")
+FEWEST_USES, FEWEST_CHAPTERS = 4, 3  # so that a phrase is a habit, and not one scene's subject
+PLAIN, RARE = 60, 1000  # ranks among English words
+LEAST_LEAD = 2.5  # how many times as often as the others they must use it
+_LOOSE_ENDS = """a an the of to in and or but that is was be been it have has had for with as at on by my
+    your his her our i you we he she they not would will shall should could which this are am were very so
+    if"""
+LOOSE_ENDS = frozenset(_LOOSE_ENDS.split())
+_EXCLAIMED = """pray precisely exactly excellent capital splendid nonsense rubbish rot hum ha alas nay bah
+    pooh tut hullo hallo indeed certainly rather lor lord heavens goodness eh"""
+EXCLAIMED = frozenset(_EXCLAIMED.split())
+
+
+def pet_phrases(scenes: Iterable[Row], most: int) -> list[str]:
+    """Phrases of up to four words that they use far more than those whom they talk with."""
+    uses = {"user": Counter[str](), "assistant": Counter[str]()}
+    chapters = defaultdict[str, set[object]](set)
+    for row in scenes:
+        for message in turns(row):
+            phrases = set(_phrases(ACTION.sub(".", message["content"])))
+            uses[message["role"]].update(phrases)
+            for phrase in phrases if message["role"] == "assistant" else ():
+                chapters[phrase].add(row.get("chapter", row["id"]))
+    own, theirs = uses["assistant"], uses["user"]
+    scale = (own.total() + 1) / (theirs.total() + 1)
+    leads = {
+        phrase: count / (scale * (theirs[phrase] + 1))
+        for phrase, count in own.items()
+        if count >= FEWEST_USES and len(chapters[phrase]) >= FEWEST_CHAPTERS
+    }
+    chosen: list[str] = []
+    for phrase in sorted(
+        leads, key=lambda one: (-math.log(leads[one]) * own[one] ** 0.3 * _colour(one), one)
+    ):
+        telling = set(phrase.lower().split()) - LOOSE_ENDS
+        if leads[phrase] >= LEAST_LEAD and not any(telling & set(one.lower().split()) for one in chosen):
+            chosen.append(phrase)
+    return chosen[:most]
+
+
+def _colour(phrase: str) -> float:
+    """A phrase of the commonest words could be anyone's."""
+    ranks = common_words()
+    rarest = max(ranks.get(word, len(ranks)) for word in words(phrase))
+    return math.log(min(rarest, RARE) / PLAIN + 1) * math.sqrt(len(phrase.split()))
+
+
+def _phrases(speech: str) -> Iterator[str]:
+    """Each opens a clause, holds no name, and ends on a word that can end one."""
+    for clause in CLAUSE.findall(speech.replace("--", "—")):
+        first, *rest = clause.split()[:4]
+        said = [first if first.startswith("I") and not first[1:2].isalpha() else first.lower()]
+        if said[0] in EXCLAIMED and (not rest or said[0] == "pray"):
+            yield said[0]
+        for word in rest:
+            if word != "I" and not word.islower():
+                break
+            said.append(word)
+            if word.lower() not in LOOSE_ENDS:
+                yield " ".join(said)

@@ -1,0 +1,126 @@
+"""Choose, from a character's scenes, the speeches that greet a stranger and the talk that shows them best."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from rejoinder.formats.cards import inert
+from rejoinder.pipeline.datasets.character.address import calls, is_apposition
+from rejoinder.pipeline.datasets.character.gestures import ACTION
+from rejoinder.pipeline.datasets.character.identity import name_words, untitled
+from rejoinder.rows.records import Message, Row, turns
+
+USER = "{{user}}"
+WELCOME = re.compile(
+    r"(?i)\b(?:good[- ](?:morning|evening|afternoon|day)|how (?:do you do|are you)|come in\b(?! \w)"
+    r"|pray sit|welcome"
+    r"|take (?:a|this|that) (?:seat|chair)|(?:glad|happy|delighted) to (?:see|meet)|my name is|tell me"
+    r"|let me hear)\b"
+)
+REPLYING = re.compile(
+    r"(?i)(?:\w+[,!] )?(?:yes|no|not|and|but|then|so|that|it|this|nor|because|exactly|precisely|quite|indeed"
+    r"|very|just|certainly|thank|on the contrary|perhaps|of course|well|only|nothing|never)\b"
+)
+LEANING = re.compile(r"(?i)\b(?:he|him|his|she|her|they|them|their|good[- ]?(?:bye?|night)|farewell)\b")
+POINTING = re.compile(r"(?i)\b(?:it|that|this|these|those|so|such|the|again|too)\b")
+NAME = re.compile(r"(?<=[\w,;] )(?!I\b)[A-Z]\w+|\b(?:Mr|Mrs|Miss)\b")
+BROKEN = re.compile(r"(?:--|—|[\w,;:])$|^\W*[a-z]")
+
+
+class Piece(NamedTuple):
+    worth: float
+    row: Row
+    text: str
+
+
+def greetings(scenes: Iterable[Row], most: int) -> list[Piece]:
+    """Speeches that are made to "you" and need nothing before them."""
+    pieces = []
+    for row in scenes:
+        for index, (said, reply) in enumerate(_exchanges(row)):
+            text = spoken = " ".join(
+                ACTION.sub("", _to_user(row, reply)).strip().partition("\n\n")[0].split()
+            )
+            worth = 2.0 * min(len(WELCOME.findall(spoken)), 2) + bool(re.search(r"\byou\b", spoken))
+            worth += (index == 0 and "name" not in said) + spoken.endswith("?") / 2
+            worth -= bool(REPLYING.match(spoken) or "?" in said["content"][-3:])
+            worth -= bool(REPLYING.match(spoken)) + len(POINTING.findall(spoken[:90])) / 2
+            worth -= _flaws(reply, text, 30, 90)
+            if ACTION.fullmatch(scene := said["content"]) and _is_about(scene, reply.get("name", "")):
+                worth, text = worth + 1, f"{inert(scene)}\n\n{text}"
+            pieces.append(Piece(worth, row, text))
+    return _spread(pieces, most)
+
+
+def examples(scenes: Iterable[Row], phrases: Sequence[str], most: int) -> list[Piece]:
+    """Up to two exchanges on end, in which the character answers well and sounds like themselves."""
+    pieces = []
+    for row in scenes:
+        exchanges = [pair for pair in _exchanges(row) if "name" in pair[0]]
+        for start in range(len(exchanges)):
+            worth, lines = 0.0, list[str]()
+            for said, reply in exchanges[start : start + 2]:
+                heard, text = inert(said["content"]), _to_user(row, reply)
+                worth += 1 + 2 * reply.get("sense", 0.5) + any(one.lower() in text.lower() for one in phrases)
+                worth -= _flaws(reply, text, 20, 80) + _flaws(said, heard, 4, 45) / 2
+                lines += f"{USER}: {heard}", f"{{{{char}}}}: {text}"
+            worth -= bool(REPLYING.match(exchanges[start][0]["content"])) + 3 * _is_crowd(row)
+            pieces.append(Piece(worth, row, "\n".join(["<START>", *lines])))
+    return _spread(pieces, most)
+
+
+def _exchanges(row: Row) -> Iterator[tuple[Message, Message]]:
+    messages = turns(row)
+    pairs = pairwise(messages)
+    return ((said, reply) for said, reply in pairs if (said["role"], reply["role"]) == ("user", "assistant"))
+
+
+def _partners(row: Row) -> set[str]:
+    return {one["name"] for one in turns(row) if one["role"] == "user" and "name" in one}
+
+
+def _is_about(narration: str, name: str) -> bool:
+    """Whether it opens with the character's name, and brings in nobody else."""
+    first, *rest = re.findall(r"^\*(\w+)", narration) + NAME.findall(narration) or [""]
+    return {first.casefold(), *map(str.casefold, rest)} <= set(name_words(name)) and len(narration) < 300
+
+
+def _is_crowd(row: Row) -> bool:
+    return len(names := _partners(row)) > 1 or any(" and " in name for name in names)
+
+
+def _to_user(row: Row, reply: Message) -> str:
+    """The reply with {{user}} wherever it calls its hearer by name."""
+    text, names = inert(reply["content"]), _partners(row)
+    known = {name_words(name) for name in names} | {(word,) for name in names for word in untitled(name)}
+    own = set(untitled(reply.get("name", "")))
+    found = [
+        call
+        for call in calls(text, known)
+        if untitled(call["name"]) and own.isdisjoint(untitled(call["name"]))
+    ]
+    found = [call for call in found if not is_apposition(call)]
+    if len({untitled(call["name"])[-1] for call in found}) == 1:
+        for call in reversed(found):
+            text = text[: call.start("name")] + USER + text[call.end("name") :]
+    return text
+
+
+def _flaws(message: Message, text: str, fewest: int, most: int) -> float:
+    """People and things that a newcomer cannot know, a doubtful speaker, and a poor length."""
+    count, spoken = len(text.split()), ACTION.sub("", text).strip()
+    own = name_words(message.get("name", ""))
+    strangers = sum(name.casefold() not in own for name in NAME.findall(spoken)) + len(
+        LEANING.findall(spoken)
+    )
+    length = max(7 * (1 - count / fewest), 3 * (count / most - 1), 0) + 1.5 * text.count("\n\n")
+    return strangers + length + 10 * (1 - message.get("confidence", 1)) + 2 * bool(BROKEN.search(spoken))
+
+
+def _spread(pieces: list[Piece], most: int) -> list[Piece]:
+    """The best, and no two from one chapter."""
+    best: dict[object, Piece] = {}
+    for piece in sorted(pieces, key=lambda piece: -piece.worth):
+        best.setdefault(piece.row.get("chapter", piece.row["id"]), piece)
+    return list({piece.text: piece for piece in best.values()}.values())[:most]
