@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from helpers import chat, write
+from reporting import open_report, section, titles
 from servers import serve
 
 import rejoinder
@@ -31,42 +32,27 @@ def recipe(*steps, output):
     return "recipe.toml"
 
 
-def open_report(visit, path="out/report.html"):
-    return visit(Path(path).resolve().as_uri())
-
-
-def section(page, title):
-    return page.locator("section", has=page.locator("h2", has_text=re.compile(f"^{title}")))
-
-
-def titles(path="report.html"):
-    return re.findall(r"<h2>(.*?)</h2>", Path(path).read_text(encoding="utf-8"))
-
-
 def test_a_books_run_leads_with_findings_and_has_charts_with_examples(cli, visit):
     cli("run", "books", SAMPLE / "books", "-o", "out", "--workers", 1)
     page = open_report(visit)
     expect(page.locator("section").first).to_contain_text("on-hedges.txt")
     expect(section(page, "Books").locator("th")).to_contain_text(["convention", "cast", "yield"])
     for title in ("Funnel", "Lengths", "Intent coverage", "Topics"):
-        assert section(page, title).locator("svg path[style*='fill: var(--main)']").count()
+        assert section(page, title).locator(".marks i[style*='--main']").count()
         assert section(page, title).locator("article").count()
 
-    expect(section(page, "Funnel").locator(".picks button").first).to_have_text("read")
+    expect(section(page, "Funnel").locator(".plot .label").first).to_have_text("read")
     coverage = section(page, "Intent coverage")
     label = coverage.locator("option").last.inner_text()
-    coverage.get_by_role("button", name=label).click()
+    coverage.locator(".plot").get_by_role("button", name=label).click()
     expect(coverage.locator("select")).to_have_value(label)
     expect(coverage.locator(".group").last.locator("mark").first).to_be_visible()
 
-    bar, figure = page.locator("svg path[style*='fill: var(--main)']").first, page.locator("svg text").first
-    light, wide = bar.evaluate("bar => getComputedStyle(bar).fill"), figure.bounding_box()
+    bar = page.locator(".marks i").first
+    light = bar.evaluate("bar => getComputedStyle(bar).backgroundColor")
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 360, "height": 700})
-    page.wait_for_timeout(500)
-    assert bar.evaluate("bar => getComputedStyle(bar).fill") != light
-    for side in ("width", "height"):
-        assert figure.bounding_box()[side] == pytest.approx(wide[side], rel=0.2)
+    assert bar.evaluate("bar => getComputedStyle(bar).backgroundColor") != light
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
     first = Path("out/report.html").read_bytes()
@@ -158,6 +144,8 @@ def test_an_unknown_steps_tables_and_findings_are_shown(visit):
     expect(page.locator("tbody tr").first.locator("td")).to_have_text(["w29", "1,029", "29.0%", ""])
     page.get_by_role("searchbox").fill("onerror")
     expect(page.locator("tbody tr:visible td")).to_have_text([MARKUP, "", "", "a 1.5"])
+    page.get_by_role("searchbox").fill("w291,029")
+    expect(page.locator("tbody tr:visible")).to_have_count(0)
     assert page.evaluate("window.ran") is None
 
 
@@ -172,7 +160,7 @@ def test_a_sweep_has_curves_and_samples_side_by_side(cli, visit):
     cli("report", "swept")
     page = open_report(visit, "report.html")
     expect(page.locator(".legend i")).to_have_count(2)
-    expect(page.locator("svg path[style*='dasharray']")).to_have_count(2)
+    expect(page.locator("svg .dashed")).to_have_count(2)
     expect(section(page, "Samples").locator(".abreast p")).to_have_text(["I am a.", "I am b."])
 
 
@@ -224,16 +212,18 @@ def test_a_plain_dataset_is_not_quoted_where_the_screen_objects(cli, row):
 
 def test_many_rows_are_sampled_and_long_tables_are_cut(cli, monkeypatch):
     monkeypatch.setattr(evidence, "SAMPLE_ROWS", 20)
-    rows = [chat(f"Lot {n}?", "Sold.", id=str(n), intents=["thanks"]) for n in range(1000)]
+    monkeypatch.setattr(evidence, "WHOLE_ROWS", 20)
+    rows = [chat(f"Lot {n % 500}?", "Sold.", id=str(n), intents=["thanks"]) for n in range(1000)]
     cli("report", write("lots.jsonl", rows))
     page = Path("report.html").read_text(encoding="utf-8")
     assert "a sample of 200 of the 1,000 rows" in page
     assert "thanks: the dataset 1,000" in page
+    assert "500 of 1,000 rows (50.0%) repeat" in page
 
     tables = {f"Table {n}": [{"text": '"長"' * 100}] * 5000 for n in range(4)}
     page = render(Run(recipe="large", results=[Result(name="own", use="own", tables=tables)]))
     assert len(page.encode()) < 3_000_000
-    assert "more rows are in manifest.json" in page
+    assert "more rows are left out" in page
 
 
 def test_mistakes_are_named(cli):

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from rejoinder.rows.conversation import rejected_text
 from rejoinder.rows.records import Match, Row, is_repair
-from rejoinder.text.passage import WORD, Passage, joined
+from rejoinder.text.passage import WORD, Passage, Span, joined
 
 Marked: TypeAlias = list[tuple[str, bool]]  # a text in parts, each with whether it is marked
 RECENT = 80  # turns with which a loop and its rewrite are compared
@@ -56,5 +56,8 @@ def repair_of(row: Row) -> Repair | None:
 
 
 def _shared(passage: Passage, others: list[Passage]) -> Marked:
-    runs = sorted(run for other in others for run in passage.runs_shared_with(other, SHARED))
-    return cut(passage.text, passage.spans(runs))
+    return cut(passage.text, repeated_spans(passage, others))
+
+
+def repeated_spans(passage: Passage, others: list[Passage]) -> list[Span]:
+    return passage.spans(sorted(run for other in others for run in passage.runs_shared_with(other, SHARED)))

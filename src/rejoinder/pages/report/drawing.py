@@ -1,158 +1,61 @@
-"""Draw a chart's plot with Matplotlib, as SVG that stretches to any width and takes the page's colours.
+"""Where a chart's marks go, in percent of its plot. The page draws them, in its own colours."""
 
-Only marks and figures are drawn here. Names come from users' rows, so the page sets them as plain text.
-"""
-
-import io
-import re
 from dataclasses import dataclass
-from math import ceil
-from typing import Any
+from math import ceil, floor, log10
 
-import matplotlib.style
-import numpy as np
-from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from rejoinder.pages.report.parts import Chart, Series
 
-from rejoinder.pages.report.parts import TONES, Chart, Series
-
-WIDTH, POINTS_PER_INCH = 400, 72  # a point is a pixel until the page stretches the plot
+MOST_TICKS = 5
 TICK_ROOM = 42  # characters that fit under a plot in a narrow window
-# Matplotlib needs real colours, so these stand in for the style sheet's variables while it draws.
-INKS = {tone: f"#fe00{n:02x}" for n, tone in enumerate(TONES)}
-STYLE = {
-    "svg.fonttype": "none",
-    "font.size": 11,
-    "font.family": "DejaVu Sans",  # only to measure with: it comes with Matplotlib, so is the same everywhere
-    "text.color": INKS["faint"],
-    "axes.axisbelow": True,
-    "grid.color": INKS["line"],
-    **{"xtick.color": INKS["faint"], "xtick.bottom": False},
-    **{"ytick.color": INKS["faint"], "ytick.left": False},
-}
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    shares: bool = False
+    whole: bool = False  # only whole numbers are marked
+
+    def at(self, value: float | None) -> str:
+        return f"{100 * ((value or 0) - self.low) / (self.high - self.low or 1):.2f}"
+
+    @property
+    def ticks(self) -> list[tuple[str, str]]:
+        """Round figures, each with its place."""
+        least = max((self.high - self.low or 1) / MOST_TICKS, self.whole)
+        step = next(s for n in (1, 2, 5, 10) if (s := n * 10.0 ** floor(log10(least))) >= least * 0.999)
+        values = (n * step for n in range(ceil(self.low / step), floor(self.high / step + 1e-9) + 1))
+        return [(self.at(value), f"{value * 100:.4g}%" if self.shares else _short(value)) for value in values]
 
 
 @dataclass(frozen=True)
 class Drawing:
-    marks: Markup  # what goes inside an <svg>
-    height: int
-    width: int = WIDTH
+    values: Scale
+    steps: Scale  # across a chart of lines
+    names: list[tuple[str, str]]  # under columns or lines, each with its place
+
+    def point(self, step: float, value: float) -> str:
+        return f"{self.steps.at(step)},{self.values.at(value)}"
+
+    def line(self, series: Series) -> str:
+        return " ".join(self.point(*point) for point in series.points)
+
+    def lowest(self, series: Series) -> str:
+        return self.point(*min(series.points, key=lambda point: point[1]))
 
 
 def draw(chart: Chart) -> Drawing:
-    with matplotlib.style.context(["default", STYLE]):  # whatever the user's own settings are
-        figure = Figure((WIDTH / POINTS_PER_INCH, _height(chart) / POINTS_PER_INCH), frameon=False)
-        axes = figure.add_axes((0, 0, 1, 1), frameon=False)  # figures spill into the page's margins
-        {"bars": _bars, "stacked": _stacked, "columns": _columns, "lines": _lines}[chart.kind](axes, chart)
-        for mark in figure.findobj():
-            mark.set_clip_on(False)
-        figure.savefig(svg := io.StringIO(), format="svg")
-    return Drawing(_for_the_page(svg.getvalue()), _height(chart))
-
-
-def _height(chart: Chart) -> int:
-    rows = len(chart.labels)
-    return {
-        "bars": rows * (14 + 11 * len(_solid(chart))),
-        "stacked": rows * 25,
-        "columns": 250,
-        "lines": 340,
-    }[chart.kind]
-
-
-def _for_the_page(svg: str) -> Markup:
-    """Without its prologue, which has the date, and its ids, which every chart would repeat."""
-    marks = svg[svg.index("<g") : svg.rindex("</svg>")]
-    marks = re.sub(r' id="[^"]*"|font[\w-]*: [^;"]*;? ?', "", marks)
-    marks = re.sub(r" (−[\d,]+)</text>", r' <tspan class="lost">\1</tspan></text>', marks)
-    for tone, ink in INKS.items():
-        marks = marks.replace(ink, f"var(--{tone})")
-    return Markup(" ".join(marks.split()))
-
-
-def _bars(axes: Axes, chart: Chart) -> None:
-    solid = _solid(chart)
-    for series, places, thickness in _abreast(solid, len(chart.labels)):
-        values = _numbers(series)
-        bars = axes.barh(places, values, thickness, color=INKS[series.tone])
-        axes.bar_label(bars, [chart.figure(value) for value in values], padding=6)
-    for series in (series for series in chart.series if series.style == "tick"):
-        places = np.flatnonzero(values := _numbers(series))
-        axes.vlines(values[places], places - 0.42, places + 0.42, INKS[series.tone], linewidth=2)
-    _sideways(axes, chart)
-
-
-def _stacked(axes: Axes, chart: Chart) -> None:
-    """Each stack is labelled with what was kept, and then with what was lost."""
-    ends = lost = np.zeros(len(chart.labels))
-    for series in chart.series:
-        bars = axes.barh(range(len(ends)), _numbers(series), 0.74, left=ends, color=INKS[series.tone])
-        ends = ends + _numbers(series)
-        lost = _numbers(series) if series.tone == "bad" else lost
-    figures = zip(_numbers(chart.series[0]), lost, strict=True)
-    axes.bar_label(
-        bars, [f"{n:,.0f} −{gone:,.0f}" if gone else f"{n:,.0f}" for n, gone in figures], padding=6
-    )
-    _sideways(axes, chart)
-
-
-def _columns(axes: Axes, chart: Chart) -> None:
-    for series, places, thickness in _abreast(chart.series, len(chart.labels)):
-        axes.bar(places, _numbers(series), thickness, color=INKS[series.tone])
-    names = chart.edges or chart.labels
-    every = ceil(len(names) * (max(map(len, names)) + 1) / TICK_ROOM)
-    axes.set_xticks(np.arange(len(names))[::every] - (0.5 if chart.edges else 0), names[::every])
-    axes.set(xlim=(-0.5, len(chart.labels) - 0.5), ylim=(0, axes.dataLim.ymax * 1.05 or 1))
-    _measure(axes.yaxis, chart)
-
-
-def _lines(axes: Axes, chart: Chart) -> None:
-    for series in chart.series:
-        (steps, losses), ink = np.array(series.values, float).reshape(-1, 2).T, INKS[series.tone]
-        if series.style == "dashed":
-            axes.plot(steps, losses, color=ink, linewidth=1.2, dashes=(3, 3))
-        elif len(steps):
-            axes.plot(steps, losses, color=ink, linewidth=2)
-            # A stroke of no length stays round when the plot is stretched, as a marker would not.
-            lowest = [losses.argmin()] * 2
-            axes.plot(steps[lowest], losses[lowest], color=ink, linewidth=9, solid_capstyle="round")
-    axes.margins(x=0.01, y=0.05)
-    _measure(axes.xaxis, chart)
-    axes.xaxis.grid(False)
-    axes.yaxis.set(major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter="{x:g}")
-    axes.yaxis.grid(True)
-
-
-def _solid(chart: Chart) -> list[Series]:
-    return [series for series in chart.series if series.style == "solid"]
-
-
-def _numbers(series: Series) -> Any:
-    return np.nan_to_num(np.array(series.values, float))
-
-
-def _abreast(group: list[Series], count: int) -> list[tuple[Series, Any, float]]:
-    """Each series, with the middles of its bars and their thickness."""
-    room = 0.78 / len(group)
-    return [
-        (series, np.arange(count) + room * (n - (len(group) - 1) / 2), room * 0.94)
-        for n, series in enumerate(group)
-    ]
-
-
-def _sideways(axes: Axes, chart: Chart) -> None:
-    axes.set(yticks=[], ylim=(len(chart.labels) - 0.5, -0.5), xlim=(0, axes.dataLim.xmax or 1))
-    _measure(axes.xaxis, chart)
-
-
-def _measure(axis: Axis, chart: Chart) -> None:
-    """Round figures along an axis, each with a grid line."""
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not chart.shares))
-    axis.set_major_formatter(lambda value, _: chart.figure(value) if chart.shares else _short(value))
-    axis.grid(True)
+    if chart.kind == "lines":
+        points = [point for series in chart.series for point in series.points] or [(0, 0)]
+        steps, losses = zip(*points, strict=True)
+        across, margin = Scale(min(steps), max(steps), whole=True), (max(losses) - min(losses)) / 20 or 0.5
+        return Drawing(Scale(min(losses) - margin, max(losses) + margin), across, across.ticks)
+    groups = zip(*([value or 0 for value in series.values] for series in chart.series), strict=True)
+    most = max((sum(group) if chart.kind == "stacked" else max(group) for group in groups), default=0)
+    across, names = Scale(0, len(chart.labels)), chart.edges or chart.labels
+    every = ceil(len(names) * (max(map(len, names), default=0) + 1) / TICK_ROOM) or 1
+    places = [(across.at(n if chart.edges else n + 0.5), name) for n, name in enumerate(names)]
+    return Drawing(Scale(0, most or 1, chart.shares, whole=not chart.shares), across, places[::every])
 
 
 def _short(count: float) -> str:

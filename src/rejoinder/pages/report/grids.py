@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rejoinder.pages.report.excerpts import clip
-from rejoinder.pages.report.sections.distributions import is_number
+from rejoinder.pages.report.parts import is_number
 from rejoinder.rows.notes import Table
 from rejoinder.rows.records import Json
 
@@ -67,7 +67,8 @@ def _column(table: Table, name: str) -> Column:
     values = [row[name] for row in table.rows if row.get(name) is not None]
     numbers = [abs(value) for value in values if is_number(value)]
     least, largest = min(filter(None, numbers), default=0), max(numbers, default=0)
-    if largest <= 1 and (SHARE.search(name) or (SHARE.search(table.title) and largest < 1)):
+    is_fraction = any(isinstance(value, float) for value in values)
+    if largest <= 1 and (SHARE.search(name) or (SHARE.search(table.title) and is_fraction)):
         pattern = ".1%"
     elif least >= 100 or all(number == int(number) for number in numbers):
         pattern = ".0f" if name.lower() in ("year", "seed", "id") else ",.0f"

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from dataclasses import replace
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any
@@ -15,33 +16,37 @@ from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.report.drawing import draw
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import clip, spread
+from rejoinder.pages.report.exhibits import card
 from rejoinder.pages.report.grids import cell_text, fit
 from rejoinder.pages.report.parts import Section
-from rejoinder.pages.report.sections import curves, distributions, label_charts, loop_sites
+from rejoinder.pages.report.sections import curves, cuts, distributions, label_charts, loop_sites, portrait
 from rejoinder.pages.report.sections.duplicates import duplicates
 from rejoinder.pages.report.sections.faults import faults
 from rejoinder.pages.report.sections.funnel import funnel
 from rejoinder.pages.report.sections.transcripts import batteries
-from rejoinder.rows.notes import Known, Table
+from rejoinder.rows.notes import Finding, Known, Table
 from rejoinder.text.api_keys import without_keys
 
 # Each gives the sections that it has something to say in, and they stand in this order.
 SECTIONS = (
+    batteries,
+    portrait.character,
     faults,
     funnel,
+    cuts.tidied,
     label_charts.books,
     loop_sites.loops,
     loop_sites.repairs,
     distributions.lengths,
     label_charts.intents,
     label_charts.topics,
+    distributions.senses,
     distributions.scores,
     distributions.ratings,
     label_charts.sources,
     duplicates,
     curves.curves,
     curves.samples,
-    batteries,
 )
 # Tables that come before their step's others.
 CHIEF = (Known.SWEEP, Known.VERDICT, Known.REPLIES)
@@ -49,25 +54,31 @@ CHIEF = (Known.SWEEP, Known.VERDICT, Known.REPLIES)
 CHARTED = (Known.COUNTS, Known.LABEL_COVERAGE, Known.TOPIC_SHARES, Known.RATINGS, Known.EPISODES)
 
 
-def render(run: Run) -> str:
-    """The same run gives the same text."""
-    evidence = Evidence(run)
-    sections = [section for make in SECTIONS for section in make(evidence)]
-    if evidence.plain.rows and not sections:
-        lead = "These are neither conversations nor documents, so here is a sample of them as they are."
-        rows = [dict(row) for row in spread(evidence.plain.rows, 500) if passes(row)]
-        sections.append(Section("Rows", lead, tables=[Table("Rows", rows)] if rows else []))
-    for result in run.results:
-        _house_tables(result, sections)
-    findings = [*run.findings, *(finding for section in sections for finding in section.findings)]
+def render(*runs: Run) -> str:
+    """The same runs give the same text."""
+    sections, findings, closing, totals = (
+        list[Section](),
+        list[Finding](),
+        list[Table](),
+        dict[str, int | None](),
+    )
+    for run in runs:
+        evidence, prefix = Evidence(run), f"{run.recipe} · " * (len(runs) > 1)
+        own, inputs = _sections(evidence), _inputs(run)
+        found = [*run.findings, *(finding for section in own for finding in section.findings)]
+        findings += [replace(finding, problem=prefix + finding.problem) for finding in found]
+        sections += [replace(section, title=prefix + section.title) for section in own]
+        closing += [
+            Table(prefix + table.title, table.rows) for table in (_settings(run), inputs) if table.rows
+        ]
+        totals |= {prefix + name: count for name, count in _totals(evidence, inputs).items()}
     script = (files(__package__) / "assets" / "report.js").read_text("utf-8")
-    inputs = _inputs(run)
-    closing = [table for table in (_settings(run), inputs) if table.rows]
     grids = fit([*closing, *(table for section in sections for table in section.tables)])
     page = _templates().get_template("report/assets/report.html")
     html = page.render(
-        run=run,
-        totals=_totals(run, inputs),
+        title=", ".join(run.recipe for run in runs),
+        totals=totals,
+        has_manifest=all(run.outputs for run in runs),
         findings=sorted(findings, key=lambda finding: not finding.fails),
         sections=sections,
         charted=CHARTED,
@@ -79,6 +90,17 @@ def render(run: Run) -> str:
     return without_keys(whole(html))
 
 
+def _sections(evidence: Evidence) -> list[Section]:
+    sections = [section for make in SECTIONS for section in make(evidence)]
+    if evidence.plain.rows and not sections:
+        lead = "These are neither conversations nor documents, so here is a sample of them as they are."
+        rows = [dict(row) for row in spread(evidence.plain.rows, 500) if passes(row)]
+        sections.append(Section("Rows", lead, tables=[Table("Rows", rows)] if rows else []))
+    for result in evidence.run.results:
+        _house_tables(result, sections)
+    return sections
+
+
 def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("rejoinder.pages", "."),
@@ -88,6 +110,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"clip": clip, "draw": draw, "number": "{:,}".format, "with_code": _with_code}
+    templates.filters["card"] = card
     templates.tests["narrow"] = lambda table: table.title in CHARTED or len(table.rows[0]) <= 5
     return templates
 
@@ -99,7 +122,8 @@ def _with_code(text: str) -> Markup:
 
 def _house_tables(result: Result, sections: list[Section]) -> None:
     """Put each of a step's tables in the section about it, or else in a new one."""
-    tables = [Table(title, rows) for title, rows in result.tables.items() if rows]
+    replaced = {title for section in sections for title in section.replaces}
+    tables = [Table(title, rows) for title, rows in result.tables.items() if rows and title not in replaced]
     tables.sort(key=lambda table: table.title not in CHIEF)
     own = Section(result.label)
     usual = next((s for s in sections if result.use in s.steps or result.label in s.steps), own)
@@ -116,11 +140,15 @@ def _inputs(run: Run) -> Table:
     return Table("Inputs", list(read.values()))
 
 
-def _totals(run: Run, inputs: Table) -> dict[str, int]:
+def _totals(evidence: Evidence, inputs: Table) -> dict[str, int | None]:
+    """What was read, and every file that was written, with its rows if it holds any."""
     files, rows = len(inputs.rows), sum(file["rows"] for file in inputs.rows)
-    totals = {"files read": files, "rows read": rows if rows > files else 0}  # a book is one row
-    lines = dict([(name, one.rows) for name, one in run.outputs.items() if one.rows is not None][:5])
-    return {name: count for name, count in totals.items() if count > 1} | lines
+    totals: dict[str, int | None] = {"files read": files} if files > 1 else {}
+    totals |= {"rows read": rows} if rows > files else {}  # a book is one row
+    others = (
+        name.partition("/")[0] + "/" * ("/" in name) for name in evidence.run.outputs if name != "report.html"
+    )
+    return totals | dict.fromkeys(name for name in others if name not in evidence.files) | evidence.files
 
 
 def _settings(run: Run) -> Table:

@@ -1,8 +1,9 @@
-"""What to report on: the run that wrote a place, or else what can be read there."""
+"""What to report on: the runs that wrote some places, or else what can be read there."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from rejoinder.engine.recording import MAIN, Recording
@@ -13,44 +14,112 @@ from rejoinder.formats.remote import file_digest
 from rejoinder.formats.sources import MANIFEST, InputFile, find_files
 from rejoinder.formats.versions import check_version
 from rejoinder.formats.writer import ROW_SUFFIX
-from rejoinder.pages.report.evidence import by_importance
-from rejoinder.rows.records import Drop, Json
+from rejoinder.pages.report.evidence import LEDGER, by_importance
+from rejoinder.pages.report.sections.duplicates import REASONS
+from rejoinder.rows.notes import Finding
+from rejoinder.rows.records import Drop
 
 SWEEP = "sweep.json"
-FORMAT = 1  # the newest of either that can be read here
+FORMAT = 1  # the newest manifest or sweep that can be read here
+BATTERY_ADVICE = "Read the transcripts below. `rejoinder compare` tells whether another model does better."
+
+Recall = Callable[[Path], list[Run]]  # the run that last wrote a place, if any
 
 
-def subject(place: str, recall: Callable[[Path], list[Run]], runner: Runner) -> tuple[Run, list[str]]:
-    """A run, and the files that were read for it. `recall` gives the run that last wrote a place, if any."""
+def subjects(places: Sequence[str], recall: Recall, runner: Runner) -> tuple[list[Run], list[str]]:
+    """The runs, and the files that were read. Battery results make one run, and so do files of rows."""
+    runs, tests, others = list[Run](), list[Result](), list[str]()
+    for place in dict.fromkeys(places):
+        path = Path(place).expanduser()
+        if run := _folders_run(path.parent if path.name in (MANIFEST, SWEEP) else path, recall, runner):
+            runs.append(run.model_copy(update={"recipe": place}) if places[1:] else run)
+        elif test := _battery(path, path.stem if _names(places).count(path.stem) == 1 else place):
+            for run in (run for run in recall(path) if _is_as_written(path, run.sha256)):
+                test.findings, test.tables = run.findings, run.results[-1].tables
+            tests.append(test)
+        else:
+            others.append(place)
+    if tests:
+        runs.append(Run(recipe=", ".join(test.name for test in tests), results=_told_apart(tests)))
+    files = find_files(others, runner.cache.downloads) if others else []
+    if others:
+        runs.append(_files_run(others, files, recall, runner))
+    return runs, [file.origin for file in files]
 
-    path = Path(place).expanduser()
-    path = path.parent if path.name in (MANIFEST, SWEEP) and path.is_file() else path
-    if (path / SWEEP).is_file():
-        return _sweep(path / SWEEP), []
-    if (path / MANIFEST).is_file() and (listed := _listed(path / MANIFEST)):
-        run, outputs = listed
-        same = (other for other in recall(path) if _account(other) == _account(run))
-        return next(same, None) or _with_outputs(run, path, outputs, runner), []
-    for run in recall(path) if path.is_file() else ():
-        if run.sha256 == file_digest(path):
-            return Run(recipe=path.name, results=run.results), [place]
-    files = find_files([place], runner.cache.downloads)
-    results = [_read(files, runner)]
-    if path.is_file():
-        results = [*_deduplications(path, recall(path.parent)), _with_ledger(path, results[0], runner)]
-    name = files[0].name if len(files) == 1 else path.resolve().name
-    return Run(recipe=name, results=results), [file.origin for file in files]
+
+def _names(places: Sequence[str]) -> list[str]:
+    return [Path(place).stem for place in places]
+
+
+def _folders_run(folder: Path, recall: Recall, runner: Runner) -> Run | None:
+    if (folder / SWEEP).is_file():
+        return _sweep(folder / SWEEP)
+    if not (folder / MANIFEST).is_file() or not (run := _listed(folder / MANIFEST)):
+        return None
+    changed = [name for name, one in by_importance(run.outputs) if not _is_as_written(one.path, one.sha256)]
+    same = (
+        other
+        for other in recall(folder)
+        if (_account(other), _digests(other)) == (_account(run), _digests(run))
+    )
+    return (None if changed else next(same, None)) or _with_outputs(run, changed, runner)
+
+
+def _files_run(places: list[str], files: list[InputFile], recall: Recall, runner: Runner) -> Run:
+    path = Path(places[0]).expanduser()
+    if places[1:] or not path.is_file():
+        name = path.resolve().name if files[1:] and not places[1:] else files[0].name if files else places[0]
+        return Run(
+            recipe=name + f" and {len(places) - 1:,} more" * (len(places) > 1), results=[_read(files, runner)]
+        )
+    ledger = path.with_name(f"{ROW_SUFFIX.sub('', path.name)}.dropped.jsonl")
+    if run := next((run for run in recall(path) if _is_as_written(path, run.sha256)), None):
+        results, beside = run.results, ledger.name
+    elif steps := _deduplications(path, recall(path.parent)):
+        results, beside = [*steps, _read(files, runner)], "dropped.jsonl"
+    else:
+        results, beside = [_with_ledger(ledger, _read(files, runner), runner)], ledger.name
+    if path.with_name(beside).is_file():
+        results[-1].facts[LEDGER] = beside
+    return Run(recipe=path.name, results=results)
+
+
+def _is_as_written(path: Path, sha256: str | None) -> bool:
+    return path.is_file() and file_digest(path) == sha256
+
+
+def _battery(path: Path, name: str) -> Result | None:
+    """With the findings that the step gave. None for any other file."""
+    if path.suffix != ".json" or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        head = file.read(200)
+    if b'"format"' not in head or b'"verdict"' not in head:
+        return None
+    from rejoinder.pipeline.evaluation.played import Played  # slow to import
+
+    Played.read(path)  # which refuses one that is damaged, or too new
+    with _reading(path):
+        saved = json.loads(path.read_bytes())
+        findings = [Finding(reason, BATTERY_ADVICE) for reason in saved["reasons"]]
+        return Result(name=name, use="battery", facts={"played": saved}, findings=findings)
+
+
+def _told_apart(tests: list[Result]) -> list[Result]:
+    for test in tests if tests[1:] else ():
+        test.findings = [replace(one, problem=f"{test.name}: {one.problem}") for one in test.findings]
+    return tests
 
 
 def _deduplications(path: Path, runs: list[Run]) -> list[Result]:
     """For a file in a recipe's folder: the steps of the recipe that dropped duplicates."""
-    steps = [result for run in runs if path.name in run.outputs for result in run.results]
-    return [result for result in steps if any("duplicate" in reason for reason in result.dropped)]
+    runs = [run for run in runs if _is_as_written(path, _digests(run).get(path.name))]
+    return [result for run in runs for result in run.results if not result.dropped.keys().isdisjoint(REASONS)]
 
 
-def _with_ledger(path: Path, read: Result, runner: Runner) -> Result:
+def _with_ledger(ledger: Path, read: Result, runner: Runner) -> Result:
     """`read` has a file's rows. Given a ledger, it is a step that kept those and dropped the ledger's."""
-    ledger, drops = path.with_name(f"{ROW_SUFFIX.sub('', path.name)}.dropped.jsonl"), []
+    drops = []
     for line in ledger.read_bytes().splitlines() if ledger.is_file() else ():
         with suppress(ValueError, LookupError, TypeError, AttributeError):  # it is not a ledger's
             entry = json.loads(line)
@@ -69,8 +138,12 @@ def _account(run: Run) -> list[object]:
     ]
 
 
-def _listed(path: Path) -> tuple[Run, Json] | None:
-    """The run as a manifest tells it, and the names of its outputs. None for another program's manifest."""
+def _digests(run: Run) -> dict[str, str]:
+    return {name: written.sha256 for name, written in run.outputs.items() if written.sha256}
+
+
+def _listed(path: Path) -> Run | None:
+    """The run as a manifest tells it. None for another program's manifest."""
     with _reading(path):
         manifest = json.loads(path.read_bytes())
         if not isinstance(manifest, dict) or "rejoinder" not in manifest:
@@ -79,7 +152,9 @@ def _listed(path: Path) -> tuple[Run, Json] | None:
         run = Run(recipe=manifest["recipe"], results=manifest["steps"])
         for result in run.results[:1]:
             result.facts["inputs"] = manifest["inputs"]
-        return run, dict(manifest["outputs"])
+        listed = {name: about for name, about in manifest["outputs"].items() if ".." not in name}
+        run.outputs = {name: Written(path=path.parent / name, **about) for name, about in listed.items()}
+        return run
 
 
 def _sweep(path: Path) -> Run:
@@ -94,29 +169,37 @@ def _sweep(path: Path) -> Run:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise RejoinderError(f"{path} is damaged. Run its command again, or name a file of rows.") from None
 
 
-def _with_outputs(run: Run, folder: Path, listed: Json, runner: Runner) -> Run:
-    """With the cache gone, examples come from the chief file of text that the run wrote."""
-    names = (name for name in listed if ROW_SUFFIX.search(name) and ".." not in name)
-    run.outputs = {name: Written(path=folder / name, rows=listed[name].get("rows")) for name in names}
+def _with_outputs(run: Run, changed: list[str], runner: Runner) -> Run:
+    """With the cache gone or out of date, figures come from the chief file of text, and any that changed."""
+    has_text = False
     for name, written in by_importance(run.outputs):
-        try:
-            result = runner.read([InputFile(name, written.path, name, named=True)], "any")
-        except (RejoinderError, FileNotFoundError):
+        if has_text and name not in changed:
             continue
-        run.results.append(
-            Result(name=name, use="output", **result.model_dump(include={"kept", "store", "shards"}))
+        written.rows = None if name in changed else written.rows
+        with suppress(RejoinderError, FileNotFoundError):
+            read = runner.read([InputFile(name, written.path, name, named=True)], "any")
+            run.results.append(
+                Result(name=name, use="output", **read.model_dump(include={"kept", "store", "shards"}))
+            )
+            written.step, written.output, written.rows = run.results[-1].label, read.main, read.rows().count
+            has_text = True
+    for name in changed:
+        problem = f"{name} has changed or gone since the run."
+        run.results[-1].note(
+            Finding(problem, "Its figures here are of the file as it is, and the steps' are of the run.")
         )
-        written.step, written.output = run.results[-1].label, result.main
-        break
+    tests = (_battery(written.path, written.path.stem) for written in run.outputs.values())
+    if found := list(filter(None, tests)):
+        run.results = [result for result in run.results if result.use != "battery"] + _told_apart(found)
     return run
 
 
 def _read(files: list[InputFile], runner: Runner) -> Result:
-    """As conversations and documents, or else as they are: sites of loops, or a battery's result."""
+    """As conversations and documents, or else as they are, such as sites of loops."""
     with suppress(RejoinderError):
         result = runner.read(files, "any")
         if "earlier_spans" not in next(iter(result.rows())):  # a site has a `text`, but is no document

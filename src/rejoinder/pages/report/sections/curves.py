@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip
-from rejoinder.pages.report.parts import PALETTE, Chart, Exhibit, Quoted, Section, Series
-from rejoinder.pages.report.sections.distributions import is_number
+from rejoinder.pages.report.parts import PALETTE, Chart, Exhibit, Quoted, Section, Series, is_number
 from rejoinder.rows.records import Json
 
 MOST_CURVES, MOST_REPLIES, LENGTH = 60, 600, 600
@@ -22,8 +21,8 @@ def curves(evidence: Evidence) -> Iterator[Section]:
         for run in runs:
             variant, alone = run.get("variant", run["name"]), len(runs) == 1
             tone = PALETTE[variants.index(variant) % len(PALETTE)]
-            series.append(Series("validation" if alone else variant, _points(run, "val"), tone))
-            series.append(Series("training" if alone else variant, _points(run, "train"), tone, "dashed"))
+            series.append(Series("validation" if alone else variant, [], tone, points=_points(run, "val")))
+            series.append(Series("training" if alone else variant, [], tone, "dashed", _points(run, "train")))
         if series:
             lead = "Validation loss is solid, with a dot at its lowest, and training loss is dashed."
             title = "Sweep" if result.use == "sweep" else f"Training: {result.name}"
@@ -43,7 +42,7 @@ def samples(evidence: Evidence) -> Iterator[Section]:
             Quoted(clip(one["name"], 80), [(clip(one["reply"], LENGTH), "")], "assistant")
             for one in replies[prompt, seed]
         ]
-        shown = Exhibit(prompt, f"seed {seed}", speeches, abreast=True)
+        shown = Exhibit(prompt, f"seed {seed}", speeches, abreast=0)
         examples[prompt].append(shown if passes(*replies[prompt, seed]) else WITHHELD)
     if examples:
         lead = "Each model's reply to the same prompt. One reply is noise: read several."

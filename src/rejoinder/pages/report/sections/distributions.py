@@ -3,15 +3,15 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import pairwise
-from statistics import median, median_low
-from typing import Any, TypeGuard
+from itertools import compress, pairwise
+from statistics import median_low
+from typing import Any
 
 from rejoinder.pages.report.evidence import Drawn, Evidence
 from rejoinder.pages.report.excerpts import example, spread
-from rejoinder.pages.report.parts import Chart, Section, Series
+from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series, is_number, percent
 from rejoinder.rows.notes import Known, Table
-from rejoinder.rows.records import Row, is_repair, is_text
+from rejoinder.rows.records import Row, is_text, trained
 from rejoinder.text.passage import letters_per_word
 
 # Each bin of lengths is about half as wide again as the last, so one set serves replies and novels.
@@ -23,13 +23,10 @@ Readings = list[tuple[float, Row, int | None]]  # a value, its row, and the mess
 
 
 def compared(evidence: Evidence) -> dict[str, Drawn]:
-    """The pool and the selection, or else just the rows that the run gave."""
-    samples = {evidence.product[0]: evidence.sample(evidence.product[1])}
-    for select in (result for result in evidence.results("select")[:1] if result.is_cached):
-        samples = {
-            "the pool": evidence.sample(select.fed),
-            "the selection": evidence.sample(select.rows()),
-        }
+    """The pool, if rows were selected from one, and then what was written."""
+    pools = [select.fed for select in evidence.results("select")[:1] if select.is_cached]
+    samples = {"the pool": evidence.sample(pools[0])} if pools else {}
+    samples[evidence.product[0]] = evidence.written
     return {name: sample for name, sample in samples.items() if sample.rows}
 
 
@@ -38,7 +35,8 @@ def tones(samples: dict[str, Any]) -> dict[str, str]:
 
 
 def caveat(samples: dict[str, Drawn]) -> str:
-    return next((sample.caveat for sample in samples.values() if sample.caveat), "")
+    drawn = [(name, len(one.rows), one.total) for name, one in samples.items() if one.caveat]
+    return "".join(f" For {name}, a sample of {some:,} of the {total:,} rows." for name, some, total in drawn)
 
 
 def lengths(evidence: Evidence) -> Iterator[Section]:
@@ -53,54 +51,76 @@ def lengths(evidence: Evidence) -> Iterator[Section]:
     section = _histogram(
         measured, LENGTHS, names, f"words in a {one}", many, lambda n: f"{n:,} word{'s' * (n != 1)}"
     )
-    section.title, section.houses = "Lengths", Known.REPLY_LENGTHS
-    section.lead = f"The median {one} in {name} has {median(m[0] for m in last):,.0f} words.{caveat(samples)}"
-    if not evidence.results("select"):  # which gives exact ones
-        ordered = sorted(m[0] for m in last)
-        section.tables = [
-            Table("Percentiles", [{f"{p}%": ordered[len(ordered) * p // 100] for p in PERCENTILES}])
-        ]
+    section.title, section.replaces = "Lengths", (Known.REPLY_LENGTHS,)
+    figures = {name: _percentiles([m[0] for m in values]) for name, values in measured.items()}
+    section.lead = f"The median {one} in {name} has {figures[name]['median']:,} words.{caveat(samples)}"
+    section.tables = [Table("Words, by percentile", [{"of": name} | row for name, row in figures.items()])]
     yield section
 
 
 def scores(evidence: Evidence) -> Iterator[Section]:
-    samples = compared(evidence)
-    measured = {name: _tagged(sample, "score") for name, sample in samples.items()}
-    values = [m[0] for found in measured.values() for m in found]
-    if values and all(measured.values()) and min(values) >= 0 and max(values) <= 1:
-        edges = [n / 10 for n in range(10)]
-        names = [f"{edge:.1f}–{edge + 0.1:.1f}" for edge in edges]
-        section = _histogram(measured, edges, names, "score", "rows", lambda score: f"score {score:.2f}")
-        section.title = "Scores"
-        section.lead = f"Read a few rows at each level before you set a least score.{caveat(samples)}"
-        yield section
+    yield from _spread(
+        evidence, "score", "Scores", "Read a few rows at each level before you set a least score."
+    )
+
+
+def senses(evidence: Evidence) -> Iterator[Section]:
+    lead = "How surely a row's replies answer what comes before them. Review starts with those nearest 0.5."
+    if unmeasured := sum(row.get("sense", 0) is None for row in evidence.written.rows):
+        share = percent(unmeasured / len(evidence.written.rows))
+        lead += f" It was not measured for {share} of {evidence.product[0]}."
+    yield from _spread(evidence, "sense", "Sense", lead)
 
 
 def ratings(evidence: Evidence) -> Iterator[Section]:
-    sample = evidence.sample(evidence.rows_of("rate") or evidence.product[1])
+    """The counts are those of the step that rated, if it is at hand."""
+    sample = evidence.sample(rows) if (rows := evidence.rows_of("rate")) else evidence.written
     rated = defaultdict(list)
     for rating, row, _ in _tagged(sample, "rating"):
         rated[round(rating)].append(row)
-    if not rated or max(rated) - min(rated) > 100:
+    exact = {line["rating"]: line["rows"] for line in evidence.table("rate", Known.RATINGS)}
+    counts = exact or {rating: round(len(rows) * sample.scale) for rating, rows in rated.items()}
+    if not counts or max(counts) - min(counts) > 100:
         return
-    scale = range(min(rated), max(rated) + 1)
-    counts = [round(len(rated[rating]) * sample.scale) for rating in scale]
-    mean = sum(rating * len(rows) for rating, rows in rated.items()) / sum(map(len, rated.values()))
+    scale, total = range(min(counts), max(counts) + 1), sum(counts.values())
+    mean = sum(rating * count for rating, count in counts.items()) / total
     yield Section(
         "Ratings",
-        f"The mean rating is {mean:.2f}.{sample.caveat}",
-        Chart("columns", [str(rating) for rating in scale], [Series("rows", counts)], "rating", "rows"),
-        {
-            str(n): [example(row, f"rated {n}") for row in spread(rated[n])]
-            for n in scale[::-1][:12]
-            if rated[n]
-        },
+        f"The mean of {total:,} ratings is {mean:.2f}.{'' if exact else sample.caveat}",
+        Chart(
+            "columns",
+            list(map(str, scale)),
+            [Series("rows", [counts.get(n, 0) for n in scale])],
+            "rating",
+            "rows",
+        ),
+        {str(n): list(map(_rated, spread(rated[n]))) for n in scale[::-1][:12] if rated[n]},
         steps=("rate", "keep"),
     )
 
 
-def is_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+def _rated(row: Row) -> Exhibit:
+    return example(
+        row, f"{'predicted' if row.get('rating_from') == 'predicted' else 'rated'} {row['rating']}"
+    )
+
+
+def _spread(evidence: Evidence, tag: str, title: str, lead: str) -> Iterator[Section]:
+    """Of a tag that runs from 0 to 1."""
+    samples = compared(evidence)
+    measured = {name: found for name, sample in samples.items() if (found := _tagged(sample, tag))}
+    values = [m[0] for found in measured.values() for m in found]
+    if values and min(values) >= 0 and max(values) <= 1:
+        edges = [n / 10 for n in range(10)]
+        names = [f"{edge:.1f}–{edge + 0.1:.1f}" for edge in edges]
+        section = _histogram(measured, edges, names, tag, "rows", lambda value: f"{tag} {value:.2f}")
+        section.title, section.lead = title, lead + caveat(samples)
+        yield section
+
+
+def _percentiles(values: list[float]) -> dict[str, float]:
+    ordered = sorted(values)
+    return {"median" if p == 50 else f"{p}%": ordered[(len(ordered) - 1) * p // 100] for p in PERCENTILES}
 
 
 def _tagged(sample: Drawn, tag: str) -> Readings:
@@ -112,9 +132,8 @@ def _lengths(row: Row) -> Readings:
         return []
     if "messages" not in row:
         return [(_word_count(row["content"]), row, None)]
-    replies = [(n, message) for n, message in enumerate(row["messages"]) if message["role"] == "assistant"]
-    trained = replies[-1:] if is_repair(row) else replies
-    return [(_word_count(message["content"]), row, n) for n, message in trained]
+    replies = compress(enumerate(row["messages"]), trained(row))
+    return [(_word_count(message["content"]), row, n) for n, message in replies]
 
 
 def _word_count(text: str) -> int:
@@ -137,12 +156,14 @@ def _histogram(
     spare = 2 if high - low < 3 else 0  # a lone column needs neighbours to be read against
     used = range(len(edges))[max(low - spare, 0) : high + spare + 1]
     series = [
-        Series(name, [round(counts[name][n] / len(bins[name]), 4) for n in used], tone)
+        Series(name, [counts[name][n] / len(bins[name]) for n in used], tone)
         for name, tone in tones(measured).items()
     ]
     held: dict[int, Readings] = {}
     for name, values in measured.items():
-        held |= {n: [m for m, at in zip(values, bins[name], strict=True) if at == n] for n in counts[name]}
+        held |= {n: [] for n in counts[name]}
+        for reading, n in zip(values, bins[name], strict=True):
+            held[n].append(reading)
     examples = {
         names[n]: [
             example(row, describe(value), at, most=2 if at else 4) for value, row, at in spread(held[n])

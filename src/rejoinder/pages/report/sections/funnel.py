@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from rejoinder.engine.result import Result
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.report.evidence import Evidence
-from rejoinder.pages.report.excerpts import EACH, WITHHELD, clip, example, spread
+from rejoinder.pages.report.excerpts import WITHHELD, clip, example, spread
 from rejoinder.pages.report.grids import cell_text
 from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series
+from rejoinder.pages.report.sections.losses import losses
+from rejoinder.rows.lineage import is_repeat
 from rejoinder.rows.notes import Known, Table
 from rejoinder.rows.records import Json, LedgerEntry, Row, is_text
 
@@ -22,33 +24,55 @@ def funnel(evidence: Evidence) -> Iterator[Section]:
     steps = [r for r in evidence.run.results if r.use != "output" and (r.taken or any(r.kept.values()))]
     if len(steps) < 2 and not any(result.dropped for result in steps):
         return
-    results = list(filter(_is_charted, steps))
+    results, files = list(filter(_is_charted, steps)), evidence.files
     kept = [next(iter(result.kept.values()), 0) for result in results]
+    aside = [sum(result.kept.values()) - n for result, n in zip(results, kept, strict=True)]
+    no_file, no_step = [0] * len(files), [0] * len(results)
     series = [
-        Series("kept", kept),
-        Series("set aside", [sum(r.kept.values()) - n for r, n in zip(results, kept, strict=True)], "aside"),
-        Series("dropped", [sum(result.dropped.values()) for result in results], "bad"),
+        Series("kept", kept + no_file),
+        Series("written", no_step + list(files.values()), "good"),
+        Series("set aside", aside + no_file, "aside"),
+        Series("dropped", [sum(result.dropped.values()) for result in results] + no_file, "bad"),
     ]
-    labels = [_label(evidence, result) for result in results]
+    labels = [_label(evidence, result) for result in results] + list(files)
+    added = [result.added * (result.use != "read") for result in results] + no_file
     groups = [group for result in results for group in _dropped(evidence, result)]
     readable = [(count, name) for name, count, shown in groups if shown[0].speeches]
     yield Section(
         "Funnel",
-        "Rows after each step. The ledger, dropped.jsonl, gives the reason for every dropped row, "
-        "and `rejoinder why ID` follows one through the run.",
-        Chart("stacked", labels, series[:1] + [s for s in series[1:] if any(s.values)], "rows"),
+        " ".join(_lead(evidence)),
+        Chart("stacked", labels, series[:1] + [s for s in series[1:] if any(s.values)], "rows", added=added),
         {name: shown for name, _, shown in groups},
         opens_on=max(readable, default=(0, ""))[1],
         tables=[Table(Known.COUNTS, [{"step": _label(evidence, r)} | _counts(r) for r in steps])],
+        findings=list(losses(evidence)),
     )
 
 
-def drawn_drops(result: Result, reasons: list[str], each: int = EACH) -> list[LedgerEntry]:
+def _lead(evidence: Evidence) -> Iterator[str]:
+    yield "The rows that each step kept, and how many it added (+) and dropped (−) on the way."
+    written = evidence.written
+    turned, repeats = (
+        sum(bool(row.get("turned_round")) for row in written.rows),
+        sum(map(is_repeat, written.rows)),
+    )
+    if (turned or repeats) and not written.caveat:
+        yield f"Of {evidence.product[0]}, {turned:,} rows are turned round and {repeats:,} are repeats."
+    if any(
+        result.settings.get("for_", result.settings.get("for")) != "text"
+        for result in evidence.results("export")
+    ):
+        yield "The export takes training and validation rows, and may write a line for each reply."
+    if evidence.ledger:
+        yield f"{evidence.ledger} gives the reason for every dropped row, and `rejoinder why ID` follows one."
+
+
+def _drawn_drops(result: Result, reasons: list[str]) -> list[LedgerEntry]:
     """A few entries for each reason, from across a step's ledger."""
     wanted = {
         (json.dumps(reason, ensure_ascii=False).encode(), n)
         for reason in reasons
-        for n in spread(range(result.dropped[reason]), each)
+        for n in spread(range(result.dropped[reason]))
     }
     seen, drops = Counter[bytes](), []
     for line in result.ledger.lines():
@@ -85,7 +109,7 @@ def _counts(result: Result) -> Json:
 
 def _dropped(evidence: Evidence, result: Result) -> Iterator[tuple[str, int, list[Exhibit]]]:
     """For each reason: a name, how many rows it dropped, and examples."""
-    drops = drawn_drops(result, list(result.dropped)[:MOST_REASONS])
+    drops = _drawn_drops(result, list(result.dropped)[:MOST_REASONS])
     rows = evidence.find(
         [drop["id"] for drop in drops if drop["reason"] != "screened"], result.fed + result.further
     )

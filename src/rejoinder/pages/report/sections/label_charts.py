@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.report.evidence import Drawn, Evidence
 from rejoinder.pages.report.excerpts import example, spread
-from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series
-from rejoinder.pages.report.sections.distributions import caveat, compared, is_number, tones
+from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series, is_number
+from rejoinder.pages.report.sections.distributions import caveat, compared, tones
 from rejoinder.rows.matches import matches_of
-from rejoinder.rows.notes import Known
-from rejoinder.rows.records import Json, Row, is_text
+from rejoinder.rows.notes import Known, Table
+from rejoinder.rows.records import Row, is_text
 
 MOST_LABELS, MOST_SOURCES = 40, 12
 
@@ -25,7 +25,9 @@ def books(evidence: Evidence) -> Iterator[Section]:
 
 def intents(evidence: Evidence) -> Iterator[Section]:
     samples = compared(evidence)
-    exact = [row for row in _table(evidence, Known.LABEL_COVERAGE) if row["kind"] == "intent"][:MOST_LABELS]
+    exact = [row for row in evidence.table("select", Known.LABEL_COVERAGE) if row["kind"] == "intent"][
+        :MOST_LABELS
+    ]
     if exact:
         labels = [row["label"] for row in exact]
         asked = [row["asked"] if is_number(row["asked"]) else None for row in exact]
@@ -35,7 +37,8 @@ def intents(evidence: Evidence) -> Iterator[Section]:
             Series("asked for", asked, "bad", "tick"),
         ]
         lead = (
-            "A model answers well only what its data covers. A bar that stops short of its mark is starved."
+            "A model answers well only what its data covers. A bar that stops short of its mark is starved. "
+            "A conversation counts once, and only where the assistant is the one who answers."
         )
     elif labels := _commonest(samples, "intents", MOST_LABELS):
         series = _series(samples, "intents", labels, shares=False)
@@ -47,19 +50,25 @@ def intents(evidence: Evidence) -> Iterator[Section]:
 
 
 def topics(evidence: Evidence) -> Iterator[Section]:
-    samples, lead = compared(evidence), "The share of rows about each topic. A row may have several, or none."
-    if exact := sorted(_table(evidence, Known.TOPIC_SHARES), key=lambda row: -row["pool"])[:MOST_LABELS]:
-        labels = [row["topic"] for row in exact]
-        series = [
-            Series("the pool", [row["pool"] for row in exact], "muted"),
-            Series("the selection", [row["selection"] for row in exact]),
-        ]
-    elif labels := _commonest(samples, "topics", MOST_LABELS):
-        series, lead = _series(samples, "topics", labels, shares=True), lead + caveat(samples)
-    else:
+    samples = compared(evidence)
+    pool = {row["topic"]: row["pool"] for row in evidence.table("select", Known.TOPIC_SHARES)}
+    labels = sorted(pool, key=lambda topic: -pool[topic])[:MOST_LABELS] or _commonest(
+        samples, "topics", MOST_LABELS
+    )
+    if not labels:
         return
-    chart = Chart("bars", labels, series, "share of rows", shares=True)
-    yield Section("Topics", lead, chart, _examples(samples, "topics", labels), houses=Known.TOPIC_SHARES)
+    counted = {name: sample for name, sample in samples.items() if not (pool and name == "the pool")}
+    series = [Series("the pool", [pool[label] for label in labels], "muted")] if pool else []
+    series += _series(counted, "topics", labels, shares=True)
+    table = [{"topic": label} | {one.name: one.values[n] for one in series} for n, label in enumerate(labels)]
+    yield Section(
+        "Topics",
+        f"The share of rows about each topic. A row may have several, or none.{caveat(counted)}",
+        Chart("bars", labels, series, "share of rows", shares=True),
+        _examples(samples, "topics", labels),
+        tables=[Table(Known.TOPIC_SHARES, table)],
+        replaces=(Known.TOPIC_SHARES,),
+    )
 
 
 def sources(evidence: Evidence) -> Iterator[Section]:
@@ -73,10 +82,6 @@ def sources(evidence: Evidence) -> Iterator[Section]:
         )
         chart = Chart("bars", labels, _series(samples, "source", labels, True), "share of rows", shares=True)
         yield Section("Sources", lead + caveat(samples), chart, _examples(samples, "source", labels))
-
-
-def _table(evidence: Evidence, title: Known) -> list[Json]:
-    return next((result.tables.get(title, []) for result in evidence.results("select")), [])
 
 
 def _labels(row: Row, tag: str) -> list[str]:
@@ -98,9 +103,7 @@ def _series(samples: dict[str, Drawn], tag: str, labels: list[str], shares: bool
     for name, tone in tones(samples).items():
         sample, counts = samples[name], _count(samples[name], tag)
         values = [counts[label] * sample.scale for label in labels]
-        series.append(
-            Series(name, [round(v / sample.total, 4) if shares else round(v) for v in values], tone)
-        )
+        series.append(Series(name, [v / sample.total if shares else round(v) for v in values], tone))
     return series
 
 

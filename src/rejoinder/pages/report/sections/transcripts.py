@@ -1,88 +1,191 @@
-"""A repetition battery's result: how often each episode loops, and replies that did."""
+"""Results of the repetition battery, side by side: their rates, and every transcript, the worst first."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
 
-from rejoinder.formats.versions import check_version
+from rejoinder.measures.repetition.detector import find_loops
 from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.marking import cut, repeated_spans
 from rejoinder.pages.report.evidence import Evidence
-from rejoinder.pages.report.excerpts import WITHHELD, clip, spread
-from rejoinder.pages.report.parts import Chart, Exhibit, Quoted, Section, Series
-from rejoinder.pages.report.sections.loop_sites import site_example, sites_in
-from rejoinder.rows.notes import Finding, Known, Table
-from rejoinder.rows.records import Json, Message, Row
+from rejoinder.pages.report.excerpts import WITHHELD, clip, parts_of
+from rejoinder.pages.report.parts import PALETTE, Chart, Exhibit, Quoted, Section, Series, percent
+from rejoinder.rows.notes import Known, Table
+from rejoinder.rows.records import Json, Message
+from rejoinder.text.passage import Passage
 
-FORMAT = 1
-FIELDS = {"format", "verdict", "reasons", "rates", "by_episode", "stock_phrases", "settings", "transcripts"}
-MOST_EPISODES = 60
-ADVICE = "Read the replies below. `rejoinder compare` tells whether another model does better."
+MOST_EPISODES = 60  # in the chart
+STOCK_PHRASES = "Stock phrases (they do not decide the verdict)"
+RATES = {"loop": "looping", "stalled": "stalled", "empty": "empty", "garbled": "not language"}
+FLAGS = {"garbled": "not language", "cut_off": "cut off", "truncated": "context truncated"}
+UNSHOWN = {"loop", "jaccard"}  # a loop has a flag for its kind too
+PLAIN_NUMBERS = ("first_loop_turn", "reply_words")
+
+
+@dataclass(frozen=True)
+class Tested:
+    """One battery's result, as its file has it."""
+
+    name: str
+    saved: Json
+
+    def plays(self, episode: str) -> list[Json]:
+        return [one for one in self.saved["transcripts"] if one["episode"] == episode]
+
+    def rate(self, episode: str, flag: str) -> float | None:
+        """None where there is nothing to go by: a reply that is empty or missing does not loop, or stall."""
+        replies = [turn["flags"] for one in self.plays(episode) for turn in one["turns"]]
+        measured = replies if flag == "empty" else [flags for flags in replies if "empty" not in flags]
+        return sum(flag in flags for flags in replies) / len(replies) if measured else None
 
 
 def batteries(evidence: Evidence) -> Iterator[Section]:
-    for result in evidence.results("battery"):
-        if (path := result.folder / "battery.json").exists():
-            section = _section(json.loads(path.read_bytes()))
-            section.steps = (result.label,)
-            yield section
-    for saved in evidence.plain.rows:
-        if saved.keys() >= FIELDS:
-            yield _from_file(dict(saved))
-
-
-def _from_file(saved: Json) -> Section:
-    """With the tables and findings that the step would have given."""
-    check_version(saved["source"], saved["format"], FORMAT)
-    section, settings = _section(saved), saved["settings"]
-    section.findings = [Finding(reason, ADVICE) for reason in saved["reasons"]]
-    tables = {
-        "Measures, with 95% intervals": [_measure(name, rate) for name, rate in saved["rates"].items()],
-        Known.EPISODES: saved["by_episode"],
-        "Stock phrases": saved["stock_phrases"],
-        "Sampling": [{"repeats": settings["repeats"]} | settings["sampling"]],
-    }
-    section.tables = [Table(title, rows) for title, rows in tables.items() if rows]
-    return section
-
-
-def _measure(name: str, estimate: Json) -> Json:
-    style = ".1f" if name in ("first_loop_turn", "reply_words") else ".1%"
-    figures = {key: estimate[key] for key in ("value", "low", "high")}
-    return {"measure": name.replace("_", " ")} | {
-        key: None if figure is None else format(figure, style) for key, figure in figures.items()
-    }
-
-
-def _section(saved: Json) -> Section:
-    episodes = saved["by_episode"][:MOST_EPISODES]
-    names = [episode["episode"] for episode in episodes]
-    series = [
-        Series("looping", [episode["loop"] for episode in episodes], "bad"),
-        Series("stalled", [episode["stalled"] for episode in episodes], "aside"),
+    results = [
+        r for r in evidence.results("battery") if "played" in r.facts or (r.folder / "battery.json").exists()
     ]
-    played = {name: [one for one in saved["transcripts"] if one["episode"] == name] for name in names}
-    return Section(
-        f"Battery: {saved['verdict']}",
-        f"{clip(saved['settings']['model'], 120)} played each episode {saved['settings']['repeats']} times.",
-        Chart("bars", names, series, "share of replies", shares=True),
-        {name: [_example(one) for one in spread(played[name]) if one["turns"]] for name in names},
-        opens_on=max(((one["loop"] or 0, one["episode"]) for one in episodes), default=(0, ""))[1],
+    tests = [
+        Tested(r.name, r.facts.get("played") or json.loads((r.folder / "battery.json").read_bytes()))
+        for r in results
+    ]
+    if not tests:
+        return
+    names = list(dict.fromkeys(episode["name"] for test in tests for episode in test.saved["episodes"]))
+    names.sort(key=lambda name: [-_badness(test, name) for test in reversed(tests)])
+    charted = names[:MOST_EPISODES]
+    verdicts = [
+        f"{test.name} {test.saved['verdict']}" if tests[1:] else test.saved["verdict"] for test in tests
+    ]
+    yield Section(
+        f"Battery: {', '.join(verdicts)}",
+        " ".join(map(_conditions, tests)) + " Marked words repeat what was said before.",
+        Chart("bars", charted, _series(tests, charted), "share of replies", shares=True, absent="no reply"),
+        {name: shown for name in names if (shown := _transcripts(tests, name))},
+        tables=[table for table in _tables(tests, names) if table.rows],
+        steps=tuple(result.label for result in results),
+        replaces=(Known.EPISODES, Known.REPLIES, Known.VERDICT, STOCK_PHRASES),
+        wide=True,
     )
 
 
-def _example(transcript: Json) -> Exhibit:
-    """The first loop in a conversation, or else its last exchange."""
-    name = f"{transcript['episode']}, repeat {transcript['repeat'] + 1}"
-    messages: list[Message] = []
-    for turn in transcript["turns"]:
-        messages += [
-            {"role": "user", "content": turn["user"]},
-            {"role": "assistant", "content": turn["reply"]},
+def _badness(test: Tested, episode: str) -> float:
+    rates = [test.rate(episode, flag) for flag in RATES]
+    return sum(1 if rate is None else rate for rate in rates)
+
+
+def _conditions(test: Tested) -> str:
+    settings, finished = test.saved["settings"], sum(not one["fault"] for one in test.saved["transcripts"])
+    planned = len(test.saved["episodes"]) * settings["repeats"]
+    return f"{clip(settings['model'], 120)} finished {finished:,} of {planned:,} conversations."
+
+
+def _series(tests: list[Tested], names: list[str]) -> list[Series]:
+    """Each test's loops, and any other fault that it has. Among several, stalls are left to the table."""
+    series = []
+    for n, test in enumerate(tests):
+        for (flag, label), tone in zip(RATES.items(), ("bad", "aside", "faint", "violet"), strict=True):
+            rates = [test.rate(name, flag) for name in names]
+            if flag == "loop" or (any(rates) and not (tests[1:] and flag == "stalled")):
+                tone = PALETTE[n % len(PALETTE)] if tests[1:] and flag == "loop" else tone
+                series.append(Series(f"{test.name}: {label}" if tests[1:] else label, rates, tone))
+    return series
+
+
+def _tables(tests: list[Tested], names: list[str]) -> Iterator[Table]:
+    def each(test: Tested, row: Json) -> Json:
+        return {"result": test.name} | row if tests[1:] else row
+
+    measures: dict[str, Json] = defaultdict(dict)
+    for test in tests:
+        kinds = {
+            f"loop: {kind}": one for kind, one in test.saved.get("loop_kinds", {}).items() if one["value"]
+        }
+        for name, estimate in (test.saved["rates"] | kinds).items():
+            measures[name][test.name if tests[1:] else "value"] = _interval(name, estimate)
+    yield Table(
+        "Replies, with 95% intervals", [{"measure": n.replace("_", " ")} | m for n, m in measures.items()]
+    )
+    episodes = [
+        each(test, {"episode": name, "finished": sum(not one["fault"] for one in test.plays(name))})
+        | {f"{label} rate": test.rate(name, flag) for flag, label in RATES.items()}
+        for name in names
+        for test in tests
+    ]
+    yield Table(Known.EPISODES, episodes)
+    yield Table(
+        STOCK_PHRASES,
+        [each(test, one) for test in tests for one in test.saved["stock_phrases"] if passes(one)],
+    )
+    yield Table("Sampling", [each(test, _sampling(test.saved)) for test in tests])
+
+
+def _sampling(saved: Json) -> Json:
+    unsent = {name for one in saved["transcripts"] for name in one["unsent"]}
+    return {
+        name: "not sent" if name in unsent else value for name, value in saved["settings"]["sampling"].items()
+    }
+
+
+def _interval(name: str, estimate: Json) -> str:
+    show = "{:.1f}".format if name in PLAIN_NUMBERS else percent
+    value, low, high = (estimate[key] for key in ("value", "low", "high"))
+    return "" if value is None else show(value) + ("" if low is None else f" ({show(low)} to {show(high)})")
+
+
+def _transcripts(tests: list[Tested], name: str) -> list[Exhibit]:
+    plays = [{one["repeat"]: one for one in test.plays(name)} for test in tests]
+    repeats = sorted({repeat for played in plays for repeat in played})
+    repeats.sort(key=lambda repeat: [-_faulty(played.get(repeat)) for played in reversed(plays)])
+    return [_abreast(tests, name, repeat, [played.get(repeat) for played in plays]) for repeat in repeats]
+
+
+def _faulty(transcript: Json | None) -> int:
+    """How many of its replies have a fault."""
+    return (
+        sum(not RATES.keys().isdisjoint(turn["flags"]) for turn in transcript["turns"]) if transcript else 0
+    )
+
+
+def _abreast(tests: list[Tested], name: str, repeat: int, plays: list[Json | None]) -> Exhibit:
+    """One time through an episode, with a column for each test. What they were all told spans them all."""
+    columns = []
+    for test, play in zip(tests, plays, strict=True):
+        episode: Json = next((one for one in test.saved["episodes"] if one["name"] == name), {})
+        opening = [
+            (role, episode.get(field)) for role, field in (("system", "system"), ("assistant", "greeting"))
         ]
-    chat: Row = {"id": name, "messages": messages}
-    if not passes(chat):
-        return WITHHELD
-    for site in sites_in(chat):
-        turn, earlier = site["turn"] // 2 + 1, site["earlier"] // 2 + 1  # the battery counts exchanges
-        return site_example(site | {"turn": turn, "earlier": earlier}, about=site["kind"])
-    speeches = [Quoted(m["role"], [(clip(m["content"], 400), "")], m["role"]) for m in messages[-2:]]
-    return Exhibit(name, "no loop; its last exchange", speeches)
+        messages = [Message(role=role, content=text) for role, text in opening if text]
+        for turn in play["turns"] if play else ():
+            messages += [
+                Message(role="user", content=turn["user"]),
+                Message(role="assistant", content=turn["reply"]),
+            ]
+        if messages and not passes({"messages": messages}):
+            return WITHHELD
+        columns.append(_speeches(messages, play, f"{test.name} · " * (len(tests) > 1)))
+    speeches: list[Quoted] = []
+    for line in zip_longest(*columns, fillvalue=Quoted("", [], "gap")):
+        is_shared = line[0].kind in ("system", "user") and all(one == line[0] for one in line)
+        speeches += [Quoted(line[0].label, line[0].parts, f"{line[0].kind} across")] if is_shared else line
+    counts = [f"{_faulty(play)} of {len(play['turns'])}" if play else "not played" for play in plays]
+    return Exhibit(
+        f"{name}, repeat {repeat + 1}", f"faulty replies: {' → '.join(counts)}", speeches, len(tests)
+    )
+
+
+def _speeches(messages: list[Message], play: Json | None, prefix: str) -> list[Quoted]:
+    turns = play["turns"] if play else []
+    first, passages = len(messages) - 2 * len(turns), [Passage(message["content"]) for message in messages]
+    hits = {hit.turn: hit.spans for hit in find_loops(messages)}
+    speeches = [Quoted(message["role"], [(message["content"], "")], message["role"]) for message in messages]
+    for number, turn in enumerate(turns):
+        at, flags = first + 2 * number + 1, turn["flags"]
+        spans = [*hits.get(at, ()), *repeated_spans(passages[at], passages[first + 1 : at : 2])]
+        told = ", ".join(FLAGS.get(flag, flag.replace("_", " ")) for flag in flags if flag not in UNSHOWN)
+        kind = "assistant" if RATES.keys().isdisjoint(flags) else "loop"
+        label = f"{prefix}reply {number + 1}{': ' * bool(told)}{told}"
+        speeches[at] = Quoted(label, parts_of(cut(turn["reply"], spans)), kind)
+    if play and play["fault"]:
+        speeches.append(Quoted("", [(f"It ended here: {play['fault'].replace('_', ' ')}.", "")], "withheld"))
+    return speeches
