@@ -19,10 +19,11 @@ from rejoinder.cli.flags import state_option
 @state_option
 def why(row_id: str, output: Path | None, state: Path) -> None:
     """Tell what happened to a row, or to a book, step by step."""
+    from rejoinder.cli.locating import state_for
     from rejoinder.cli.printing import printable
     from rejoinder.workflows import history
 
-    trail = history.why(row_id, state, output)
+    trail = history.why(row_id, state_for([output] if output else [], state), output)
     lines = [f"{row_id}, in {trail.recipe}", *(f"  {step:<20} {event}" for step, event in trail.events)]
     if trail.text:
         lines += ["", textwrap.shorten(trail.text[:2000], 400, placeholder=" …")]
