@@ -104,3 +104,35 @@ def test_real_books_have_their_conventions_and_no_wrapper(data):
             book = read_book({"content": read_prose(file)})
         assert book.convention.startswith(convention), name
         assert "project gutenberg" not in book.text.lower(), name
+
+
+def test_small_print_may_follow_the_book():
+    header = "The Project Gutenberg Etext of Ferry\n\nTitle: Ferry\n\nLanguage: English\n\n"
+    terms = (
+        '***START**THE SMALL PRINT!**START***\nIt comes "as is".\n\n*END THE SMALL PRINT! FOR ETEXTS*END*\n\n'
+    )
+    assert paragraphs(f"{header}{BODY}\n\n{terms}End of The Project Gutenberg Etext of Ferry\n") == STORY
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'Transcriber’s Note:\n\nThe following were changed.\n\n"Teh end."\n\n"The end."\n\n\n\n\n{BODY}',
+        f"Transcriber's note: Some misprints have been mended.\n\n{BODY}",
+        f'{BODY}\n\nTRANSCRIBER\'S NOTES\n\n"Teh" is "The".\n\n"Adn" is "And".',
+    ],
+)
+def test_a_transcribers_note_goes_wherever_it_stands(text):
+    assert paragraphs(text) == STORY and read_book({"content": text}).left_out == {"transcribers' notes": 1}
+
+
+def test_names_in_brackets_stay_and_glosses_go():
+    typed = "“Cast [Minor Light], or [Spark]!” said the _mistri_ [Carpenter] to the boy [a cousin]."
+    assert paragraphs(typed) == ["“Cast Minor Light, or Spark!” said the mistri to the boy."]
+    assert read_book({"content": typed}).left_out == {"editors' notes": 2}
+
+
+def test_aozoras_markup_is_not_the_book():
+    legend = f"{'-' * 30}\n【テキスト中に現れる記号について】\n（例）橋《はし》\n{'-' * 30}\n\n"
+    text = f"{legend}「｜古橋《ふるはし》は［＃「は」に傍点］どこ？」\n「あそこ。」\n\n底本：「橋」見本書房\n"
+    assert paragraphs(text) == ["「古橋はどこ？」", "「あそこ。」"]

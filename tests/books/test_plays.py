@@ -1,6 +1,8 @@
 import gzip
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rejoinder.formats.prose import read_prose
 from rejoinder.pipeline.sources.books.book import read_book
@@ -88,3 +90,73 @@ def test_real_plays_give_their_lines_without_directions(data):
             spoken = lines(read_prose(file))
         assert len(spoken) > 600, path.name
         assert not any(mark in speech for _, speech in spoken for mark in "[]_"), path.name
+
+
+@pytest.mark.parametrize(
+    "layout", ["[{name}] {speech}\n", "[{name}]\n{speech}\n\n", "[{NAME}]: {speech}\n\n"]
+)
+def test_labels_may_stand_in_brackets(layout):
+    text = "".join(layout.format(name=name, NAME=name.upper(), speech=speech) for name, speech in TURNS)
+    assert lines(text) == TURNS
+
+
+@pytest.mark.parametrize(
+    ("text", "spoken"),
+    [
+        (
+            "Нина (тихо). Далеко ли?\n\nЛев. Верста. (Уходит.)\n\n",
+            [("Нина", "Далеко ли?"), ("Лев", "Верста.")],
+        ),
+        ("阿青（小声）：还远吗？\n老林：一里路。（走开）\n", [("阿青", "还远吗？"), ("老林", "一里路。")]),
+        ("【阿青】还远吗？\n【老林】一里路。\n", [("阿青", "还远吗？"), ("老林", "一里路。")]),
+    ],
+)
+def test_labels_may_be_in_other_scripts(text, spoken):
+    assert lines(text * 2) == spoken * 2
+
+
+def test_chinese_tags_are_not_labels():
+    assert read_book({"content": "他说：“还远吗？”\n她说：“一里路。”\n" * 3}).form == "prose"
+
+
+@pytest.mark.parametrize("leaving", [" Exit", "          Exit.", "   Exeunt all but TOM", "         Dies"])
+def test_a_bare_direction_at_the_end_of_a_line_is_not_speech(leaving):
+    assert lines(PLAY.replace("Do.", f"Do.{leaving}") + PLAY) == TURNS * 2
+
+
+SCREENPLAYS = {
+    "plain": ("{NAME}\n{speech}\n\n", "{}\n\n"),
+    "fountain": ("@{name} (V.O.) ^\n(softly)\n{speech} [[check this]]\n\n", "{}\n\n"),
+    "typed": ("{pad}{pad}{NAME} (CONT'D)\n{pad}   (softly)\n{pad}{speech}\n", "\n{}\n"),
+    "from Word": ("{NAME}\n\n(softly)\n\n{speech}\n\n", "{}\n\n"),
+}
+
+
+def screenplay(layout, turns):
+    cue, action = SCREENPLAYS[layout]
+    said = [cue.format(name=name, NAME=name.upper(), speech=speech, pad=" " * 10) for name, speech in turns]
+    heads = (
+        ["FADE IN:", "INT. INN - DAY"],
+        ["CLOSE ON THE DOOR\nWho is there? You wonder.", "CUT TO:", "EXT. ROAD"],
+    )
+    first, second = ("".join(map(action.format, some)) for some in heads)
+    return first + "".join(said[:2]) + second + "".join(said[2:]) + action.format("FADE OUT.")
+
+
+@pytest.mark.parametrize("layout", SCREENPLAYS)
+def test_a_screenplay_gives_its_speeches_alone(layout):
+    text = screenplay(layout, TURNS)
+    assert lines(text) == TURNS
+    first, second, third, _ = (line.scene for line in read_book({"content": text}).lines)
+    assert first == second != third
+
+
+@given(
+    st.sampled_from(list(SCREENPLAYS)),
+    st.lists(
+        st.from_regex(r"[A-Z][a-z]{1,5}( [a-z]{1,5}){0,9}[.?!]", fullmatch=True), min_size=3, max_size=8
+    ),
+)
+def test_any_speeches_survive_a_screenplay(layout, speeches):
+    turns = [(("Ida", "Tom")[n % 2], speech) for n, speech in enumerate(speeches)]
+    assert lines(screenplay(layout, turns)) == turns

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from rejoinder.errors import RejoinderError
 from rejoinder.pipeline.sources.books.book import read_book
+from rejoinder.pipeline.sources.books.quotations.commas import before_a_tag
 
 
 def read(text, convention=None):
@@ -218,3 +219,57 @@ def test_quotations_lie_in_order_within_their_paragraphs(text, form):
         assert quotation.inner[1] <= quotation.end <= paragraph.end
         assert all(quotation.start <= inner.start < inner.end <= quotation.end for inner in quotation.nested)
         at = quotation.end
+
+
+def spoken_in(text):
+    book = read_book({"content": text})
+    return [book.clean(*quotation.inner) for quotation in book.quotations if quotation.kind == "speech"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"), [(dash, dash) for dash in ("—", "–", "-", "--")] + [("— ", " —")]
+)
+def test_a_spanish_narrators_remarks_are_not_speech(opening, closing):
+    text = "<¿Está lejos? <preguntó Ana.\n\n<A una legua. <Luis señaló el río>. Vamos.\n\n"
+    text += "<No sé <dijo ella>, es tarde."
+    said = spoken_in(text.replace("<", opening).replace(">", closing))
+    assert said == ["¿Está lejos?", "A una legua.", "Vamos.", "No sé", "es tarde."]
+
+
+@pytest.mark.parametrize("dash", ["—", "-"])
+def test_only_dashes_make_turns_in_russian(dash):
+    text = "Она читала «Где мост?» весь день.\n\n— Далеко? — спросил кто-то. — Я устал.\n\n"
+    text += "«Опять», думала она.\n\n— Верста. — Он встал. — Идём."
+    assert spoken_in(text.replace("—", dash)) == ["Далеко?", "Я устал.", "Верста.", "Идём."]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The bridge| is shut.",
+        "My aunt| keeps bees.",
+        "I think| that it is.",
+        "I suppose| we must wait.",
+        "But| who told you?",
+        "Well,| that is that.",
+        "Tom,| is it far?",
+        "My dear boy,| come in.",
+        "My friend, the miller,| is late.",
+        "It is far,| but we shall walk.",
+        "If it rains,| we shall wait.",
+    ],
+)
+def test_a_comma_that_only_makes_room_for_a_tag_goes(sentence):
+    said, resumed = sentence.split("| ")
+    assert before_a_tag(said.rstrip(",") + ",", "” said Ida, “", resumed) == said
+
+
+def test_a_told_story_is_known_from_the_talk_around_it():
+    told = "".join(f"\"'Is it {word}?' said he.\n\n" for word in ("far", "late", "wet"))
+    text = f'"Tell me," said Ida.\n\n"I met a carter.\n\n{told}"So I left him."\n\n"Well!" said Ida.'
+    book = read_book({"content": text})
+    frames = [book.frame_at(text.index(word)) for word in ("Tell", "far", "wet", "Well")]
+    assert frames[0] is frames[3] is None and frames[1] == frames[2] == (
+        text.index('"I met'),
+        text.index('\n\n"Well'),
+    )

@@ -4,7 +4,9 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
+
+from pydantic_core import from_json
 
 from rejoinder.formats.limits import MAX_NESTING, MAX_ROW, TOO_DEEP, TOO_LONG, Broken
 
@@ -18,6 +20,7 @@ SECOND_LINE = re.compile(r".*+\s*+(\{.*+)\s*+(?:\{|\Z)")
 BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 FIRST_KEY = re.compile(r'\{\s*("[^"\\]{0,80}")')
 STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
+NESTED = frozenset([dict, list])
 CHUNK, INDENT = 1 << 20, 200  # characters
 NOT_UNICODE = Broken("the text is not UTF-8; save the file as UTF-8, or name its --encoding")
 
@@ -26,11 +29,11 @@ def read_json(stream: io.BufferedReader, encoding: str | None = None) -> Values:
     head = stream.peek()
     encoding = encoding or json.detect_encoding(head[:4])
     start = head.decode(encoding, "ignore").lstrip("\ufeff \t\r\n")
-    text = io.TextIOWrapper(stream, encoding, "surrogateescape")
     is_array = start.startswith("[") and not LINE_OF_ARRAYS.match(start)
     if (is_array or INDENTED_OBJECT.match(start)) and not _goes_on_in_lines(start):
-        return _spread(text, is_array)
-    return read_lines(text)
+        return _spread(io.TextIOWrapper(stream, encoding, "surrogateescape"), is_array)
+    is_usual = encoding == "utf-8" and (b"\n" in head or b"\r" not in head)  # old Macs end lines in CR
+    return read_lines(stream if is_usual else io.TextIOWrapper(stream, encoding, "surrogateescape"))
 
 
 def _goes_on_in_lines(start: str) -> bool:
@@ -42,23 +45,42 @@ def _goes_on_in_lines(start: str) -> bool:
         return False
 
 
-def read_lines(text: TextIO) -> Values:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_ROW), ""), 1):
+def read_lines(lines: IO[Any]) -> Values:
+    """From text, or more quickly from the bytes of UTF-8."""
+    number = 0
+    while line := lines.readline(MAX_ROW):
+        number += 1
         if len(line) == MAX_ROW:
-            while line and not line.endswith("\n"):
-                line = text.readline(MAX_ROW)
+            while line and line[-1:] not in ("\n", b"\n"):
+                line = lines.readline(MAX_ROW)
             yield number, TOO_LONG
-            continue
-        # Files joined with `cat` leave byte order marks, and two values on a line.
-        at = _skip(line, 0)
-        while at < len(line):
-            try:
-                value, at = _decode(line, at)
-            except ValueError as error:
-                yield number, Broken(f"not JSON: {getattr(error, 'msg', error)}")
-                break
-            yield number, value
-            at = _skip(line, at)
+        elif (row := _sound_row(line)) is not None:
+            yield number, row
+        else:
+            text = line if isinstance(line, str) else line.decode(errors="surrogateescape")
+            yield from ((number, value) for value in _values_in(text))
+
+
+def _sound_row(line: str | bytes) -> Any:
+    """Nearly every line is one sound object, which a strict parser reads in half the time."""
+    try:
+        row = from_json(line, allow_inf_nan=False, cache_strings="keys")
+    except (ValueError, TypeError):
+        return None
+    return row if type(row) is dict and not _too_deep(row) else None
+
+
+def _values_in(line: str) -> Iterator[Any]:
+    """Files joined with `cat` leave byte order marks, and two values on a line."""
+    at = _skip(line, 0)
+    while at < len(line):
+        try:
+            value, at = _decode(line, at)
+        except ValueError as error:
+            yield Broken(f"not JSON: {getattr(error, 'msg', error)}")
+            return
+        yield value
+        at = _skip(line, at)
 
 
 def _spread(text: TextIO, in_array: bool) -> Values:
@@ -148,10 +170,11 @@ def is_unicode(text: str) -> bool:
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value]
+    level = [value] if type(value) in NESTED else []
     for _ in range(MAX_NESTING):
-        inner = (v for box in level for v in (box.values() if isinstance(box, dict) else box))
-        level = [v for v in inner if isinstance(v, dict | list)] if isinstance(value, dict | list) else []
+        level = [
+            v for box in level for v in (box.values() if type(box) is dict else box) if type(v) in NESTED
+        ]
         if not level:
             return False
     return True

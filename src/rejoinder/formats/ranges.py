@@ -41,8 +41,8 @@ class LineRange:
             return
         with self.file.fetched().open("rb") as file:
             file.seek(self.start)
-            text = io.TextIOWrapper(io.BytesIO(file.read(self.end - self.start)), "utf-8", "surrogateescape")
-        for number, (line, value) in enumerate(read_lines(text), self.values_before + 1):
+            lines = io.BytesIO(file.read(self.end - self.start))
+        for number, (line, value) in enumerate(read_lines(lines), self.values_before + 1):
             yield to_row(Place(self.file.name, self.lines_before + line, number), value, kind, omitted)
 
 

@@ -23,7 +23,6 @@ from rejoinder.formats.recognition import JSON_START, PROSE, format_by_content, 
 from rejoinder.formats.shaping import Place, to_row, unreadable
 from rejoinder.formats.sources import EARLIER_OUTPUT, NO_PERMISSION, InputFile
 from rejoinder.formats.tables import read_csv
-from rejoinder.formats.texts.typed import read_typed
 from rejoinder.formats.unpacking import Allowance, open_member, unpacked
 from rejoinder.rows.records import Drop, Json, Kind, Row
 
@@ -223,6 +222,8 @@ def _values(name: str, stream: io.BufferedReader, how: _Reading) -> Values:
     if form in (None, "text"):
         form = format_by_content(head) or "text"
     if form in PROSE:
+        from rejoinder.formats.texts.typed import read_typed
+
         yield from read_typed(stream, str(form), title, how.kind, how.encoding, how.omitted)
     elif form in BOOKS:
         if (book := _book(str(form), stream, how))["content"]:

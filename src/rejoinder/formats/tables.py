@@ -33,6 +33,7 @@ def read_csv(stream: io.BufferedReader, encoding: str | None = None) -> Values:
     csv.field_size_limit(MAX_ROW)
     reader = csv.reader(chain(top[skipped:], lines), **_dialect(top[skipped:], delimiter))
     header: list[str] = []
+    has_extras = _spells_commas(top)
     while True:
         number = skipped + reader.line_num + 1
         try:
@@ -47,7 +48,7 @@ def read_csv(stream: io.BufferedReader, encoding: str | None = None) -> Values:
         if not header:
             header = _columns(cells)
         elif cells != header:
-            yield number, _row(header, cells, delimiter)
+            yield number, _row(header, cells[: len(header)] if has_extras else cells, delimiter)
 
 
 def _find_header(lines: list[str]) -> tuple[int, str]:
@@ -64,12 +65,17 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
     return max(((n, d) for n in range(len(lines)) for d in ",;\t|"), key=fit, default=(0, ","))
 
 
+def _spells_commas(lines: list[str]) -> bool:
+    """EmpatheticDialogues does, and so quotes nothing. Some of its rows end in a cell of other replies."""
+    return "utterance_idx" in "".join(lines[:1]) and any("_comma_" in line for line in lines)
+
+
 def _dialect(lines: list[str], delimiter: str) -> dict[str, Any]:
     """Spreadsheets quote a TSV's cells. Scripts do not, and then the quotation marks are the story's."""
     spaced = f"{delimiter} " in "".join(lines[:1])
     dialect: dict[str, Any] = {"delimiter": delimiter, "strict": True, "skipinitialspace": spaced}
     try:
-        list(csv.reader(lines if delimiter == "\t" else [], **dialect))
+        list(csv.reader(lines if delimiter == "\t" or _spells_commas(lines) else [], **dialect))
     except csv.Error as error:
         if "end of data" not in str(error) or len(lines) < SAMPLE_LINES - TITLE_LINES:
             dialect["quoting"] = csv.QUOTE_NONE

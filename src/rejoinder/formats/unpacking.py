@@ -102,5 +102,5 @@ def open_member(archive: zipfile.ZipFile, name: str, allowance: Allowance) -> io
         entry.compress_type, entry.file_size = zipfile.ZIP_STORED, entry.compress_size
         del entry.CRC
         return metered(bz2.BZ2File(archive.open(entry)), allowance)
-    except (RuntimeError, zipfile.BadZipFile) as error:  # a password, or an unknown method
+    except (RuntimeError, ValueError, *DAMAGE) as error:  # also a password, or an unknown method
         raise Unreadable(f"{name} cannot be unpacked ({error})") from None

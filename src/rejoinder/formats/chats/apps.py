@@ -8,7 +8,8 @@ from rejoinder.rows.records import Json
 
 # ChatGPT marks citations and widgets with private characters. An entity stands in a sentence for its name.
 WIDGET = re.compile(
-    r'\ue200(?:entity\ue202\["[^"]*",\s*"([^"]*)")[^\ue200\ue201]*\ue201| ?\ue200[^\ue200\ue201]*\ue201'
+    r'\ue200(?:entity\ue202\["[^"]*",\s*"([^"]*)")[^\ue200\ue201]*\ue201'
+    r"| ?\ue200(?!entity)[^\ue200\ue201]*\ue201"
     r"| ?【[\d:]+†[^【】]*】|[\ue203\ue204\ue206]"
 )
 DISCORD_NOTICES = (

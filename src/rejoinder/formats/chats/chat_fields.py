@@ -53,6 +53,7 @@ FIELD_LAYOUTS = (
         "Turns without roles, as strings or objects, go to the user and the assistant by rotation.",
         lists="chat dialogue dialog turns utterances data",
     ),
+    FieldLayout("text-generation-webui", "The `internal` history, as pairs.", lists="internal"),
     FieldLayout("Gemini", "Parts marked `thought` are left out.", lists="contents", texts="parts"),
     FieldLayout(
         "TRL, OpenAI's pairs, hh-rlhf",
@@ -93,7 +94,9 @@ def _all(attribute: str) -> tuple[str, ...]:
 
 LIST_FIELDS, REPLY_FIELDS, QUESTION_FIELDS = _all("lists"), _all("replies"), _all("questions")
 ANSWER_FIELDS = (*REPLY_FIELDS, *_all("answers"))
-CHAT_FIELDS = tuple(name for name in (*LIST_FIELDS, *QUESTION_FIELDS) if name not in ("data", "contents"))
+CHAT_FIELDS = tuple(
+    name for name in (*LIST_FIELDS, *QUESTION_FIELDS) if name not in ("data", "contents", "internal")
+)
 SPEAKER_FIELDS, USER_FLAGS, TEXT_FIELDS = _all("speakers"), _all("user_flags"), _all("texts")
 NAME_FIELDS = ("name", "author", "character", "username", "user")  # a story may have these too
 CHAT_IDS, PLACES = _all("chat_ids"), _all("places")

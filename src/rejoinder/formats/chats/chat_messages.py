@@ -3,7 +3,7 @@
 from itertools import cycle
 from typing import Any
 
-from rejoinder.formats.chats.chat_fields import MESSAGE_TAGS, TEXT_FIELDS, is_set, role_of, speaker_of
+from rejoinder.formats.chats.chat_fields import MESSAGE_TAGS, ROLES, TEXT_FIELDS, is_set, role_of, speaker_of
 from rejoinder.formats.documents import find_field
 from rejoinder.formats.limits import Omissions, Unreadable
 from rejoinder.rows.records import Json
@@ -11,13 +11,10 @@ from rejoinder.text.reasoning import strip_reasoning
 
 TEXT_PARTS = ("text", "input_text", "output_text")
 SIDES = ("user", "assistant")
-PLAIN_ROLES = (*SIDES, "system")
 
 
 def as_messages(found: list[Any], omitted: Omissions) -> list[Json]:
-    if all(map(is_plain, found)):
-        messages = [{"role": saved["role"], "content": saved["content"]} for saved in found]
-    else:
+    if not (messages := _plain(found)):
         found = [{"content": saved.strip()} if isinstance(saved, str) else saved for saved in found]
         if not all(isinstance(saved, dict) for saved in found):
             raise Unreadable("a message is not an object")
@@ -32,14 +29,20 @@ def as_messages(found: list[Any], omitted: Omissions) -> list[Json]:
     return messages
 
 
-def is_plain(saved: Any) -> bool:
-    """Whether a message is already as Rejoinder has it, as most are."""
-    return (
-        type(saved) is dict
-        and len(saved) == 2
-        and saved.get("role") in PLAIN_ROLES
-        and type(saved.get("content")) is str
+def _plain(found: list[Any]) -> list[Json] | None:
+    """A short cut for messages that hold a known role, their text and no more, as most do."""
+    speaker, said = (
+        ("from", "value") if type(found[0]) is dict and "from" in found[0] else ("role", "content")
     )
+    try:
+        messages = [
+            {"role": ROLES[saved[speaker]], "content": saved[said]}
+            for saved in found
+            if len(saved) == 2 and type(saved[said]) is str
+        ]
+    except (KeyError, TypeError):
+        return None
+    return messages if len(messages) == len(found) else None
 
 
 def _speakers(found: list[Json]) -> list[tuple[str, str]]:

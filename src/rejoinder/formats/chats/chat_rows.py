@@ -23,6 +23,7 @@ from rejoinder.formats.limits import NothingSaid, Omissions, Unreadable
 from rejoinder.rows.records import Json
 
 WEBUI_GREETING = "<|BEGIN-VISIBLE-CHAT|>"
+SIGNS = (*LIST_FIELDS, *REPLY_FIELDS, *QUESTION_FIELDS, "thread", "transcript")
 SYSTEM_FIELDS = ("system", "system_prompt", "system_instruction")
 TRANSCRIPT_FIELDS = ("chosen", *LIST_FIELDS, *CONTENT_FIELDS, "transcript")
 
@@ -33,12 +34,19 @@ def as_conversation(saved: Json, omitted: Omissions, expected: bool = True) -> J
     Unless a chat is `expected`, a row that may as well be a story is left to be one.
     """
     row = next(filter(None, (app.read(saved, omitted) for app in exports_like(saved))), None)
-    row = row or _by_fields(dict(saved), omitted, expected)
-    if row and any(len(message) > 2 for message in row["messages"]):
-        name_the_voices(row["messages"])
+    if not row and (fields_named(saved, SIGNS) or _may_hold_a_transcript(saved, expected)):
+        row = _by_fields(dict(saved), omitted, expected)
     if row:
+        name_the_voices(row["messages"])
         _fill_macros(row["messages"], row)
     return row
+
+
+def _may_hold_a_transcript(row: Json, expected: bool) -> bool:
+    """This spares a story the search through every layout."""
+    return expected or any(
+        str(row[field]).startswith(("<", "[", "{{")) for field in fields_named(row, CONTENT_FIELDS)
+    )
 
 
 def _by_fields(row: Json, omitted: Omissions, expected: bool) -> Json | None:
@@ -57,6 +65,8 @@ def _by_fields(row: Json, omitted: Omissions, expected: bool) -> Json | None:
             raise NothingSaid("the chat has no messages")
         return None
     messages = as_messages(found, omitted)
+    if len(messages) == 2 and messages[0]["role"] == "user" and messages[0]["content"].endswith((":", ": ")):
+        messages[:1] = as_messages(_chat_so_far(messages[0]["content"]) or messages[:1], omitted)
     if messages[0]["role"] != "system" and (field := find_field(row, SYSTEM_FIELDS)):
         system = row.pop(field)
     if system and messages[0]["role"] != "system":

@@ -7,12 +7,14 @@ from typing import Any
 
 from rejoinder.formats.chats.branches import as_trees, best_path
 from rejoinder.formats.chats.chat_fields import (
+    ANSWER_FIELDS,
     CHAT_FIELDS,
     CHAT_IDS,
     LIST_FIELDS,
     MESSAGE_TAGS,
     NAME_FIELDS,
     PLACES,
+    QUESTION_FIELDS,
     SPEAKER_FIELDS,
     TEXT_FIELDS,
     USER_FLAGS,
@@ -27,8 +29,11 @@ from rejoinder.rows.records import Json, Kind
 
 OWN_COLUMNS = set(map(bare_name, (*SPEAKER_FIELDS, *USER_FLAGS, *TEXT_FIELDS, *MESSAGE_TAGS, "weight", "id")))
 TAVERN_HEADER = {"user_name", "character_name", "create_date"}
+DISCORD_COLUMNS = {"AuthorID", "Author", "Date", "Content"}
 PARENTS, OWN_IDS = ("parent_id", "parent_message_id"), ("message_id", "id")
-WHOLE_CHATS = tuple(name for name in LIST_FIELDS if name not in ("prompt", "input", "data", "chat"))
+WHOLE_CHATS = tuple(
+    name for name in LIST_FIELDS if name not in ("prompt", "input", "data", "chat", "internal")
+)
 
 
 def with_chats(values: Values, kind: Kind, omitted: Omissions) -> Values:
@@ -60,10 +65,11 @@ def is_lone_message(value: Any, kind: Kind) -> bool:
     """A story may have a `role` or an `author` too, but then no chat has that role, and it is in no chat."""
     if not isinstance(value, dict):
         return False
-    certain = _is_certain(tuple(value), kind)
-    if certain is not None:
-        return certain
-    if role_of(value) is not None and isinstance(value_of(value, TEXT_FIELDS), str | list | dict | None):
+    if (certain := _is_certain(tuple(value), kind)) is False or isinstance(value.get("message"), list):
+        return False
+    if certain:
+        return True
+    if role_of(value) is not None:
         return is_message(value) or not find_field(value, ["title"])
     return is_message(value) and not find_field(value, ("id", "title"))
 
@@ -75,16 +81,21 @@ def _is_certain(fields: tuple[str, ...], kind: Kind) -> bool | None:
     def has(*names: str) -> bool:
         return bool(fields_named(dict.fromkeys(fields), names))
 
-    if not has(*TEXT_FIELDS) or has(*WHOLE_CHATS):
+    if not has(*TEXT_FIELDS) or (has(*WHOLE_CHATS) and not is_message(dict.fromkeys(fields))):
         return False
-    speaks, named = has(*SPEAKER_FIELDS, *USER_FLAGS), has(*NAME_FIELDS)
-    if has(*USER_FLAGS) or {"AuthorID", "Author", "Date", "Content"} <= set(fields):
+    speaks, named, in_a_chat = has(*SPEAKER_FIELDS), has(*NAME_FIELDS), has(*CHAT_IDS)
+    if has(*USER_FLAGS) or DISCORD_COLUMNS.issubset(fields):
         return True
-    if has(*CHAT_IDS) and (speaks or has(*PLACES)) and not (has("answer", "response", "output")):
+    if has(*ANSWER_FIELDS):
+        return None if speaks else False
+    if in_a_chat and (speaks or has(*PLACES)):
         return True
-    if kind == "conversations" and not has("title", "instruction", "prompt", "question", "localLore", "note"):
-        return speaks or has(*CHAT_IDS) or (None if named else False)
-    return None if speaks or named else False
+    if kind == "conversations" and not has("title", *QUESTION_FIELDS):
+        is_said = has("message", "msg", "utterance", "line")
+        if speaks or named + in_a_chat + is_said > 1:
+            return True
+        return None if named else False
+    return None if speaks or (named and in_a_chat) else False
 
 
 def _is_header(value: Any) -> bool:

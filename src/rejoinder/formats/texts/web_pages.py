@@ -34,6 +34,7 @@ SIGNS = {
 WHAT = {sign: what for what, signs in SIGNS.items() for sign in signs.split()}
 PAGE_NUMBER = re.compile(r"(?i)\W*(?:(?:pg|page|p|s)\W*)?(?:\d{1,4}|[ivxlc]{1,8})?\W*")
 # Archive of Our Own, whose downloads lose most of their classes on the way to EPUB.
+ARCHIVE_SIGNS = ("userstuff", '<dl class="tags', "Archive of Our Own</a>")
 ARCHIVE = {
     PREFACES: '//*[@id="preface"] | //dl[contains(@class, "tags") or contains(@class, "meta")]',
     NOTES: '//*[@id="afterword" or starts-with(@id, "endnotes") or contains(@class, "landmark")]'
@@ -67,7 +68,7 @@ class Pages:
             raise Unreadable(f"it is not HTML ({error})") from None
         self.title = self.title or " ".join((page.findtext(".//title") or "").split())
         etree.strip_elements(page, "head", "script", "style", "template", "svg", "rp", "del", with_tail=False)
-        for element, what in list(_not_the_work(page, "userstuff" in markup)):
+        for element, what in list(_not_the_work(page, any(sign in markup for sign in ARCHIVE_SIGNS))):
             if page in element.iterancestors():
                 self._leave_out(element, what)
         _mark_plays(page)

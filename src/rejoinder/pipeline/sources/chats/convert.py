@@ -12,7 +12,8 @@ from rejoinder.rows.records import Row
 class Convert(RowStep):
     """Read chat logs in any layout as conversations, without their reasoning blocks.
 
-    It reads OpenAI messages, ShareGPT, Alpaca, PIPPA, SillyTavern and text-generation-webui logs.
+    It reads data sets such as OpenAI's messages, ShareGPT and Alpaca, exports from ChatGPT, Claude,
+    Open WebUI, role-play front ends, Discord and Telegram, and chats typed or rendered as text.
     """
 
     takes = "conversations"

@@ -10,12 +10,11 @@ from rejoinder.pipeline.sources.books.layout import Span
 # Fills the place of whatever was taken out. Patterns see white space; `readable` sees nothing.
 GAP = "\x1f"
 
-INVISIBLE = re.compile("[\ufeff\ufffd\u2060\u200b\u00ad\0]")
+INVISIBLE = "\ufeff\ufffd\u2060\u200b\u00ad\0"
 PICTURE = re.compile(
-    r"\[_?(?:Illustration|Picture|Footnote|Sidenote|Transcriber|Pg|Page \d)"
+    r"[\[{(](?:(?<=\[)_?(?i:Illustration|Picture|Footnote|Sidenote|Transcriber|Pg|Page \d)"
     r"(?:[^\[\]]|\[[^\[\]]*+\]){0,6000}+\]"
-    r"|[\[{]\d{1,3}[\]}]|\((?<=\S.)\d{1,2}\)",
-    re.I,
+    r"|(?<!\()\d{1,3}[\]}]|(?<=\S\()\d{1,2}\))"
 )
 # Square brackets are an editor's. Those that hold a letter or two mend a word: "[s]he".
 NOTE = re.compile(r"\[(?:\*|[A-Z](?=\](?!\w))|(?:[^\[\]]|\[[^\[\]]{0,40}\]){3,6000}+)\]")
@@ -32,13 +31,16 @@ MARKDOWN = re.compile(
 GLOSSED = re.compile(r"(?:_|[a-z,]\s+[A-Z][\w-]+)\s+$")
 STARRED = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*]{1,600}+)(?<=\S)\1")
 RUN_ON = re.compile(r"(?:(?<=[^\s-]-)|(?<=\S--)|(?<=\S—))[ \t]*+\n\s*|\n[ \t]*+(?=--\w|—\w)")
-UNSEEN = str.maketrans("", "", GAP + "_[]")
+DASH_AT_A_BREAK = re.compile(r"\n(?:(?<=[-—]\n)|(?<=[-— \t][ \t]\n)|[ \t]*+[-—])")
+UNSEEN = GAP + "_[]"
 
 
 def with_plain_lines(content: str) -> str:
     """The content with every line ending in LF alone, and no invisible characters."""
     text = content.replace("\r\r\n", "  \n").replace("\r\n", " \n").replace("\r", "\n")
-    return INVISIBLE.sub(GAP, text.replace("\f", "\n"))
+    for mark in INVISIBLE:
+        text = text.replace(mark, GAP)
+    return text.replace("\f", "\n")
 
 
 def without(text: str, spans: Iterable[Span]) -> str:
@@ -50,7 +52,7 @@ def without(text: str, spans: Iterable[Span]) -> str:
         if end > start:
             pieces += text[at:start], GAP * (end - start)
             at = end
-    return "".join([*pieces, text[at:]])
+    return "".join([*pieces, text[at:]]) if pieces else text
 
 
 def without_markdown(text: str) -> str:
@@ -104,7 +106,9 @@ def readable(text: str) -> str:
     """One line of plain words, with no marks of emphasis."""
     if "*" in text:
         text = STARRED.sub(r"\2", text)
-    text = text.translate(UNSEEN)
-    if "-" in text or "—" in text:
+    for mark in UNSEEN:  # many times faster than translate
+        if mark in text:
+            text = text.replace(mark, "")
+    if "\n" in text and ("-" in text or "—" in text) and DASH_AT_A_BREAK.search(text):
         text = RUN_ON.sub("", text)
     return " ".join(text.split())

@@ -47,7 +47,8 @@ MISREAD_MARKS = [
 
 def looks_scanned(text: str) -> bool:
     """Typists join the words that a printer split at line ends, and leave out running heads."""
-    if len(SPLIT_WORD.findall(text)) > max(text.count("\n") / 60, 3):
+    middle = max(len(text) // 2 - 100_000, 0), len(text) // 2 + 100_000
+    if len(SPLIT_WORD.findall(text, *middle)) > max(text.count("\n", *middle) / 60, 3):
         return True
     heads = EVEN_PAGE.findall(text, len(text) // 2, len(text) // 2 + 40_000)
     return max(Counter(heads).values(), default=0) > LEAST_REPEATS

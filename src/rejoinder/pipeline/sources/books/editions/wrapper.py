@@ -7,7 +7,7 @@ from rejoinder.pipeline.sources.books.editions.errata import transcribers_notes
 from rejoinder.pipeline.sources.books.editions.readable import without
 from rejoinder.pipeline.sources.books.layout import Span
 
-NAME = re.compile(r"G(?:utenberg|UTENBERG)|SMALL PRINT")
+NAMES = ("Gutenberg", "GUTENBERG", "SMALL PRINT")  # each is found far faster alone than by one pattern
 START = re.compile(r"\W*START OF (?:THE |THIS )?(?:COPYRIGHTED )?PROJECT GUTENBERG", re.I)
 OLD_START = re.compile(r"\W*END\W*THE SMALL PRINT", re.I)
 END = re.compile(r"\W*(?:THE )?END OF (?:THE |THIS )?(?:COPYRIGHTED )?PROJECT GUTENBERG", re.I)
@@ -40,12 +40,14 @@ def without_wrapper(text: str, omitted: Omissions) -> str:
 
 
 def _lines_that_name_it(text: str) -> list[Span]:
-    lines, at = [], 0
-    while found := NAME.search(text, at):
-        end = text.find("\n", found.end())
-        at = len(text) if end < 0 else end
-        lines.append((text.rfind("\n", 0, found.start()) + 1, at))
-    return lines
+    lines = set[Span]()
+    for name in NAMES:
+        at = 0
+        while (found := text.find(name, at)) >= 0:
+            end = text.find("\n", found)
+            at = len(text) if end < 0 else end
+            lines.add((text.rfind("\n", 0, found) + 1, at))
+    return sorted(lines)
 
 
 def _body(text: str, lines: list[Span]) -> Span:

@@ -11,9 +11,10 @@ AUXILIARY = (
 # Words that stand apart from their sentence, and so keep their comma.
 ASIDE = re.compile(
     r"(?i)(?:well|yes|no|oh|ah|why|now|come|look|see|here|there|nay|aye?|indeed|please|pray|however|besides"
-    r"|still|sir|madam|ma['’]am|I say|you (?:see|know)|of course|no doubt|thank you|very well|all right"
-    r"|(?:my |oh |good )+(?:dear|good|poor|lord|lady|boy|girl|child|friend|love|god)\b.*|[A-Z]\w+ly)"
+    r"|still|sir|madam|ma['’]am|I say|you (?:see|know)|of course|no doubt|thank you"
+    r"|very well|all right|\w+ly)"
 )
+ADDRESS = re.compile(r"(?i)(?:my |oh |good )+(?:dear|good|poor|lord|lady|boy|girl|child|friend|love|god)\b")
 UNFINISHED = re.compile(
     r"(?i)\b(?:and|but|or|nor|because|if|although|unless|whether|which|whose|than|the|an?|my|your|our|their"
     r"|(?:^|(?<=and )|(?<=but ))(?:for|then|perhaps|yet|so))$"
@@ -56,6 +57,8 @@ def _runs_on(sentence: str, resumed: str) -> bool:
         return False
     if COMPLEMENT.match(resumed) or PREDICATE.match(resumed):
         return True
+    if ADDRESS.match(clause):
+        return False
     if OPINION.search(clause) or LINKED.search(clause):
         return not re.match(r"(?:and|but|or|for|so|though|sir|madam|my dear)\b", resumed)
     return bool(NOUN_PHRASE.fullmatch(clause)) and not NEW_CLAUSE.match(resumed)

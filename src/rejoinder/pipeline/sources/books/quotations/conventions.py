@@ -7,6 +7,12 @@ from functools import cached_property
 
 from rejoinder.pipeline.sources.books.layout import Paragraph
 
+ELIDED = (  # words that an apostrophe may open
+    r"em|tis|twas|twere|twill|twould|twon|tain|taint|tisn|twasn|twouldn|t|ee|un|uns|im|er|ere|e|ad"
+    r"|ave|ow|ome|ouse|ead|ud|ull|ll|d|s|m|n|cause|cos|bout|fore|spect|specially|deed|pon|neath"
+    r"|twixt|tween|gainst|til|prentices?|bus|varsity|ooman|stead|mongst|uz|nough|pears?|ithout|\d\ds?"
+)
+
 
 @dataclass(frozen=True)
 class Marks:
@@ -20,6 +26,21 @@ class Marks:
     @cached_property
     def apostrophes(self) -> bool:
         return "'" in self.either
+
+    @cached_property
+    def openers(self) -> tuple[str, ...]:
+        return tuple(self.opening + self.either)
+
+    @cached_property
+    def plain(self) -> re.Pattern[str]:
+        """A paragraph whose marks need no weighing: each speech opens on a capital and closes on a stop."""
+        words = f"[^{self.opening}{self.closing}{self.either}]*+"
+        if self.apostrophes:
+            words += rf"(?:(?<=[^\W_])['’](?=[^\W_]){words})*+"
+        opener, closer = f"[{self.opening}{self.either}]", f"[{self.closing}{self.either}]"
+        first = rf"(?!(?i:{ELIDED})\b)[^\W_]" if self.apostrophes else r"[^\W_]"
+        speech = rf"(?<!\S){opener}{first}{words}(?<=[,.;!?]){closer}(?!\S)"
+        return re.compile(rf"(?![\W_](?<!{opener})){words}(?:{speech}{words})*+")
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -61,7 +82,7 @@ OPENERS = {
 }
 DASH = re.compile(r"[_*]?(?:[—―–‒−─]|--?(?!-))\s*+(?=[^\s\d—―–-])")
 # Within a paragraph, only a mark between a pause and a capital is sure to open something.
-LATER_OPENER = re.compile(rf"[{''.join(OPENERS)}](?<=[,.:] .)(?= ?[A-Z])|[«„「]")
+LATER_OPENER = re.compile(rf"[{''.join(OPENERS)}](?:(?<=[,.:] .)(?= ?[A-Z])|(?<=[«„「]))")
 RUSSIAN_OR_SPANISH = re.compile(r"\n[ \t]*+[—―–‒−─-]++\s*+[¿¡А-Я]")
 
 
@@ -91,4 +112,4 @@ def detect_convention(text: str, paragraphs: list[Paragraph]) -> str:
 
 
 def _guillemets_point_inward(text: str) -> bool:
-    return len(re.findall(r"»\w", text)) > len(re.findall(r"«\w", text))
+    return "»" in text and len(re.findall(r"»\w", text)) > len(re.findall(r"«\w", text))

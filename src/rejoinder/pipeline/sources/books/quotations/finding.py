@@ -50,7 +50,7 @@ def _nested(text: str, run: Run, convention: Convention) -> dict[int, list[Quota
     """The quotations within a run, by paragraph."""
     family = run[0][0].inner_marks
     nested: dict[int, list[Quotation]] = {}
-    if not any(family.pattern.search(text, *stretch.inner) for stretch, _, _ in run):
+    if not family.pattern.search(text, run[0][0].inner[0], run[-1][0].inner[1]):
         return nested
     other = convention.outer if family is convention.inner else convention.inner
     places = [(index, trimmed(text, *stretch.inner)) for stretch, index, _ in run]
@@ -64,8 +64,8 @@ def _nested(text: str, run: Run, convention: Convention) -> dict[int, list[Quota
 
 
 def _kind_of_run(text: str, run: Run, nested: dict[int, list[Quotation]]) -> QuotationKind | None:
-    turns = sum(any(quotation.kind == "speech" for quotation in inner) for inner in nested.values())
-    if turns >= FRAME_TURNS:
+    turns = (any(quotation.kind == "speech" for quotation in inner) for inner in nested.values())
+    if len(nested) >= FRAME_TURNS and sum(turns) >= FRAME_TURNS:
         return "frame"
     if is_letter(text, [stretch for stretch, _, _ in run]):
         return "letter"

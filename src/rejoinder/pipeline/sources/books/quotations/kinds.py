@@ -18,6 +18,7 @@ NOT_SAID = re.compile(
     r"|(?:(?:seem\w*|as\s+if|as\s+though|much\s+as|who\s+should)\s+(?:to\s+)?say|have\s+said"
     r"|(?:going|about)\s+to\s+(?:say|add)|(?:which|that)\s+(?:\w+ly\s+)?(?:meant|expressed))[,:]?)$"
 )
+VERSE_LINE = re.compile(r"\n[ \t\"'“‘’`_(]*+[^\W\d_a-z]")
 SMALL_WORDS = frozenset(["a", "an", "and", "at", "by", "de", "for", "from", "in", "of", "on", "the", "to"])
 
 
@@ -28,6 +29,8 @@ def kind_in_sentence(text: str, stretch: Stretch, paragraph: Span, resumes: bool
     """
     words = text[slice(*stretch.inner)].strip(" \n_*")
     if stretch.continues or stretch.dash or not (stretch.opened and stretch.closed and words):
+        return "speech"
+    if stretch.start == paragraph[0] and text[stretch.end - 2] in ",.?!" and not words.isupper():
         return "speech"
     before = text[max(stretch.start - REACH, paragraph[0]) : stretch.start].rstrip().rstrip("_*")
     after = text[stretch.end : min(stretch.end + REACH, paragraph[1])]
@@ -62,7 +65,7 @@ def _is_title(words: str) -> bool:
 
 def is_verse(text: str, stretch: Stretch) -> bool:
     """Lines of verse start with capitals, and are indented or too short to have been wrapped."""
-    if text.find("\n", stretch.start, stretch.end) < 0 or stretch.end - stretch.start > 3000:
+    if stretch.end - stretch.start > 3000 or not VERSE_LINE.search(text, stretch.start, stretch.end):
         return False
     above = text[max(stretch.start - 30, 0) : stretch.start].rpartition("\n")[2]
     if above.strip():

@@ -28,7 +28,7 @@ WRITER = re.compile(r"\s*(?:(?:he|she|it|I|[A-Z]\w+|the \w+)\s+(?:wrote|writes|r
 def is_letter(text: str, run: list[Stretch]) -> bool:
     """Whether a quotation, in all its paragraphs, opens, closes or is introduced as a letter is."""
     first, last = run[0], run[-1]
-    if any(SALUTATION.match(text, *stretch.inner) for stretch in run[:3]) and last.end - first.start > 60:
+    if last.end - first.start > 60 and any(SALUTATION.match(text, *stretch.inner) for stretch in run[:3]):
         return True
     if len(run) > 1 and SIGNED.search(text, max(first.start, last.end - REACH), last.end):
         return True

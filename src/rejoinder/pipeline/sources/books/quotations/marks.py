@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from rejoinder.pipeline.sources.books.quotations.conventions import Marks
+from rejoinder.pipeline.sources.books.quotations.conventions import ELIDED, Marks
 from rejoinder.pipeline.sources.books.quotations.inquits import SAID
 
 
@@ -19,11 +19,7 @@ class Mark(NamedTuple):
     before_stop: bool  # as where a printer sets the comma outside: 'Yes', he said
 
 
-ELISION = re.compile(
-    r"(?i)(?:em|tis|twas|twere|twill|twould|twon|tain|taint|tisn|twasn|twouldn|t|ee|un|uns|im|er|ere|e|ad"
-    r"|ave|ow|ome|ouse|ead|ud|ull|ll|d|s|m|n|cause|cos|bout|fore|spect|specially|deed|pon|neath"
-    r"|twixt|tween|gainst|til|prentices?|bus|varsity|ooman|stead|mongst|uz|nough|pears?|ithout|\d\ds?)\b"
-)
+ELISION = re.compile(rf"(?i)(?:{ELIDED})\b")
 CLIPPED = re.compile(
     r"(?i)(?:(?<!['’])[sn]|\b(?:o|wi|ol|kep|lef|i|t|th|a|ha|d|y|yo|tho|thro|fro|gi|ca|fu|wa|de|po|mo|fo|jus))$"
 )

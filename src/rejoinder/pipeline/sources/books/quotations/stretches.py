@@ -63,12 +63,15 @@ def find_stretches(text: str, spans: list[Span], convention: Convention) -> list
 
 
 def _starts_with(text: str, span: Span, family: Marks) -> bool:
-    return text[span[0] : span[0] + 2].lstrip("_*")[:1] in tuple(family.opening + family.either)
+    return text[span[0] : span[0] + 2].lstrip("_*")[:1] in family.openers
 
 
 def _in_paragraph(text: str, span: Span, convention: Convention, left_open: float) -> list[Stretch]:
     start, end = span
     outer, inner = convention.outer, convention.inner
+    if not convention.dashes and outer.plain.fullmatch(text, start, end):
+        places = (found.start() for found in outer.pattern.finditer(text, start, end))
+        return [Stretch(opener, next(places) + 1, True, True, inner) for opener in places]
     if convention.dashes and (dash := DASH.match(text, start, end)):
         closed = text.count("»", start, end) > text.count("«", start, end)
         end = text.rindex("»", start, end) + 1 if closed else end
@@ -193,7 +196,7 @@ def _with_other_family(
     others = [
         Stretch(opener, closer + 1, True, True, convention.outer)
         for gap in zip(edges[::2], edges[1::2], strict=True)
-        if len(marks := find_marks(text, *gap, convention.inner)) > 1
+        if gap[1] - gap[0] > 1 and len(marks := find_marks(text, *gap, convention.inner)) > 1
         for opener, closer in best_pairs(marks, NOT_REOPENED)
         if opener is not None and closer is not None
     ]
