@@ -36,6 +36,8 @@ class Briefing:
         """`work` is the book, in words that can follow "in"."""
         before = "" if self._is_shortened else lead_in(self._telling, self._start)
         opening = self._scene[0]
+        if any(before[-40:] in turn.content for turn in [*opening.heard, opening.reply]):  # as an action
+            before = ""
         lines = [
             f"You are {self._name}, in {work}." if work else f"You are {self._name}.",
             (title := self._telling.chapter_title(self._start)) and f"Chapter: {title}",

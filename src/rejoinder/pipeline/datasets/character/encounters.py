@@ -1,5 +1,6 @@
 """Cut a book's talk into the scenes of one character."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
@@ -15,10 +16,13 @@ from rejoinder.pipeline.sources.books.conversations import Turn, turns_of
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech
 
 MAX_GAP = 600  # characters of narration within a scene
+PAUSE = 250  # and within one turn of the character's, who has by then moved on to something else
 SURE = 0.9  # of two speakers, for their speeches to be one talk though the link between them is in doubt
 OTHERS_LEAST = 0.3  # below this, what seems another's speech may well be the character's
 HEARD = 2000  # characters of the others' talk that come before one reply
 LONE_WORDS = 20  # in a speech that is worth a scene though nobody else speaks
+FEWEST_WORDS = 6  # that the character says in a whole scene
+READ_OUT = re.compile(r"\b(?:read|ran (?:thus|as|in)|wrote|letter|note|telegram)\b[^.!?]{0,80}:[\s—-]*$")
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Staging(Settings):
         """Each of the character's turns is in one scene, or else unused."""
         if self.actions:
             speeches = [with_own_actions(telling, speech) for speech in speeches]
-        for talk in turns_of(telling.book, _linked(telling, speeches), MAX_GAP):
+        for talk in turns_of(telling.book, _linked(telling, speeches, who), MAX_GAP):
             turns = [in_third_person(telling, turn) for turn in talk] if self.actions else talk
             for fault, run in groupby(turns, lambda turn: self._fault(telling, turn, who)):
                 if fault:
@@ -85,6 +89,9 @@ class Staging(Settings):
                 yield Unused(exchanges.pop(0).reply, "unanswered")
             elif telling.speech_before(opening.start) and not lead_in(telling, opening.start):
                 yield Unused(exchanges.pop(0).reply, "answers_a_gap")
+        if sum(len(exchange.reply.content.split()) for exchange in exchanges) < FEWEST_WORDS:
+            yield from (Unused(exchange.reply, "too_short") for exchange in exchanges)
+            return
         left = sum(exchange.size for exchange in exchanges)
         scene, size = list[Exchange](), 0
         even = left / (left // self.scene_chars + 1)  # so that the last row is no scrap
@@ -97,13 +104,21 @@ class Staging(Settings):
         yield from [scene] * bool(scene)
 
 
-def _linked(telling: Telling, speeches: list[Speech]) -> list[Speech]:
+def _linked(telling: Telling, speeches: list[Speech], who: Person) -> list[Speech]:
     """A scene needs only to know who speaks, and so lasts through a change of partner."""
+    if telling.book.form == "play":
+        return speeches
     linked = speeches[:1]
     for last, speech in pairwise(speeches):
-        is_sure = min(last.confidence, speech.confidence) >= SURE and speech.follows > 0
-        is_new = telling.section_start(speech.start) > last.start and telling.book.form != "play"
-        linked.append(replace(speech, follows=0 if is_new else 1 if is_sure else speech.follows))
+        between = telling.book.text[last.end : speech.start]
+        if READ_OUT.search(between[-200:]):
+            speech = replace(speech, confidence=0)
+        is_resumed = speech.speaker is last.speaker is who and len(between) > PAUSE
+        if is_resumed or telling.section_start(speech.start) > last.start:
+            speech = replace(speech, follows=0)
+        elif min(last.confidence, speech.confidence) >= SURE and speech.follows > 0:
+            speech = replace(speech, follows=1)
+        linked.append(speech)
     return linked
 
 

@@ -9,6 +9,7 @@ from rejoinder.formats.cards import inert
 from rejoinder.pipeline.datasets.character.address import calls, is_apposition
 from rejoinder.pipeline.datasets.character.gestures import ACTION
 from rejoinder.pipeline.datasets.character.identity import name_words, untitled
+from rejoinder.pipeline.datasets.tagging.english import common_words
 from rejoinder.rows.records import Message, Row, turns
 
 USER = "{{user}}"
@@ -25,6 +26,9 @@ REPLYING = re.compile(
 LEANING = re.compile(r"(?i)\b(?:he|him|his|she|her|they|them|their|good[- ]?(?:bye?|night)|farewell)\b")
 POINTING = re.compile(r"(?i)\b(?:it|that|this|these|those|so|such|the|again|too)\b")
 NAME = re.compile(r"(?<=[\w,;] )(?!I\b)[A-Z]\w+|\b(?:Mr|Mrs|Miss)\b")
+KIN = re.compile(r"(?i)\b(?:mam+a|papa|mother|father|aunt|uncle|(?:your|my) (?:child|wife|husband|sister|brother))\b")
+OPENER = re.compile(r"(?:^|[.!?] )([A-Z][a-z]+)")
+RARE = 4000  # the rank among English words past which a capital is likely to be a name
 BROKEN = re.compile(r"(?:--|—|[\w,;:])$|^\W*[a-z]")
 
 
@@ -114,6 +118,8 @@ def _flaws(message: Message, text: str, fewest: int, most: int) -> float:
     strangers = sum(name.casefold() not in own for name in NAME.findall(spoken)) + len(
         LEANING.findall(spoken)
     )
+    strangers += 2 * len(KIN.findall(spoken))  # the user is nobody's aunt
+    strangers += sum(common_words().get(word.lower(), RARE) >= RARE for word in OPENER.findall(spoken))
     length = max(7 * (1 - count / fewest), 3 * (count / most - 1), 0) + 1.5 * text.count("\n\n")
     return strangers + length + 10 * (1 - message.get("confidence", 1)) + 2 * bool(BROKEN.search(spoken))
 

@@ -22,13 +22,13 @@ LIKENESS = tomllib.loads(Path(__file__).with_name("likeness.toml").read_text(enc
 TRAIT = re.compile(rf"\b(?:{'|'.join(LIKENESS['traits'].split())})(?!(?<=wit)[hn]|(?<=lean)[eit])")
 KEPT, WEIGHED = 12, 150  # sentences of each book
 LENGTHS = range(24, 400)  # of a sentence, in characters
-LEAST_WORTH = 1
+LEAST_WORTH = 1.2
 OWN_REACH = 70  # characters; further on, a sentence that opens with "I" is about something else
 DEFINING = re.compile(
     r"\b(?:was|is|am),? (?:[\w ]+, )?(?:an?|the most|one of) |years old|\bthe most\b|\bborn (?:at|in|on)\b"
 )
 PASSING = re.compile(
-    r"\b(?:now|then|moment|instant|suddenly|soon|morning|evening|night|to-?day|to-?morrow|again|just|this"
+    r"\b(?:now|then|moment|instant|suddenly|soon|morning|evening|night|to-?day|to-?morrow|again|just|went|came|this"
     r"|these"
     r"|such|you|your|(?:was|am|is) (?:\w+ing|\w+ed|so|in|a little|sensible|sure|afraid|glad|sorry)|ha(?:d"
     r"|ve) (?:never )?\w+(?:ed|en))\b"

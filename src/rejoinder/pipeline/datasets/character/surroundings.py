@@ -13,9 +13,11 @@ _PLACES = """room parlour parlor library study kitchen hall chamber apartment of
     attic garret nursery gallery corridor shop inn tavern hotel church churchyard chapel school theatre
     station platform carriage cab hansom coach train boat deck street lane park wood forest moor field meadow
     beach shore cottage hut cave tent bridge cafe café restaurant bar club studio laboratory cell prison"""
+_GOING = "came|went|walked|ran|passed|stepped|hurried|shown|ushered|led|followed|drove|strolled|got|attended"
 _BEING = "sat|sitting|seated|standing|walking|waiting|met|found|alone|assembled|arrived|was|were|back"
 PLACE = re.compile(
-    rf"\b(?:entered|entering|reached|into|(?:{_BEING})(?: \w+){{0,3}}? (?:in|at|on)|up and down"
+    rf"\b(?:entered|entering|reached|(?:{_GOING})(?: \w+){{0,4}}? into"
+    rf"|(?:{_BEING})(?: \w+){{0,3}}? (?:in|at|on)|up and down"
     r"|(?:came|went|returned|back|up|down|drove) to)"
     r" (?:(?P<article>the|a|an|his|her|our|my|their|(?:Mrs?\. )?[A-Z]\w+['’]s) (?:own )?"
     r"(?P<place>(?:(?!(?:of|in|to|and|same|next|other|whole)\b)[a-z]+ )?(?:[a-z]+-|bed|school)?"

@@ -51,6 +51,7 @@ def retold(
         else:
             new = pronouns[word] if is_subject and pronouns else name + "’s" * (word in ("my", "mine"))
             is_subject = True
-        pieces += sentence[at : found.start()], new if found.start() else new[0].upper() + new[1:]
+        opens = not found.start() or (sentence.endswith((". ", "! ", "? "), 0, found.start()))
+        pieces += sentence[at : found.start()], new[0].upper() + new[1:] if opens else new
         at = found.end()
     return "".join([*pieces, sentence[at:]])
