@@ -1,6 +1,7 @@
 """The picture that carries a card."""
 
 import textwrap
+import unicodedata
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,15 +31,15 @@ def own_picture(path: Path) -> "Image":
 
 
 def cover(name: str) -> "Image":
-    """A plain book cover with the name on it, in a colour of the name's own."""
-    from matplotlib import get_data_path
+    """A plain book cover with the name on it, in a colour of the name's own. The font has no accents."""
     from PIL import Image, ImageDraw, ImageFont
 
     picture = Image.new("RGB", SIZE, f"hsl({zlib.crc32(name.encode(errors='replace')) % 360}, 38%, 24%)")
     pen, (width, height) = ImageDraw.Draw(picture), SIZE
     for margin, line in ((20, 3), (30, 1)):
         pen.rectangle((margin, margin, width - margin, height - margin), outline=INK, width=line)
-    font = ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSerif.ttf"), 42)
-    lines = "\n".join(textwrap.wrap(name, 12, max_lines=6, placeholder="…"))
+    font = ImageFont.load_default(46)
+    plain = unicodedata.normalize("NFKD", name.replace("’", "'")).encode("ascii", "ignore").decode()
+    lines = "\n".join(textwrap.wrap(plain, 12, max_lines=6, placeholder="…"))
     pen.multiline_text((width / 2, height * 0.42), lines, INK, font, "mm", spacing=14, align="center")
     return picture

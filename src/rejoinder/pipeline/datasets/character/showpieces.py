@@ -26,7 +26,9 @@ REPLYING = re.compile(
 LEANING = re.compile(r"(?i)\b(?:he|him|his|she|her|they|them|their|good[- ]?(?:bye?|night)|farewell)\b")
 POINTING = re.compile(r"(?i)\b(?:it|that|this|these|those|so|such|the|again|too)\b")
 NAME = re.compile(r"(?<=[\w,;] )(?!I\b)[A-Z]\w+|\b(?:Mr|Mrs|Miss)\b")
-KIN = re.compile(r"(?i)\b(?:mam+a|papa|mother|father|aunt|uncle|(?:your|my) (?:child|wife|husband|sister|brother))\b")
+KIN = re.compile(
+    r"(?i)\b(?:mam+a|papa|mother|father|aunt|uncle|(?:your|my) (?:child|wife|husband|sister|brother))\b"
+)
 OPENER = re.compile(r"(?:^|[.!?] )([A-Z][a-z]+)")
 RARE = 4000  # the rank among English words past which a capital is likely to be a name
 BROKEN = re.compile(r"(?:--|—|[\w,;:])$|^\W*[a-z]")
