@@ -1,13 +1,12 @@
 """Rows by number, read from disk when they are needed."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.formats.jsonl import Rows
+from rejoinder.formats.jsonl import Rows, decode
 from rejoinder.formats.remote import open_place
 from rejoinder.rows.records import text_of
 
@@ -47,7 +46,7 @@ class Reader:
         return str(self.shards[shard]), offset
 
     def text(self, number: int) -> str:
-        return text_of(json.loads(line_at(self.store, self.address(number))))
+        return text_of(decode(line_at(self.store, self.address(number))))
 
 
 def line_at(store: str, address: Address) -> bytes:

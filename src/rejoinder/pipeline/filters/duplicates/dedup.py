@@ -1,7 +1,6 @@
 """Drop duplicates: find candidates by fingerprints, then verify each."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +17,7 @@ from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.jsonl import Rows, id_in
+from rejoinder.formats.jsonl import Rows, decode, id_in
 from rejoinder.pipeline.filters.duplicates.all_pairs import all_pairs
 from rejoinder.pipeline.filters.duplicates.buckets import Dealt, bucket_count, write_buckets
 from rejoinder.pipeline.filters.duplicates.containment import settle_parts
@@ -82,7 +81,7 @@ class _Scanned:
 
 def _scan_piece(piece: Rows, sampler: Sampler | None) -> _Scanned:
     lines = list(piece.lines())
-    rows = list(map(json.loads, lines))
+    rows = list(map(decode, lines))
     texts, is_story = list(map(text_of, rows)), np.array(["messages" not in row for row in rows])
     places = np.zeros(len(lines), PLACE)
     places["offset"], places["length"] = (

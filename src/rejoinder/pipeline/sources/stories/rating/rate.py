@@ -1,6 +1,5 @@
 """Have a model rate each story."""
 
-import json
 import math
 import zlib
 from collections import Counter
@@ -15,7 +14,7 @@ from pydantic import Field, field_validator, model_validator
 
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError, choices
-from rejoinder.formats.jsonl import Rows, id_in
+from rejoinder.formats.jsonl import Rows, decode, id_in
 from rejoinder.formats.prose import read_text
 from rejoinder.measures.sense.sensing import Sensing
 from rejoinder.models.jobs import UNFINISHED, Job
@@ -217,7 +216,7 @@ class _Chosen:
     places: set[int]
 
     def __iter__(self) -> Iterator[Row]:
-        return (json.loads(line) for place, line in enumerate(self.rows.lines()) if place in self.places)
+        return (decode(line) for place, line in enumerate(self.rows.lines()) if place in self.places)
 
 
 def _rated(row: Row, score: int, expected: float | None, judge: str, origin: str) -> Row:
