@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 from helpers import chat, read, write
+from hypothesis import given
+from hypothesis import strategies as st
 
 import rejoinder
+from rejoinder.measures.screening import signs
 from rejoinder.measures.screening.screen import Screen
 from rejoinder.measures.screening.signs import Terms
 
@@ -184,7 +187,7 @@ def test_what_only_resembles_a_key_passes():
 
 @pytest.mark.parametrize("command", [["screen"], ["clean"], ["export", "--for", "text"], ["run", "stories"]])
 def test_only_the_id_and_reason_are_left(stand_ins, cli, command):
-    write("in.jsonl", [{"id": "bad", "text": "blicket", "tags": "wug"}, {"id": "good", "text": FILLER}])
+    write("in.jsonl", [{"id": "bad", "text": "blicket", "tags": "wug"}, {"id": "good", "text": FILLER * 2}])
     folder = command[0] in ("export", "run")
     result = cli(*command, "in.jsonl", "-o", "out" if folder else "out/rows.jsonl")
     (drop,) = read(next(Path("out").glob("*dropped.jsonl")))
@@ -214,3 +217,16 @@ def test_why_does_not_quote_a_screened_row_under_the_id_that_it_was_read_with(cl
     cli("clean", write("k.jsonl", rows), "--id-field", "key", "-o", "out.jsonl")
     assert "The road" not in cli("why", "k.jsonl:1").stdout
     assert "The road" in cli("why", "k.jsonl:2").stdout
+
+
+@given(
+    st.lists(st.sampled_from(["zib", "zorble", "zorbles", "Zorble", "zo", "a", " ", ", ", "é"])).map("".join)
+)
+@pytest.mark.parametrize("terms", [{b"zib", b"zorble"}, {b"zo", b"zorble"}])
+def test_the_quick_search_of_long_texts_finds_the_same_terms(terms, text):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(signs, "TERMS", signs.Terms(explicit=frozenset(terms)))
+        plain = signs._Signs(text, terms).explicit
+        patch.setattr(signs, "LONG_TEXT", 1)
+        patch.setattr(signs, "BEFORE_NUMPY", 0)
+        assert signs._Signs(text, terms).explicit == plain

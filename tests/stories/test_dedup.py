@@ -18,6 +18,7 @@ from rejoinder.text.grams import gram_hashes, hashes_at, letters
 def fingerprints_alone(monkeypatch):
     """Small inputs are otherwise compared in full."""
     monkeypatch.setattr("rejoinder.pipeline.filters.duplicates.all_pairs.AFFORDABLE", 0)
+    monkeypatch.setattr("rejoinder.pipeline.filters.duplicates.dedup.HANDFUL", 0)
 
 
 def drops(texts, **settings):
@@ -138,6 +139,7 @@ def test_hashes_are_equal_just_where_runs_are(data, size):
 
 def test_a_long_row_is_not_compared_with_itself(writer, monkeypatch):
     monkeypatch.setattr("rejoinder.pipeline.filters.duplicates.all_pairs.process", None)
+    monkeypatch.setattr("rejoinder.pipeline.filters.duplicates.dedup.HANDFUL", 0)
     write("in.jsonl", [{"content": writer.text(200)}])
     assert len(list(rejoinder.run(Dedup(), "in.jsonl", workers=1).rows())) == 1
 

@@ -7,11 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from importlib.resources import files
+from itertools import count
+from typing import Any
 
 # How far apart, in characters, two signs may stand and still belong together.
 SCENE = 4_000
 AGE_REACH = 20_000  # an age is stated once and holds for a whole short story or chapter
 CLUSTER, CLUSTER_SIZE = 600, 3  # so many different ambiguous words, this close, count as explicit
+
+LONG_TEXT, BEFORE_NUMPY = 1_500, 20  # so few texts of this length are not worth its import
+_long_texts = count()
 
 _KEPT = (string.ascii_letters + string.digits + ".,;!\n").encode()
 _PLAIN = bytes(byte if byte in _KEPT else 32 for byte in range(256)).lower()
@@ -58,6 +63,15 @@ class Terms:
     def explicit_as_label(self) -> frozenset[bytes]:
         return self.explicit | self.genres
 
+    @cached_property
+    def openings(self) -> Any:
+        """For each hash of a word's first four bytes, whether a sexual term has it."""
+        import numpy as np
+
+        table = np.full(1 << 16, any(len(term) < 3 for term in self.sexual))  # a shorter one has no four
+        table[_hashed(np.frombuffer(b"".join(term.ljust(4)[:4] for term in self.sexual), "<u4"))] = True
+        return table
+
 
 def _shipped(name: str) -> frozenset[bytes]:
     return frozenset(
@@ -78,7 +92,7 @@ class _Signs:
 
     @cached_property
     def explicit(self) -> list[int]:
-        present = TERMS.sexual.intersection(self._letters.split())
+        present = TERMS.sexual.intersection(_likely_words(self._letters))
         if len(present) < CLUSTER_SIZE and present.isdisjoint(self._enough):
             return []
         places, latest = [], {}
@@ -104,6 +118,23 @@ class _Signs:
     def _places(self, word: bytes) -> list[int]:
         # With the word first, the search runs at the speed of `find`.
         return [m.start() for m in re.finditer(rb"%b(?<![a-z]%b)(?![a-z])" % (word, word), self._letters)]
+
+
+def _likely_words(letters: bytes) -> list[bytes]:
+    """All the words that may be sexual terms. In a long text NumPy finds them five times as fast."""
+    if len(letters) < LONG_TEXT or next(_long_texts) < BEFORE_NUMPY:
+        return letters.split()
+    import numpy as np
+
+    padded = b" %b    " % letters
+    (gaps,) = (np.frombuffer(padded, np.uint8, len(letters)) == ord(" ")).nonzero()
+    fours = np.ndarray((len(letters),), "<u4", padded, 1, (1,)).take(gaps)
+    starts = gaps[TERMS.openings.take(_hashed(fours))] + 1
+    return [padded[start : padded.find(b" ", start)] for start in starts.tolist()]
+
+
+def _hashed(fours: Any) -> Any:
+    return fours * 0x9E3779B1 >> 16
 
 
 def sexualises_a_minor(labels: str, passages: Sequence[str], one_cast: bool) -> bool:

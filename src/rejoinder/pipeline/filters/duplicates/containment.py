@@ -7,8 +7,9 @@ import numpy as np
 
 from rejoinder.engine.work import Work
 from rejoinder.pipeline.filters.duplicates.corpus import Corpus, Numbers
-from rejoinder.pipeline.filters.duplicates.fingerprints import LONGER, caseless_letters
-from rejoinder.pipeline.filters.duplicates.matching import KEPT, Cause, Matches, by_row, ratio, verified
+from rejoinder.pipeline.filters.duplicates.fingerprints import caseless_letters
+from rejoinder.pipeline.filters.duplicates.likeness import LONGER, ratio
+from rejoinder.pipeline.filters.duplicates.matching import KEPT, Cause, Matches, by_row, verified
 from rejoinder.pipeline.filters.duplicates.pairs import distinct, pack, rows_of
 
 PROBES, PROBE_LENGTH = 24, 20

@@ -1,34 +1,21 @@
-"""Drop duplicates: find candidates by fingerprints, then verify each."""
+"""Drop the rows that copy others."""
 
-import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import accumulate, pairwise, repeat
-from pathlib import Path
+from itertools import combinations
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from rejoinder.engine.keys import digest
 from rejoinder.engine.recording import MAIN, Item, Recording
 from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
-from rejoinder.errors import RejoinderError
-from rejoinder.formats.jsonl import Rows, decode, id_in
-from rejoinder.pipeline.filters.duplicates.all_pairs import all_pairs
-from rejoinder.pipeline.filters.duplicates.buckets import Dealt, bucket_count, write_buckets
-from rejoinder.pipeline.filters.duplicates.containment import settle_parts
-from rejoinder.pipeline.filters.duplicates.corpus import PLACE, Address, Corpus, Numbers, line_at
-from rejoinder.pipeline.filters.duplicates.fingerprints import MOST_ROWS, POSITION_BITS, Sampler
-from rejoinder.pipeline.filters.duplicates.matching import KEPT, Cause, Matches, settle
-from rejoinder.pipeline.filters.duplicates.pairs import PART, choose_pairs, distinct, find_hits, rows_of
+from rejoinder.formats.jsonl import Rows
+from rejoinder.pipeline.filters.duplicates.likeness import may_match
 from rejoinder.rows.notes import Finding
-from rejoinder.rows.records import Drop, Json, text_of
+from rejoinder.rows.records import text_of
 
 LOWEST_SURE_THRESHOLD = 80
+HANDFUL, HANDFUL_SIZE = 20, 50_000  # rows and bytes that are compared in less time than NumPy takes to load
 
 
 class Dedup(Step):
@@ -49,115 +36,20 @@ class Dedup(Step):
     """Drop a story that stands inside one at least half as long again, as a chapter does in its book."""
 
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
-        if not rows.size:
+        held_out = self.against.rows() if self.against else Rows()
+        if not rows.size or self._plainly_distinct(held_out + rows):
+            yield Recording({MAIN: list(rows.shards)})
             return
-        both = (self.against.rows() if self.against else Rows()) + rows
-        corpus = Corpus(both.folder, work.scratch)
-        sampler = Sampler(self.threshold, bucket_count(both.size), self.contained)
-        hands = _scan(both, corpus, sampler if self.threshold < 100 else None, work)
-        found = list(_candidates(corpus, write_buckets(hands, work.scratch / "fingerprints"), sampler, work))
-        if self.threshold < 100:
-            found += all_pairs(corpus, self.threshold, work, only_cheap=not self.exhaustive)
-        pairs = distinct(np.concatenate([np.zeros(0, np.int64), *found]))
-        found.clear()
-        start = both.count - rows.count
-        copies, parts = np.split(pairs, [np.searchsorted(pairs, PART)])
-        matches = settle(corpus, copies[rows_of(copies)[0] >= start], self.threshold, work)
-        settle_parts(corpus, parts, matches, start, self.threshold, work)
-        _add_exact(matches, corpus.places()["first"])
-        yield from _sifted(rows, corpus, matches, start, work)
+        from rejoinder.pipeline.filters.duplicates.search import without_duplicates
+
+        yield from without_duplicates(rows, held_out, self.threshold, self.exhaustive, self.contained, work)
         if not self.exhaustive and self.threshold < LOWEST_SURE_THRESHOLD:
             yield Finding(
                 f"Below a threshold of {LOWEST_SURE_THRESHOLD}, fingerprints miss some duplicates.",
                 "Use --exhaustive to find them all.",
             )
 
-
-@dataclass(frozen=True)
-class _Scanned:
-    places: NDArray[np.void]
-    fingerprints: Dealt | None  # with rows numbered from the start of the piece
-
-
-def _scan_piece(piece: Rows, sampler: Sampler | None) -> _Scanned:
-    lines = list(piece.lines())
-    rows = list(map(decode, lines))
-    texts, is_story = list(map(text_of, rows)), np.array(["messages" not in row for row in rows])
-    places = np.zeros(len(lines), PLACE)
-    places["offset"], places["length"] = (
-        list(accumulate(map(len, lines[:-1]), initial=0)),
-        list(map(len, texts)),
-    )
-    places["digest"] = [hashlib.sha256(text.encode()).digest()[:16] for text in texts]
-    return _Scanned(places, sampler.fingerprints(texts, is_story) if sampler else None)
-
-
-def _scan(rows: Rows, corpus: Corpus, sampler: Sampler | None, work: Work) -> Iterator[Dealt]:
-    """Yield the rows' fingerprints, and at the end write the corpus's index."""
-    if rows.count > MOST_ROWS:
-        raise RejoinderError(f"Dedup takes at most {MOST_ROWS:,} rows. Run it on parts of the input.")
-    parts, count = [], 0
-    for shard, scanned in enumerate(work.measure(_scan_piece, rows, repeat(sampler))):
-        if hand := scanned.fingerprints:
-            yield replace(hand, values=hand.values + np.uint64(count << POSITION_BITS))
-        parts.append(scanned.places.copy())
-        parts[-1]["shard"] = shard
-        count += len(scanned.places)
-    places = np.concatenate(parts)
-    _, firsts, which = np.unique(places["digest"], return_index=True, return_inverse=True)
-    places["first"] = firsts[which]
-    corpus.save(rows, places)
-
-
-def _candidates(corpus: Corpus, fingerprints: list[Path], sampler: Sampler, work: Work) -> Iterator[Numbers]:
-    with work.progress(2 * len(fingerprints), unit="bucket") as bar:
-
-        def hits() -> Iterator[Dealt]:
-            hands = work.map(partial(find_hits, corpus, sampler.threshold, sampler.buckets), fingerprints)
-            for bucket, hand in zip(fingerprints, hands, strict=True):
-                bucket.unlink()
-                bar.update()
-                yield hand
-
-        for pairs in work.map(partial(choose_pairs, corpus), write_buckets(hits(), work.scratch / "hits")):
-            bar.update()
-            yield pairs
-
-
-def _add_exact(matches: Matches, first: Numbers) -> None:
-    """An exact copy matches its original, or whichever row the original matched."""
-    copies = np.flatnonzero(first != np.arange(len(first)))
-    matches.follow(copies, first[copies])
-    of_kept = copies[matches.rows[copies] == KEPT]
-    matches.rows[of_kept], matches.similarities[of_kept] = first[of_kept], 100
-
-
-def _sifted(rows: Rows, corpus: Corpus, matches: Matches, start: int, work: Work) -> Iterator[Recording]:
-    """Each piece without the rows that go. A piece that loses the same rows as before is cached."""
-    reader, tasks = corpus.reader(), []
-    bounds = pairwise(accumulate((shard.rows for shard in rows.shards), initial=start))
-    for piece, (first, end) in zip(rows.pieces(), bounds, strict=True):
-        verdicts = {}
-        for row in (np.flatnonzero(matches.rows[first:end] != KEPT) + first).tolist():
-            match, score, cause = (
-                int(matches.rows[row]),
-                float(matches.similarities[row]),
-                matches.causes[row],
-            )
-            reason = Cause(cause).name.lower() if cause else "duplicate" if score == 100 else "near_duplicate"
-            detail = {"similarity": round(score, 2)} | ({"against": True} if match < start else {})
-            verdicts[row - first] = (reason, reader.address(match), detail)
-        tasks.append((digest(piece.digest, list(verdicts.items())), (piece, verdicts)))
-    return work.cached(work.recorder(_without_copies), tasks)
-
-
-def _without_copies(piece: Rows, verdicts: dict[int, tuple[str, Address, Json]]) -> Iterator[Item]:
-    if not verdicts:
-        yield Recording({MAIN: list(piece.shards)})
-        return
-    for number, line in enumerate(piece.lines()):
-        if number not in verdicts:
-            yield line
-            continue
-        reason, address, detail = verdicts[number]
-        yield Drop(id_in(line), reason, {"duplicate_of": id_in(line_at(piece.folder, address))} | detail)
+    def _plainly_distinct(self, rows: Rows) -> bool:
+        if rows.count > HANDFUL or rows.size > HANDFUL_SIZE:
+            return False
+        return not any(may_match(*pair, self.threshold) for pair in combinations(map(text_of, rows), 2))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from rejoinder.pipeline.filters.duplicates.buckets import Dealt
 from rejoinder.pipeline.filters.duplicates.corpus import Numbers
+from rejoinder.pipeline.filters.duplicates.likeness import SHORTEST_PART
 from rejoinder.text.grams import CHUNK, Hashes, anchors, hashes_at, letters
 
 ROW_BITS, POSITION_BITS = 28, 6
@@ -26,13 +27,13 @@ MARK = np.uint64(1 << 63)  # the first bit of the hash, so marks sort last
 # texts need. Long runs are seldom shared by chance: among a million short rows, every run of 6 is
 # common, and a twentieth of the copies were missed. Each tier's runs are hashed apart.
 RUNS = {0: 8, 100: 8, 250: 9, 800: 11, 4_000: 14}
-SURVIVORS = 28  # fingerprints that a copy should keep when it is damaged evenly, down to the threshold
+# For each tier, the fingerprints that a copy should keep when it is damaged evenly, down to the threshold.
+# Few long runs are crowded out by chance holders, so fewer do.
+SURVIVORS = (28, 28, 28, 24, 18)
 MOST_FINGERPRINTS = 4_096
 CHARACTERS_PER_LETTER = 1.22
 
 MARK_RUN, MARK_RATE = 24, 1 / 56
-SHORTEST_PART = 500  # characters: a shorter text inside another may be a mere quotation
-LONGER = 1.5  # how many times the length of a part its container must be
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Sampler:
         rates = []
         for tier, size in enumerate(RUNS.values()):
             survival = (min(self.threshold, 85) / 101) ** (CHARACTERS_PER_LETTER * size)
-            wanted = min(SURVIVORS / survival, MOST_FINGERPRINTS)
+            wanted = min(SURVIVORS[tier] / survival, MOST_FINGERPRINTS)
             rates.append(wanted / np.maximum(sizes, 1) * ((lowest <= tier) & (tier <= highest)))
         rates.append(MARK_RATE * (is_story & (lengths >= SHORTEST_PART) & self.marks))
         return np.asarray(np.minimum(rates, 0.999) * 2.0**64).astype(np.uint64)

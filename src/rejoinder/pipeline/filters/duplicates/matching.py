@@ -6,20 +6,17 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
 from itertools import groupby
-from typing import AnyStr, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz import fuzz
 
 from rejoinder.engine.work import Work
 from rejoinder.pipeline.filters.duplicates.corpus import Corpus, Numbers, Reader
+from rejoinder.pipeline.filters.duplicates.likeness import similarity
 from rejoinder.pipeline.filters.duplicates.pairs import rows_of
 
 KEPT = -1
-LONG = 4_000
-NARROW_CUTOFFS = (99.5, 97)  # rapidfuzz's time grows with the edits allowed, and most copies have few
-RECASED = 0.05  # texts whose shares of capitals differ by more than this are also compared in lower case
 
 R = TypeVar("R")
 Likeness = tuple[int, float]  # a candidate's place among a row's candidates, and the similarity to it
@@ -46,26 +43,6 @@ class Matches:
         """Copies of rows that went are given the same match."""
         for column in (self.rows, self.similarities, self.causes):
             column[copies] = column[originals]
-
-
-def ratio(text: AnyStr, other: AnyStr, threshold: float) -> float:
-    """`fuzz.ratio` if it reaches the threshold, and otherwise 0."""
-    for cutoff in (*(NARROW_CUTOFFS if len(text) > LONG else ()), threshold - 0.01):
-        if found := fuzz.ratio(text, other, score_cutoff=cutoff):
-            return found if found >= threshold else 0
-    return 0
-
-
-def similarity(text: str, other: str, threshold: float) -> float:
-    if found := ratio(text, other, threshold):
-        return found
-    is_recased = abs(_capitals(text) - _capitals(other)) > RECASED
-    return ratio(text.lower(), other.lower(), threshold) if is_recased else 0
-
-
-def _capitals(text: str) -> float:
-    sample = text[:: len(text) // 1_000 + 1]
-    return sum(map(str.isupper, sample)) / max(len(sample), 1)
 
 
 def settle(corpus: Corpus, pairs: Numbers, threshold: float, work: Work) -> Matches:

@@ -17,13 +17,13 @@ from rejoinder.pipeline.filters.duplicates.buckets import Dealt, read_bucket
 from rejoinder.pipeline.filters.duplicates.corpus import Corpus, Numbers
 from rejoinder.pipeline.filters.duplicates.fingerprints import (
     HASH_SHIFT,
-    LONGER,
     MARK,
     MOST_ROWS,
     POSITIONS,
     ROW_BITS,
     unpack,
 )
+from rejoinder.pipeline.filters.duplicates.likeness import LONGER
 from rejoinder.text.grams import Hashes
 
 Lengths = NDArray[np.floating]

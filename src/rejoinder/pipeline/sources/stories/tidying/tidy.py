@@ -69,10 +69,11 @@ class Tidy(StoryStep):
             yield story
             return
         text, cuts = self._tidied(story["content"])
-        # What is cut may hold the only sign for the screen, and no later step will see it.
-        if cuts and (finding := self.objection(story)):
+        reason = junk_reason(text, self.min_words)
+        # What goes here may hold the only sign for the screen, and no later step will see it.
+        if (cuts or reason) and (finding := self.objection(story)):
             yield from (Drop(row["id"], "screened"), finding)
-        elif reason := junk_reason(text, self.min_words):
+        elif reason:
             yield Drop(row["id"], reason)
         elif cuts:
             yield from (with_tags(story | {"content": text}, tidied=dict(cuts)), Subtotal(list(cuts)))
