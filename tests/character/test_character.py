@@ -155,6 +155,12 @@ def test_an_unknown_or_ambiguous_name_lists_the_cast(make):
     assert not Path("out").exists()
 
 
+def test_a_name_may_be_fuller_than_the_book_gives_but_not_another(make):
+    make(name="Tom Marlow")
+    assert card()["name"] == "Tom Marlow"
+    assert "Nobody called" in make(name="Peter Rudd", status=1).stderr
+
+
 def test_a_book_with_no_speakers_is_explained(make):
     Path("essay.txt").write_text("Hedges are of two kinds, and the second of them is the better.")
     assert "No speaker has a name" in make(books=["essay.txt"], status=1).stderr

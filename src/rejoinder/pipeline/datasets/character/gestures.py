@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from rejoinder.pipeline.datasets.character.identity import names_of_their_own
+from rejoinder.pipeline.datasets.character.identity import name_words, names_of_their_own
 from rejoinder.pipeline.datasets.character.telling import Telling
 from rejoinder.pipeline.sources.books.book import Part
 from rejoinder.pipeline.sources.books.conversations import Turn
@@ -15,13 +15,12 @@ PRONOUNS = {"M": ["He", "His"], "F": ["She", "Her"]}
 NO_ACTION = re.compile(
     r"[\"“”‘]|\b(?:said|says|asked|answered|replied|continued|added|remarked|had|would|might)\b|[:—-]$"
 )
+ENTRANCE = re.compile(r"(?i)(?:re-)?(?:enter|exit|exeunt)\b.+\w")
 LONGEST = 200  # characters; more is the story going on, and no gesture
 
 
 def with_own_actions(telling: Telling, speech: Speech) -> Speech:
     """Another person's doings, the weather and the narrator's asides are left out."""
-    if telling.book.form == "play":
-        return speech
     parts = (part for part in speech.parts if part.kind == "speech" or _is_theirs(telling, speech, part))
     return replace(speech, parts=tuple(parts))
 
@@ -37,6 +36,10 @@ def in_third_person(telling: Telling, turn: Turn) -> Turn:
 
 def _is_theirs(telling: Telling, speech: Speech, part: Part) -> bool:
     text, speaker = telling.book.clean(part.start, part.end).strip(" ,;"), speech.speaker
+    if telling.book.form == "play":  # a direction is the speaker's, unless it opens with someone else
+        opening = name_words(text)
+        others = (telling.people.get(opening[:count]) for count in (1, 2, 3))
+        return not ENTRANCE.match(text) and all(one in (None, speaker) for one in others)
     if not 0 < len(text) <= LONGEST or NO_ACTION.search(text) or not telling.retold(text, part.start):
         return False
     if telling.narrator(part.start) is speaker:

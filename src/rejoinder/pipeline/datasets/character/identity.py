@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rejoinder.errors import RejoinderError
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech
-from rejoinder.pipeline.sources.books.speakers.vocabulary import TITLES
+from rejoinder.pipeline.sources.books.speakers.vocabulary import GIVEN_NAMES, TITLES
 
 DWARFS = 10  # someone who speaks this many times as often as a namesake is the one who is meant
 LISTED = 25  # people in an error
@@ -94,9 +94,13 @@ def identify(name: str, casts: Sequence[Sequence[Billing]]) -> Identity:
     """Raises, with the cast and how much each speaks, if the name is nobody's or several people's."""
     everyone = [one for cast in casts for one in cast]
     people: list[list[Billing]] = []  # each as their billings
-    for one in sorted((one for cast in casts for one in _bearers(name, cast)), key=lambda one: -one.speeches):
+    bearers = [one for cast in casts for one in _bearers(name, cast)]
+    bearers = bearers or [one for one in everyone if _is_short_for(one, name)]
+    for one in sorted(bearers, key=lambda one: -one.speeches):
         same = next((person for person in people if all(map(one.may_be, person))), None)
-        people.append([one]) if same is None else same.append(one)
+        if same is None:
+            people.append(same := [])
+        same.append(one)
     if not everyone:
         raise RejoinderError(
             "No speaker has a name in these books. Speakers are found only in English prose and in plays. "
@@ -125,12 +129,23 @@ def _bearers(name: str, cast: Sequence[Billing]) -> list[Billing]:
     most = max((one.speeches for one in spelt), default=0)
     claims = (
         [one for one in spelt if name_words(one.name) == words and DWARFS * one.speeches >= most],
-        [one for one in spelt if words[1:] and words in map(name_words, one.uses)],
+        [one for one in spelt if (words[1:] or not untitled(name)) and words in map(name_words, one.uses)],
         spelt,
         [one for one in cast if words in map(name_words, one.aliases)],
-        [one for one in cast if name_words(one.name) == words[:1] and not one.full_names],
     )
     return next(filter(None, claims), []) if words else []
+
+
+def _is_short_for(one: Billing, name: str) -> bool:
+    """The book may never give the whole of a name: its Watson is John Watson, but not Mary Watson."""
+    words = set(name_words(name))
+    stated = {(TITLES | GIVEN_NAMES).get(word.title()) for word in name_words(name)[:1]}
+    is_part = any(set(name_words(own)) < words for own in one.uses)
+    return (
+        is_part
+        and all(set(full) <= words for full in one.full_names)
+        and not {"F", "M"} <= {*stated, one.gender}
+    )
 
 
 def _display(name: str, person: list[Billing]) -> str:

@@ -35,10 +35,11 @@ def pet_phrases(scenes: Iterable[Row], most: int) -> list[str]:
                 chapters[phrase].add(row.get("chapter", row["id"]))
     own, theirs = uses["assistant"], uses["user"]
     scale = (own.total() + 1) / (theirs.total() + 1)
+    spread = min(FEWEST_CHAPTERS, len(set().union(*chapters.values())))
     leads = {
         phrase: count / (scale * (theirs[phrase] + 1))
         for phrase, count in own.items()
-        if count >= FEWEST_USES and len(chapters[phrase]) >= FEWEST_CHAPTERS
+        if count >= FEWEST_USES and len(chapters[phrase]) >= spread
     }
     chosen: list[str] = []
     for phrase in sorted(

@@ -67,11 +67,13 @@ def examples(scenes: Iterable[Row], phrases: Sequence[str], most: int) -> list[P
         for start in range(len(exchanges)):
             worth, lines = 0.0, list[str]()
             for said, reply in exchanges[start : start + 2]:
-                heard, text = inert(said["content"]), _to_user(row, reply)
+                heard = inert(said["content"].removeprefix(f"{said['name'][:1].upper()}{said['name'][1:]}: "))
+                text = _to_user(row, reply)
+                worth -= 3 * (" and " in said["name"])
                 worth += 1 + 2 * reply.get("sense", 0.5) + any(one.lower() in text.lower() for one in phrases)
                 worth -= _flaws(reply, text, 20, 80) + _flaws(said, heard, 4, 45) / 2
                 lines += f"{USER}: {heard}", f"{{{{char}}}}: {text}"
-            worth -= bool(REPLYING.match(exchanges[start][0]["content"])) + 3 * _is_crowd(row)
+            worth -= bool(REPLYING.match(exchanges[start][0]["content"])) + _is_crowd(row)
             pieces.append(Piece(worth, row, "\n".join(["<START>", *lines])))
     return _spread(pieces, most)
 
@@ -127,8 +129,9 @@ def _flaws(message: Message, text: str, fewest: int, most: int) -> float:
 
 
 def _spread(pieces: list[Piece], most: int) -> list[Piece]:
-    """The best, and no two from one chapter."""
+    """The best, and no two from one chapter, or in a short book from one scene."""
+    field = "chapter" if len({piece.row.get("chapter") for piece in pieces}) > 2 * most else "id"
     best: dict[object, Piece] = {}
     for piece in sorted(pieces, key=lambda piece: -piece.worth):
-        best.setdefault(piece.row.get("chapter", piece.row["id"]), piece)
+        best.setdefault(piece.row.get(field), piece)
     return list({piece.text: piece for piece in best.values()}.values())[:most]

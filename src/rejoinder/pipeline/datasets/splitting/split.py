@@ -114,7 +114,7 @@ class Split(Step):
         parted = families == np.where(sizes > self.share * count, sizes, count + 1).argmin()
         names = survey.names[np.unique(families, return_index=True)[1]][_numbered(families)]
         names[parted] = _stretches(survey.originals[parted])
-        or_else = "" if self.by == "id" else ", or split chats and stories --by id"
+        or_else = "" if self.by == "id" or has_chapters else ", or split chats and stories --by id"
         yield Finding(
             "All the rows come from one source or work, so validation takes whole stretches of it."
             if parted.all()
