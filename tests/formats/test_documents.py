@@ -271,6 +271,13 @@ def test_legacy_encodings_are_known(encoding, text):
     assert content_of("a.txt", text.encode(encoding)) == text
 
 
+@given(
+    st.lists(st.sampled_from(["Zoë", "Vôbö", "Сани", "刮飞", "✅", "№", "“So”", "It is open."]), min_size=1)
+)
+def test_sound_utf8_is_never_taken_for_another_encoding(words):
+    assert content_of("a.txt", " ".join(words)) == " ".join(words)
+
+
 @pytest.mark.parametrize(
     "form", ["a.txt:{}", 'a.jsonl:{{"content": "{}"}}', "a.csv:id,content\n1,{}", "a.html:<p>{}"]
 )

@@ -65,6 +65,8 @@ def _by_fields(row: Json, omitted: Omissions, expected: bool) -> Json | None:
             raise NothingSaid("the chat has no messages")
         return None
     messages = as_messages(found, omitted)
+    if expected and not any(message["content"] or "tool_calls" in message for message in messages):
+        raise NothingSaid("the chat has no messages with words in them")
     if len(messages) == 2 and messages[0]["role"] == "user" and messages[0]["content"].endswith((":", ": ")):
         messages[:1] = as_messages(_chat_so_far(messages[0]["content"]) or messages[:1], omitted)
     if messages[0]["role"] != "system" and (field := find_field(row, SYSTEM_FIELDS)):

@@ -70,7 +70,7 @@ def _values(text: str, form: str, kind: Kind, omitted: Omissions) -> list[Json]:
 
 def _chats(text: str, kind: Kind) -> list[Json]:
     """None unless the text opens as a chat. A later part that is none stays, to be named as unreadable."""
-    text = TITLE_LINE.sub("", text.replace("\r\n", "\n"), 1)
+    text = TITLE_LINE.sub("", re.sub("\r\n?", "\n", text), 1)
     if kind == "any" and not transcript(text[:OPENING]):
         return []
     chats: list[Json] = []
