@@ -1,12 +1,14 @@
-"""The review page in Chromium, and the report, on a large pool of real conversations.
+"""The review page and the report in Chromium, on a large pool of real conversations.
 
-Usage: review.py DATA [ROWS] [REPORT_ROWS]      (by default 100,000 and 1,000,000)
+Usage: review.py DATA [ROWS] [PAIRS]      (by default 100,000 of each)
 
-The pool is four novels' tagged conversations, repeated with a number in each so that no two are the
-same, and 3,000 of them are graded already. The baseline parses the file and does nothing else.
+The pool is four novels' conversations, repeated with a number in each so that no two are the same.
+Each has a random sense and topic, and 3,000 are graded already. The baseline parses the file and does
+nothing else. The pairs are stories of 60 words, each with a copy in which one word is changed.
 """
 
 import json
+import random
 import shutil
 import statistics
 import subprocess
@@ -21,13 +23,11 @@ from playwright.sync_api import Page, sync_playwright
 from tabulate import tabulate
 
 import rejoinder
+from rejoinder.engine.result import Written
 from rejoinder.formats.grade_store import save
 from rejoinder.pages.report.page import render
-from rejoinder.pipeline.datasets.exporting.alternate import Alternate
-from rejoinder.pipeline.datasets.tagging.tag import Tag
-from rejoinder.pipeline.sources.books.extract import Extract
 from rejoinder.rows.grade import Grade, fingerprint
-from rejoinder.rows.records import Row
+from rejoinder.rows.records import Row, text_of
 
 BOOKS = ("394-*", "619-*", "767-*", "2852-*")
 GRADED, PRESSES = 3000, 40
@@ -47,12 +47,23 @@ KEEP = """() => new Promise((done) => {
     }).observe(document.body, {attributeFilter: ["aria-busy"]});
     document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "k", bubbles: true}));
 })"""
+FIND = "firstElementChild.value = 'copy-77'; pager.firstElementChild.oninput()"
 
 
-def numbered(rows: list[Row], count: int, turns: int | None = None) -> Iterator[Row]:
+def numbered(rows: list[Row], count: int) -> Iterator[Row]:
+    rng = random.Random(0)
     for n, row in enumerate(islice(cycle(rows), count)):
-        first, *rest = row["messages"][:turns]
-        yield row | {"id": str(n), "messages": [first | {"content": f"{first['content']} {n}"}, *rest]}
+        first, *rest = row["messages"]
+        tags = {"id": str(n), "sense": round(rng.random(), 3), "topics": [rng.choice(["money", "war"])]}
+        yield row | tags | {"messages": [first | {"content": f"{first['content']} {n}"}, *rest]}
+
+
+def copied(rows: list[Row], count: int) -> Iterator[Row]:
+    rng, words = random.Random(0), " ".join(map(text_of, rows)).split()
+    for n in range(count):
+        story = rng.choices(words, k=60)
+        yield {"id": f"story-{n}", "content": " ".join(story)}
+        yield {"id": f"copy-{n}", "content": " ".join([*story[:40], "changed", *story[41:]])}
 
 
 def write(path: Path, rows: Iterator[Row]) -> Path:
@@ -68,7 +79,7 @@ def presses(page: Page) -> str:
     )
 
 
-def review(pool: Path, state: Path) -> Iterator[tuple[str, str]]:
+def review(page: Page, pool: Path, state: Path) -> Iterator[tuple[str, str]]:
     start = time.perf_counter()
     with pool.open("rb") as lines:
         count = sum(1 for _ in map(json.loads, lines))
@@ -82,50 +93,62 @@ def review(pool: Path, state: Path) -> Iterator[tuple[str, str]]:
         "--state",
         state,
         "--no-browser",
-        "--port",
-        "0",
+        "--port=0",
     ]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE).new_page()
-        start = time.perf_counter()
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-        ) as server:
-            try:
-                page.goto(server.stdout.readline())
-                page.wait_for_selector(".turn")
-                yield "review: from the command to the first row", _since(start)
-                yield "review: keep and next row, while it reads", presses(page)
-                page.wait_for_selector("#whole:not(:has-text('reading'))", timeout=0)
-                yield "review: until all rows are read", _since(start)
-                yield "review: keep and next row, after that", presses(page)
-            finally:
-                server.terminate()
-
-
-def report(pool: Path, state: Path) -> tuple[str, str]:
-    run = rejoinder.run([Alternate()], pool, state=state, quiet=True)
-    run.outputs = {"train.jsonl": run.rows().path}
     start = time.perf_counter()
-    size = len(render(run).encode())
-    return f"report: a run of {run.results[-1].taken:,} rows", f"{_since(start)}, {size / 1e6:.2f} MB"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            page.goto(server.stdout.readline())
+            page.wait_for_selector(".turn")
+            yield "review: from the command to the first row", _since(start)
+            yield "review: keep and next row, while it reads", presses(page)
+            page.wait_for_selector("#whole:not(:has-text('reading'))", timeout=0)
+            yield "review: until all rows are read", _since(start)
+            yield "review: keep and next row, after that", presses(page)
+        finally:
+            server.terminate()
+
+
+def report(step: rejoinder.Step, pool: Path, state: Path) -> tuple[str, str]:
+    run = rejoinder.run([step], pool, state=state, quiet=True)
+    last = run.results[-1]
+    run.outputs = {
+        "train.jsonl": Written(path=pool, step=last.label, output=last.main, rows=last.rows().count)
+    }
+    start = time.process_time()
+    size = pool.with_name("report.html").write_bytes(render(run).encode())
+    what = f"report: {last.use} of {last.taken:,} rows, {sum(last.dropped.values()):,} dropped"
+    return what, f"{time.process_time() - start:.2f} CPU s, {size / 1e6:.2f} MB"
+
+
+def pairs(page: Page, path: Path) -> Iterator[tuple[str, str]]:
+    start = time.perf_counter()
+    page.goto(path.as_uri())
+    yield "pairs: open the report", _since(start)
+    pager = page.locator("section", has_text="the least alike first").locator(".pager")
+    for what, act in (("turn a page", "lastElementChild.click()"), ("find an id", FIND)):
+        timed = f"pager => {{ const at = performance.now(); pager.{act}; return performance.now() - at; }}"
+        yield f"pairs: {what}", f"{pager.evaluate(timed):.0f} ms"
 
 
 def _since(start: float) -> str:
     return f"{time.perf_counter() - start:.2f} s"
 
 
-def main(data: Path, count: int = 100_000, report_count: int = 1_000_000) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+def main(data: Path, count: int = 100_000, pair_count: int = 100_000) -> None:
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE).new_page()
         state, pool = Path(scratch, "state"), Path(scratch, "pool.jsonl")
         books = [path for pattern in BOOKS for path in (data / "books").glob(pattern)]
-        rows = list(rejoinder.run([Extract(), Tag()], books, state=state, quiet=True).rows())
+        rows = list(rejoinder.run(rejoinder.Extract(), books, state=state, quiet=True).rows())
         for row in islice(numbered(rows, count), 1, min(GRADED * 10, count), 10):
             save(state, Grade(fingerprint(row), row, row, "keep"))
-        table = list(review(write(pool, numbered(rows, count)), state))
-        table.append(report(write(pool, numbered(rows, min(40_000, report_count))), state))
-        table.append(report(write(pool, numbered(rows, report_count, turns=2)), state))
-    print(tabulate(table, ["what", "wall time"]))
+        table = list(review(page, write(pool, numbered(rows, count)), state))
+        for size in (count // 10, count):
+            table.append(report(rejoinder.Alternate(), write(pool, numbered(rows, size)), state))
+        table.append(report(rejoinder.Dedup(), write(pool, copied(rows, pair_count)), state))
+        table += pairs(page, pool.with_name("report.html"))
+    print(tabulate(table, ["what", "time"]))
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_a_books_report_agrees_with_its_files_after_each_change(cli, visit):
     page = check("out/report.html")
     expect(page.locator("#attention")).to_contain_text("dropped for their language: phare.txt (fr)")
     turned = sum("turned_round" in row for row in read("out/train.jsonl"))
-    expect(section(page, "Funnel")).to_contain_text(f"{turned} rows are turned round")
+    expect(section(page, "Funnel")).to_contain_text(f"{turned} are turned round")
     Path("books/the-umbrella.txt").unlink()
     cli("run", "books", "books", "-o", "out")
     check("out/report.html")

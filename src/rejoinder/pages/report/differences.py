@@ -19,6 +19,7 @@ def difference(old: str, new: str) -> list[Part]:
     for change in Levenshtein.opcodes(*words, score_hint=64):
         gone = "".join(before[change.src_start : change.src_end])
         come = "".join(after[change.dest_start : change.dest_end])
+        gone = gone.rstrip() if come else gone
         parts += [(come, "")] if change.tag == "equal" else [*_changed(gone, "del"), *_changed(come, "ins")]
     return [part for part in parts if part[0]]
 
@@ -33,13 +34,10 @@ def first_difference(old: str, new: str) -> list[Part]:
     at = Prefix.similarity(old, new)
     start = old.rfind(" ", max(at - 2 * BEFORE, 0), max(at - BEFORE, 0)) + 1 or max(at - 2 * BEFORE, 0)
     parts = difference(old[start : at + AFTER], new[start : at + AFTER])
-    if is_cut := max(len(old), len(new)) > at + AFTER:  # and so their ends differ by chance
-        parts = parts[
-            : max(
-                (n + 1 for n, (text, tag) in enumerate(parts[2:], 2) if not tag and text != " "), default=None
-            )
-        ]
-    return [("…" * (start > 0), ""), *parts, ("…" * is_cut, "")]
+    is_cut = max(len(old), len(new)) > at + AFTER
+    shared = [n for n, (text, tag) in enumerate(parts) if n and not tag and text.strip()]
+    end = shared[-1] + 1 if is_cut and shared else None  # where both were cut off, they differ by chance
+    return [("…" * (start > 0), ""), *parts[:end], ("…" * is_cut, "")]
 
 
 def _changed(words: str, tag: Literal["del", "ins"]) -> list[Part]:

@@ -26,6 +26,11 @@ class Drawn:
     rows: list[Row]
     total: int
 
+    @cached_property
+    def texts(self) -> list[Row]:
+        """Those that are conversations or documents."""
+        return list(filter(is_text, self.rows))
+
     @property
     def scale(self) -> float:
         """How many rows each of these stands for."""
@@ -139,4 +144,4 @@ def _as_story(row: Row) -> Row:
 def by_importance(outputs: dict[str, Written]) -> list[tuple[str, Written]]:
     """A run's files of rows, those for training first."""
     files = [(name, one) for name, one in outputs.items() if ROW_SUFFIX.search(name)]
-    return sorted(files, key=lambda file: not file[0].startswith("train."))
+    return sorted(files, key=lambda file: [not file[0].startswith(name) for name in ("train.", "val.")])

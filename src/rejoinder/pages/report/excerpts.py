@@ -7,7 +7,7 @@ from typing import TypeVar
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.marking import Marked, tagged
 from rejoinder.pages.report.parts import Exhibit, Part, Quoted
-from rejoinder.rows.records import Match, Row, turns
+from rejoinder.rows.records import Match, Message, Row, turns
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ def example(
     scene = [(0, message) for message in row["messages"][:1] if message["role"] == "system" and at is None]
     speeches = [
         Quoted(
-            clip(str(message.get("name") or message["role"]), 40),
+            clip(_speaker(message), 40),
             shorten(parts_of(tagged(message["content"], n, matches)), TURN_LENGTH),
             message["role"],
         )
@@ -55,6 +55,12 @@ def example(
     ]
     more = f"{len(shown)} of {len(turns(row)):,} turns" if len(shown) < len(turns(row)) else ""
     return Exhibit(name, " · ".join(filter(None, [about, more])), speeches)
+
+
+def _speaker(message: Message) -> str:
+    """Its name, unless the text opens with that."""
+    name = str(message.get("name") or "")
+    return name if name and not message["content"].startswith(f"{name}:") else message["role"]
 
 
 def parts_of(marked: Marked) -> list[Part]:

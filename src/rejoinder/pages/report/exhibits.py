@@ -1,6 +1,6 @@
 """An example as HTML. A report may hold 100,000, and a macro in the template is slow to call."""
 
-from functools import partial
+import re
 from html import escape
 
 from markupsafe import Markup
@@ -9,8 +9,7 @@ from rejoinder.pages.report.parts import Exhibit, Quoted
 
 LAYOUTS = {0: 'class="speeches abreast"', 1: 'class="speeches"'}
 PAIRED = 'class="speeches abreast paired" style="--columns: {}"'
-
-_text = partial(escape, quote=False)  # as a browser writes it, so that the page can search it
+ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 
 
 def card(exhibit: Exhibit) -> Markup:
@@ -21,7 +20,16 @@ def card(exhibit: Exhibit) -> Markup:
     return Markup(html + "</article>")
 
 
+def _text(text: str) -> str:
+    """Escaped as a browser does it, so that the page can search it."""
+    return escape(text, quote=False)
+
+
 def _speech(speech: Quoted) -> str:
-    text = "".join(f"<{tag}>{_text(part)}</{tag}>" if tag else _text(part) for part, tag in speech.parts)
+    """Without e-mail addresses, since a report gets passed around."""
+    parts = (
+        (_text(ADDRESS.sub("[address]", part) if "@" in part else part), tag) for part, tag in speech.parts
+    )
+    text = "".join(f"<{tag}>{part}</{tag}>" if tag else part for part, tag in parts)
     label = f"<b>{_text(speech.label)}</b>"
     return f'<div class="speech {escape(speech.kind)}">{label}<p dir="auto">{text}</p></div>'

@@ -111,7 +111,7 @@ def _templates() -> Environment:
     )
     templates.filters |= {"clip": clip, "draw": draw, "number": "{:,}".format, "with_code": _with_code}
     templates.filters["card"] = card
-    templates.tests["narrow"] = lambda table: table.title in CHARTED or len(table.rows[0]) <= 5
+    templates.tests["narrow"] = lambda table: table.title in CHARTED or len(table.rows[0]) <= 6
     return templates
 
 
@@ -128,7 +128,9 @@ def _house_tables(result: Result, sections: list[Section]) -> None:
     own = Section(result.label)
     usual = next((s for s in sections if result.use in s.steps or result.label in s.steps), own)
     for table in tables:
-        next((section for section in sections if section.houses == table.title), usual).tables.append(table)
+        housed = next((section for section in sections if section.houses == table.title), usual).tables
+        is_taken = any(other.title == table.title for other in housed)
+        housed.append(Table(f"{table.title}: {result.name}", table.rows) if is_taken else table)
     if own.tables:
         own.title = own.tables[0].title
         sections.append(own)

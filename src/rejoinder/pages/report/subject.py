@@ -14,6 +14,7 @@ from rejoinder.formats.remote import file_digest
 from rejoinder.formats.sources import MANIFEST, InputFile, find_files
 from rejoinder.formats.versions import check_version
 from rejoinder.formats.writer import ROW_SUFFIX
+from rejoinder.pages.battery_files import played_in
 from rejoinder.pages.report.evidence import LEDGER, by_importance
 from rejoinder.pages.report.sections.duplicates import REASONS
 from rejoinder.rows.notes import Finding
@@ -90,15 +91,8 @@ def _is_as_written(path: Path, sha256: str | None) -> bool:
 
 def _battery(path: Path, name: str) -> Result | None:
     """With the findings that the step gave. None for any other file."""
-    if path.suffix != ".json" or not path.is_file():
+    if not played_in(path):
         return None
-    with path.open("rb") as file:
-        head = file.read(200)
-    if b'"format"' not in head or b'"verdict"' not in head:
-        return None
-    from rejoinder.pipeline.evaluation.played import Played  # slow to import
-
-    Played.read(path)  # which refuses one that is damaged, or too new
     with _reading(path):
         saved = json.loads(path.read_bytes())
         findings = [Finding(reason, BATTERY_ADVICE) for reason in saved["reasons"]]

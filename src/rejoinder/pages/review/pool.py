@@ -12,6 +12,7 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import encode
 from rejoinder.formats.reader import read_file
 from rejoinder.formats.sources import InputFile
+from rejoinder.pages.battery_files import conversations, played_in
 from rejoinder.rows.grade import Grade, Grades, fingerprint
 from rejoinder.rows.records import Drop, Row, text_of
 
@@ -70,7 +71,8 @@ class Pool:
     def _read(self, files: list[InputFile]) -> Iterator[Row]:
         for file in files:
             try:
-                for item in read_file(file, "any"):
+                played = played_in(file.path)
+                for item in conversations(played, file.name) if played else read_file(file, "any"):
                     if isinstance(item, dict):
                         yield item
                     elif isinstance(item, Drop):

@@ -17,7 +17,6 @@ from rejoinder.rows.records import Json, Row, is_text
 TABLE = "Tidied"
 EACH, LENGTH = 5, 900
 TAG = re.compile(rb'"tidied": (\{[^{}]*\})')
-ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")  # a report gets passed around
 
 
 def tidied(evidence: Evidence) -> Iterator[Section]:
@@ -49,8 +48,13 @@ def _largest(kind: str, tags: dict[str, Json]) -> list[tuple[str, Json]]:
 def _cut(before: Row, after: Row, tag: Json) -> Exhibit:
     if not passes(before, after):
         return WITHHELD
-    old, new = (
-        ADDRESS.sub("[address]", row["content"]) for row in (before if is_text(before) else after, after)
+    old, new = (row["content"] for row in (before if is_text(before) else after, after))
+    name, about, parts = clip(after["id"], 120), ", ".join(tag), difference(old, new)
+    if old != new and not any(change for _, change in parts):  # only its lines were joined
+        sides = {"before": old, "after": new}.items()
+        return Exhibit(
+            name, about, [Quoted(side, [(clip(text, LENGTH // 2), "")]) for side, text in sides], 0
+        )
+    return Exhibit(
+        name, about, [Quoted(clip(str(after.get("title") or ""), 120), shorten(parts, LENGTH), "story")]
     )
-    story = Quoted(clip(str(after.get("title") or ""), 120), shorten(difference(old, new), LENGTH), "story")
-    return Exhibit(clip(after["id"], 120), ", ".join(tag), [story])

@@ -11,7 +11,7 @@ from rejoinder.pages.report.evidence import Drawn, Evidence
 from rejoinder.pages.report.excerpts import example, spread
 from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series, is_number, percent
 from rejoinder.rows.notes import Known, Table
-from rejoinder.rows.records import Row, is_text, trained
+from rejoinder.rows.records import Row, trained
 from rejoinder.text.passage import letters_per_word
 
 # Each bin of lengths is about half as wide again as the last, so one set serves replies and novels.
@@ -41,7 +41,7 @@ def caveat(samples: dict[str, Drawn]) -> str:
 
 def lengths(evidence: Evidence) -> Iterator[Section]:
     samples = compared(evidence)
-    measured = {name: [m for row in sample.rows for m in _lengths(row)] for name, sample in samples.items()}
+    measured = {name: [m for row in sample.texts for m in _lengths(row)] for name, sample in samples.items()}
     if not (measured := {name: values for name, values in measured.items() if values}):
         return
     *_, (name, last) = measured.items()
@@ -124,12 +124,10 @@ def _percentiles(values: list[float]) -> dict[str, float]:
 
 
 def _tagged(sample: Drawn, tag: str) -> Readings:
-    return [(value, row, None) for row in sample.rows if is_number(value := row.get(tag)) and is_text(row)]
+    return [(value, row, None) for row in sample.texts if is_number(value := row.get(tag))]
 
 
 def _lengths(row: Row) -> Readings:
-    if not is_text(row):
-        return []
     if "messages" not in row:
         return [(_word_count(row["content"]), row, None)]
     replies = compress(enumerate(row["messages"]), trained(row))

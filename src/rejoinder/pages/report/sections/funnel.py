@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from rejoinder.engine.result import Result
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.report.evidence import Evidence
-from rejoinder.pages.report.excerpts import WITHHELD, clip, example, spread
+from rejoinder.pages.report.excerpts import STORY_LENGTH, WITHHELD, clip, example, spread
 from rejoinder.pages.report.grids import cell_text
 from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series
-from rejoinder.pages.report.sections.losses import losses
+from rejoinder.pages.report.sections.losses import SPARE, losses
 from rejoinder.rows.lineage import is_repeat
 from rejoinder.rows.notes import Known, Table
 from rejoinder.rows.records import Json, LedgerEntry, Row, is_text
@@ -52,12 +52,11 @@ def funnel(evidence: Evidence) -> Iterator[Section]:
 def _lead(evidence: Evidence) -> Iterator[str]:
     yield "The rows that each step kept, and how many it added (+) and dropped (−) on the way."
     written = evidence.written
-    turned, repeats = (
-        sum(bool(row.get("turned_round")) for row in written.rows),
-        sum(map(is_repeat, written.rows)),
-    )
-    if (turned or repeats) and not written.caveat:
-        yield f"Of {evidence.product[0]}, {turned:,} rows are turned round and {repeats:,} are repeats."
+    kinds = {"turned round": sum(bool(row.get("turned_round")) for row in written.rows)}
+    kinds["repeats"] = sum(map(is_repeat, written.rows))
+    if any(kinds.values()) and not written.caveat:
+        told = " and ".join(f"{count:,} are {kind}" for kind, count in kinds.items() if count)
+        yield f"Of the {written.total:,} in {evidence.product[0]}, {told}."
     if any(
         result.settings.get("for_", result.settings.get("for")) != "text"
         for result in evidence.results("export")
@@ -108,7 +107,7 @@ def _counts(result: Result) -> Json:
 
 
 def _dropped(evidence: Evidence, result: Result) -> Iterator[tuple[str, int, list[Exhibit]]]:
-    """For each reason: a name, how many rows it dropped, and examples."""
+    """For each reason: a name, how many rows it lost, and examples."""
     drops = _drawn_drops(result, list(result.dropped)[:MOST_REASONS])
     rows = evidence.find(
         [drop["id"] for drop in drops if drop["reason"] != "screened"], result.fed + result.further
@@ -126,8 +125,14 @@ def _dropped(evidence: Evidence, result: Result) -> Iterator[tuple[str, int, lis
             if key not in ("id", "reason", "made_from")
         )
         about = clip(" · ".join(details), 300)
+        if drop["reason"] == "language" and len(text := row.get("content", "")) > STORY_LENGTH:
+            row = row | {"content": "…" + text[len(text) // 2 :]}  # a header may be in English
         return example(row, about) if is_text(row) else Exhibit(name, about)
 
     for reason, count in result.dropped.items():
         if examples := [shown(drop) for drop in drops if drop["reason"] == reason]:
-            yield f"{_label(evidence, result)} · {reason} ({count:,})", count, examples
+            yield (
+                f"{_label(evidence, result)} · {reason} ({count:,})",
+                count * (reason not in SPARE),
+                examples,
+            )

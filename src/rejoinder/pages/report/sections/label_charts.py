@@ -10,7 +10,7 @@ from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series, is_num
 from rejoinder.pages.report.sections.distributions import caveat, compared, tones
 from rejoinder.rows.matches import matches_of
 from rejoinder.rows.notes import Known, Table
-from rejoinder.rows.records import Row, is_text
+from rejoinder.rows.records import Row
 
 MOST_LABELS, MOST_SOURCES = 40, 12
 
@@ -57,6 +57,8 @@ def topics(evidence: Evidence) -> Iterator[Section]:
     )
     if not labels:
         return
+    if "the pool" in samples and not samples["the pool"].caveat:
+        pool = {}  # every row of it is at hand
     counted = {name: sample for name, sample in samples.items() if not (pool and name == "the pool")}
     series = [Series("the pool", [pool[label] for label in labels], "muted")] if pool else []
     series += _series(counted, "topics", labels, shares=True)
@@ -112,7 +114,7 @@ def _examples(samples: dict[str, Drawn], tag: str, labels: list[str]) -> dict[st
     held: dict[str, list[Row]] = {}
     for sample in samples.values():
         found = defaultdict(list)
-        for row in filter(is_text, sample.rows):
+        for row in sample.texts:
             for label in _labels(row, tag):
                 found[label].append(row)
         held |= found

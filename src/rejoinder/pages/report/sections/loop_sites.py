@@ -12,7 +12,7 @@ from rejoinder.pages.report.excerpts import WITHHELD, clip, parts_of, shorten, s
 from rejoinder.pages.report.parts import Chart, Exhibit, Quoted, Section, Series, is_number, percent
 from rejoinder.pipeline.sources.chats.loops import site_of
 from rejoinder.rows.notes import Finding
-from rejoinder.rows.records import LoopSite, Row, is_repair, is_text
+from rejoinder.rows.records import LoopSite, Row, is_repair
 from rejoinder.text.passage import count_words
 from rejoinder.text.sentences import SENTENCE_BREAK
 
@@ -46,7 +46,7 @@ def loops(evidence: Evidence) -> Iterator[Section]:
 
 def repairs(evidence: Evidence) -> Iterator[Section]:
     sample = evidence.sample(made) if (made := evidence.rows_of("rewrite")) else evidence.written
-    rows = [row for row in sample.rows if is_repair(row) and "messages" in row and is_text(row)]
+    rows = [row for row in sample.texts if is_repair(row) and "messages" in row]
     findings = list(_sameness(rows))
     if (examples := _grouped([row for row in rows if row.get("rejected")], _repair)) or findings:
         lead = "Each rewrite beside the loop that it replaces. Marked text repeats what was said before."
@@ -71,8 +71,7 @@ def _sameness(repairs: list[Row]) -> Iterator[Finding]:
 
 def _scanned(sample: Drawn) -> Iterator[Section]:
     """The loops in a dataset that no step has searched. A repair's history is meant to hold some."""
-    chats = [row for row in sample.rows if "messages" in row and is_text(row)]
-    chats = [row for row in chats if not is_repair(row)]
+    chats = [row for row in sample.texts if "messages" in row and not is_repair(row)]
     size = sum(len(message["content"]) for row in chats for message in row["messages"])
     chats = spread(chats, max(len(chats) * SCANNED // max(size, 1), 1))
     replies = sum(message["role"] == "assistant" for row in chats for message in row["messages"])

@@ -20,6 +20,7 @@ MOST_EPISODES = 60  # in the chart
 STOCK_PHRASES = "Stock phrases (they do not decide the verdict)"
 RATES = {"loop": "looping", "stalled": "stalled", "empty": "empty", "garbled": "not language"}
 FLAGS = {"garbled": "not language", "cut_off": "cut off", "truncated": "context truncated"}
+MEASURES = RATES | {"jaccard": "looping, by the Jaccard rule", "first_loop_turn": "turn of the first loop"}
 UNSHOWN = {"loop", "jaccard"}  # a loop has a flag for its kind too
 PLAIN_NUMBERS = ("first_loop_turn", "reply_words")
 
@@ -54,12 +55,10 @@ def batteries(evidence: Evidence) -> Iterator[Section]:
     names = list(dict.fromkeys(episode["name"] for test in tests for episode in test.saved["episodes"]))
     names.sort(key=lambda name: [-_badness(test, name) for test in reversed(tests)])
     charted = names[:MOST_EPISODES]
-    verdicts = [
-        f"{test.name} {test.saved['verdict']}" if tests[1:] else test.saved["verdict"] for test in tests
-    ]
     yield Section(
-        f"Battery: {', '.join(verdicts)}",
-        " ".join(map(_conditions, tests)) + " Marked words repeat what was said before.",
+        f"Battery: {' and '.join(test.name for test in tests) if tests[1:] else tests[0].saved['verdict']}",
+        " ".join(f"{test.name}: " * (len(tests) > 1) + _conditions(test) for test in tests)
+        + " The worst come first. Marked words repeat what was said before.",
         Chart("bars", charted, _series(tests, charted), "share of replies", shares=True, absent="no reply"),
         {name: shown for name in names if (shown := _transcripts(tests, name))},
         tables=[table for table in _tables(tests, names) if table.rows],
@@ -77,7 +76,8 @@ def _badness(test: Tested, episode: str) -> float:
 def _conditions(test: Tested) -> str:
     settings, finished = test.saved["settings"], sum(not one["fault"] for one in test.saved["transcripts"])
     planned = len(test.saved["episodes"]) * settings["repeats"]
-    return f"{clip(settings['model'], 120)} finished {finished:,} of {planned:,} conversations."
+    played = f"{clip(settings['model'], 120)} finished {finished:,} of {planned:,} conversations"
+    return f"{played}, and the verdict is {test.saved['verdict']}."
 
 
 def _series(tests: list[Tested], names: list[str]) -> list[Series]:
@@ -96,16 +96,14 @@ def _tables(tests: list[Tested], names: list[str]) -> Iterator[Table]:
     def each(test: Tested, row: Json) -> Json:
         return {"result": test.name} | row if tests[1:] else row
 
+    looped = {kind for test in tests for kind, one in test.saved["loop_kinds"].items() if one["value"]}
     measures: dict[str, Json] = defaultdict(dict)
     for test in tests:
-        kinds = {
-            f"loop: {kind}": one for kind, one in test.saved.get("loop_kinds", {}).items() if one["value"]
-        }
-        for name, estimate in (test.saved["rates"] | kinds).items():
-            measures[name][test.name if tests[1:] else "value"] = _interval(name, estimate)
-    yield Table(
-        "Replies, with 95% intervals", [{"measure": n.replace("_", " ")} | m for n, m in measures.items()]
-    )
+        kinds = {f"loop: {kind}": one for kind, one in test.saved["loop_kinds"].items() if kind in looped}
+        for name, estimate in ({"loop": {}} | kinds | test.saved["rates"]).items():
+            measure = MEASURES.get(name, name.replace("_", " "))
+            measures[measure][test.name if tests[1:] else "value"] = _interval(name, estimate)
+    yield Table("Replies, with 95% intervals", [{"measure": name} | row for name, row in measures.items()])
     episodes = [
         each(test, {"episode": name, "finished": sum(not one["fault"] for one in test.plays(name))})
         | {f"{label} rate": test.rate(name, flag) for flag, label in RATES.items()}
@@ -130,7 +128,11 @@ def _sampling(saved: Json) -> Json:
 def _interval(name: str, estimate: Json) -> str:
     show = "{:.1f}".format if name in PLAIN_NUMBERS else percent
     value, low, high = (estimate[key] for key in ("value", "low", "high"))
-    return "" if value is None else show(value) + ("" if low is None else f" ({show(low)} to {show(high)})")
+    return (
+        ""
+        if value is None
+        else show(value) + ("" if low is None else f" ({show(max(low, 0))} to {show(high)})")
+    )
 
 
 def _transcripts(tests: list[Tested], name: str) -> list[Exhibit]:
