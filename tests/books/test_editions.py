@@ -127,8 +127,8 @@ def test_a_transcribers_note_goes_wherever_it_stands(text):
 
 
 def test_names_in_brackets_stay_and_glosses_go():
-    typed = "“Cast [Minor Light], or [Spark]!” said the _mistri_ [Carpenter] to the boy [a cousin]."
-    assert paragraphs(typed) == ["“Cast Minor Light, or Spark!” said the mistri to the boy."]
+    typed = "“Cast [Minor Light], or my [spark]!” said the _mistri_ [Carpenter] to the boy [a cousin]."
+    assert paragraphs(typed) == ["“Cast Minor Light, or my spark!” said the mistri to the boy."]
     assert read_book({"content": typed}).left_out == {"editors' notes": 2}
 
 

@@ -108,11 +108,18 @@ def test_labels_may_stand_in_brackets(layout):
             [("Нина", "Далеко ли?"), ("Лев", "Верста.")],
         ),
         ("阿青（小声）：还远吗？\n老林：一里路。（走开）\n", [("阿青", "还远吗？"), ("老林", "一里路。")]),
+        ("Н и н а. Далеко ли?\n\nЛ е в. Верста (вздыхает).\n\n", [("Нина", "Далеко ли?"), ("Лев", "Верста")]),
+        ("Нина: Далеко ли?\nСтарый слуга: Верста.\n", [("Нина", "Далеко ли?"), ("Старый слуга", "Верста.")]),
         ("【阿青】还远吗？\n【老林】一里路。\n", [("阿青", "还远吗？"), ("老林", "一里路。")]),
     ],
 )
 def test_labels_may_be_in_other_scripts(text, spoken):
     assert lines(text * 2) == spoken * 2
+
+
+def test_headings_and_transitions_are_nobody_in_a_script_with_labels():
+    scene = "".join(f"{name.upper()}: {speech}\n\n" for name, speech in TURNS)
+    assert lines(f"INT. INN - DAY\n\n{scene}CUT TO:\n\nEXT. ROAD\n\n{scene}") == TURNS * 2
 
 
 def test_chinese_tags_are_not_labels():

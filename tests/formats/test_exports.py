@@ -228,6 +228,7 @@ FILES = {
     "in a prompt.jsonl": lines({"instruction": SO_FAR, "input": "", "output": D}),
     "in a message.jsonl": lines(chat(SO_FAR, D)),
     "names.csv": table("Name,Message", *(("AB"[n % 2], said) for n, said in enumerate(SAID))),
+    "in an input.jsonl": lines({"prompt": SO_FAR.removesuffix("Assistant:"), "output": f"Assistant: {D}"}),
     "rounds.jsonl": lines(
         {"prompt": f"[Round 0]\n问：{A}\n答：{B}\n[Round 1]\n问：{C}\n答：", "response": D}
     ),
@@ -359,6 +360,14 @@ def test_each_character_of_a_group_is_named_once(cli):
     cli("convert", "once.jsonl", "-o", "twice.jsonl")
     expected = [words if name == "Al" else f"{name}: {words}" for name, words in said]
     assert [message["content"] for message in read("twice.jsonl")[0]["messages"]] == expected
+
+
+@pytest.mark.parametrize(
+    "header", ["session,role,message", "conversation,author,content", "conv,sender,text"]
+)
+def test_a_table_keeps_its_chats_apart_whatever_its_columns_are_called(header):
+    saved = table(header, *((number, *turn) for number in (1, 2) for turn in TURNS))
+    assert list(map(turns, rows_of("a.csv", saved))) == [TURNS] * 2
 
 
 def test_a_burst_of_messages_is_one_turn():

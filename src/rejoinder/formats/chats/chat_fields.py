@@ -82,7 +82,8 @@ FIELD_LAYOUTS = (
         "as OpenAssistant's do, the best-ranked path is kept.",
         speakers="speaker sender speaker_idx speaker_id sender_id",
         texts="utterance msg line body",
-        chat_ids="conversation_id conv_id chat_id session_id thread_id dialogue_id dialog_id message_tree_id",
+        chat_ids="conversation_id conv_id chat_id session_id thread_id dialogue_id dialog_id message_tree_id"
+        " conversation session dialogue dialog thread chat conv",
         places="turn turn_id turn_idx turn_index turn_number utterance_idx utterance_id message_index",
     ),
 )

@@ -198,7 +198,10 @@ def _exchange(row: Json) -> list[Json] | None:
     history, asked = _take_history(row), _take_question(row)
     # The system message that a prompt opens with comes before the history.
     system = [asked.pop(0)] if asked[0]["role"] == "system" else []
-    return [*system, *history, *asked, {"role": "assistant", "content": row.pop(answered)}]
+    answer = row.pop(answered)
+    if len(asked) > 1 and isinstance(answer, str):  # it goes on from a transcript
+        answer = answer.strip().removeprefix("Assistant:").lstrip()
+    return [*system, *history, *asked, {"role": "assistant", "content": answer}]
 
 
 def _take_history(row: Json) -> list[Json]:
@@ -235,6 +238,8 @@ def _take_question(row: Json) -> list[Json]:
     about = ("input", "context") if find_field(row, ["instruction"]) else ("input",)
     said = [plain_text(row.pop(find_field(row, names) or "", "")) for names in (QUESTION_FIELDS, about)]
     question = "\n\n".join(filter(None, said))
+    if all(said) and transcript(said[1]) and (so_far := _chat_so_far(said[1])):
+        return [{"role": "system", "content": said[0]}, *so_far]
     return _chat_so_far(question) or [{"role": "user", "content": question}]
 
 

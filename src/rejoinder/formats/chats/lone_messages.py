@@ -30,10 +30,9 @@ from rejoinder.rows.records import Json, Kind
 OWN_COLUMNS = set(map(bare_name, (*SPEAKER_FIELDS, *USER_FLAGS, *TEXT_FIELDS, *MESSAGE_TAGS, "weight", "id")))
 TAVERN_HEADER = {"user_name", "character_name", "create_date"}
 DISCORD_COLUMNS = {"AuthorID", "Author", "Date", "Content"}
+LONGEST_ID = 40
 PARENTS, OWN_IDS = ("parent_id", "parent_message_id"), ("message_id", "id")
-WHOLE_CHATS = tuple(
-    name for name in LIST_FIELDS if name not in ("prompt", "input", "data", "chat", "internal")
-)
+WHOLE_CHATS = tuple(name for name in LIST_FIELDS if name not in ("prompt", "input", "data", "internal"))
 
 
 def with_chats(values: Values, kind: Kind, omitted: Omissions) -> Values:
@@ -65,13 +64,21 @@ def is_lone_message(value: Any, kind: Kind) -> bool:
     """A story may have a `role` or an `author` too, but then no chat has that role, and it is in no chat."""
     if not isinstance(value, dict):
         return False
-    if (certain := _is_certain(tuple(value), kind)) is False or isinstance(value.get("message"), list):
+    if (certain := _is_certain(tuple(value), kind)) is False or _holds_a_chat(value):
         return False
     if certain:
         return True
     if role_of(value) is not None:
         return is_message(value) or not find_field(value, ["title"])
     return is_message(value) and not find_field(value, ("id", "title"))
+
+
+def _holds_a_chat(row: Json) -> bool:
+    """A column such as `conversation` may hold a chat's id, or the chat itself."""
+    held = (row[field] for field in fields_named(row, WHOLE_CHATS))
+    return isinstance(row.get("message"), list) or any(
+        isinstance(value, list | dict) or len(str(value)) > LONGEST_ID for value in held
+    )
 
 
 @lru_cache(1024)  # this is asked of every row
@@ -81,7 +88,7 @@ def _is_certain(fields: tuple[str, ...], kind: Kind) -> bool | None:
     def has(*names: str) -> bool:
         return bool(fields_named(dict.fromkeys(fields), names))
 
-    if not has(*TEXT_FIELDS) or (has(*WHOLE_CHATS) and not is_message(dict.fromkeys(fields))):
+    if not has(*TEXT_FIELDS):
         return False
     speaks, named, in_a_chat = has(*SPEAKER_FIELDS), has(*NAME_FIELDS), has(*CHAT_IDS)
     if has(*USER_FLAGS) or DISCORD_COLUMNS.issubset(fields):

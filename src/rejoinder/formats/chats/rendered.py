@@ -42,13 +42,9 @@ LABELS = (
 )
 NAME_LABEL = re.compile(r"(?m)^([^\W\d_][\w .'’-]{0,30})[:：]")
 END_OF_UTTERANCE = "__eou__"  # DailyDialog's
-CHAT_BREAK = re.compile(
-    r"(?i)(?:\n(?:[ \t\r]*\n){2,}+|\n[-=*_#]{3,}+\s*\n)(?=\W{0,4}(?:user|human)\b)"
-    r"|\n(?=system:|<\|im_start\|>system)"
-)
-SPACED_REPLY = re.compile(
-    r"(?i)\n(?:[ \t\r]*\n){2,}+\W{0,4}(?:assistant|gpt|bot|ai)\b|\n[-=*_#]{3,}+\s*\n\W{0,4}assistant"
-)
+WIDE_GAP = r"(?i)(?<!\s)[ \t]*+\n(?:(?:[ \t]*+\n){2,}+|\s*+[-=*_#]{3,}+[ \t]*+\n\s*+)"
+CHAT_BREAK = rf"{WIDE_GAP}(?=\W{{0,4}}(?:user|human)\b)|\n(?=system:|<\|im_start\|>system)"
+SPACED_REPLY = rf"{WIDE_GAP}\W{{0,4}}(?:assistant|gpt|bot|ai)\b"
 
 _compiled = cache(re.compile)  # most runs need none of them
 
@@ -92,7 +88,8 @@ def chats_in(text: str) -> list[str]:
     """A file's chats: a line each for DailyDialog, and otherwise set apart more than their turns are."""
     if END_OF_UTTERANCE in text:
         return [line for line in text.splitlines() if line.strip()]
-    return [text] if SPACED_REPLY.search(text) else [chat for chat in CHAT_BREAK.split(text) if chat.strip()]
+    is_one = re.search(SPACED_REPLY, text)
+    return [text] if is_one else [chat for chat in re.split(CHAT_BREAK, text) if chat.strip()]
 
 
 def _split(text: str, marker: re.Pattern[str], preamble: bool = False) -> list[Json]:

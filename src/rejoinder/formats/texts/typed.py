@@ -13,7 +13,7 @@ from rejoinder.formats.prose import encoding_of, front_matter, read_prose
 from rejoinder.formats.texts.aozora import aozora_markup
 from rejoinder.rows.records import Json, Kind
 
-SEPARATOR = re.compile(r"<\|(?:(?:start|end)oftext|(?:begin|end)_of_text)\|>")
+SEPARATOR = re.compile(r"<(?:\|(?:(?:start|end)oftext|(?:begin|end)_of_text)\|>|(?<![^\n]<)/?s>(?![^\r\n]))")
 OPENING = 20_000  # characters, within which a chat has both of its sides
 TITLE_LINE = re.compile(r"\A\s*# .*\n")
 

@@ -8,6 +8,7 @@ from rejoinder.pipeline.sources.books.layout import Span
 
 HEADING = re.compile(r"[ \t|*\[_+]*+(?:Transcriber['’]?s?['’]? notes?\b|.{0,60} transcriber:)", re.I)
 OPENS_A_LIST = re.compile(r"(?i)\b(?:follow(?:s|ing)|below|these|list)\b(?![^.]*\bat the end\b)|:\W*$")
+THE_END = re.compile(r"\n\W*(?:THE END|The End|FINIS)\W*\n")
 LAST_WITHIN = 12_000  # characters from the end of the book, and the most that a list may hold
 LONGEST_NOTE = 2500
 
@@ -21,7 +22,8 @@ def transcribers_notes(text: str, start: int, end: int) -> Iterator[Span]:
         line = max(text.rfind("\n", max(name - 80, 0), name) + 1, start)
         if not at <= line < end or name - line > 80 or not (heading := HEADING.match(text, line, end)):
             continue
-        if line >= max(end - LAST_WITHIN, end - (end - start) // 10):
+        is_over = THE_END.search(text, max(line - 300, start), line)
+        if line >= end - min(LAST_WITHIN, LAST_WITHIN if is_over else (end - start) // 10):
             yield line, end
             return
         if "[" not in heading[0]:  # one in brackets goes with the other notes

@@ -28,7 +28,8 @@ MARKDOWN = re.compile(
     r"|!\[[^\[\]]*+\]\([^()]*+\)|\[(?=[^\[\]]*+\]\()|\]\([^()\s]*+\)|\[\^\w+\]|\\(?=[^\w\s])",
     re.M,
 )
-GLOSSED = re.compile(r"(?:_|[a-z,]\s+[A-Z][\w-]+)\s+$")
+# After these, a word or two in brackets is a part of the sentence: "my [heal] is spent".
+LEADS_TO_A_NAME = re.compile(r"(?i)\b(?:my|your|our|the|an?|cast|casts|use[ds]?|using)\s+$")
 STARRED = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])([^*]{1,600}+)(?<=\S)\1")
 RUN_ON = re.compile(r"(?:(?<=[^\s-]-)|(?<=\S--)|(?<=\S—))[ \t]*+\n\s*|\n[ \t]*+(?=--\w|—\w)")
 DASH_AT_A_BREAK = re.compile(r"\n(?:(?<=[-—]\n)|(?<=[-— \t][ \t]\n)|[ \t]*+[-—])")
@@ -79,10 +80,13 @@ def without_notes(text: str, omitted: Omissions) -> str:
 
 
 def _is_a_name(text: str, note: re.Match[str]) -> bool:
-    """A name shares its line with other words. A gloss follows a word in italics, or another name."""
+    """A name shares its line with other words. A gloss follows a word in italics."""
     before, after = text[max(note.start() - 30, 0) : note.start()], text[note.end() : note.end() + 3]
     stands_alone = not before.rpartition("\n")[2].strip() and not after.partition("\n")[0].strip()
-    return bool(NAME_IN_BRACKETS.fullmatch(note[0])) and not stands_alone and not GLOSSED.search(before)
+    if LEADS_TO_A_NAME.search(before) and re.fullmatch(r"\[[^\W\d]+(?:\s+\w+){0,2}\]", note[0]):
+        return True
+    is_gloss = before.rstrip().endswith("_")
+    return bool(NAME_IN_BRACKETS.fullmatch(note[0])) and not stands_alone and not is_gloss
 
 
 def _with_space_before(text: str, note: re.Match[str]) -> Span:

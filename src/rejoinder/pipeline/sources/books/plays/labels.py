@@ -22,10 +22,11 @@ LABEL = re.compile(
 NOT_A_NAME = re.compile(
     r"(?i)(?:(?:the )?(?:\w+ )?(?:act|actus|acte|scene|scena|scoena|curtain|chapter|end|finis)|enter|exit"
     r"|exeunt|manet|re-enter|book|part|volume|letter|(?:foot)?notes?$|time|place|dramatis|characters|prologue"
-    r"|epilogue|[ivxl]+$|\d+\.?$|mrs?\.?$|dr\.?$|st\.?$|yes|no|oh|well"
+    r"|epilogue|[ivxl]+$|\d+\.?$|mrs?\.?$|dr\.?$|st\.?$|yes|no|oh|well|int$|ext$|fade|.* to$"
     r"|действие|явление|картина|сцена|занавес|глава|да|нет|ну|时间|地点|人物|场景|時間|地點|場景)\b"
 )
 # Labels that cannot be mistaken for a sentence: [Ida], 【小禾】, and 小禾： before unquoted words.
+# Russian editions also space a name's letters out, or give it a second word without a capital.
 PLAIN_LABELS = (
     re.compile(r"\n[ \t]*+(?P<label>[\[【](?P<name>[^\W\d_][\w .'’-]{0,30})[\]】][:：]?)"),
     re.compile(
@@ -34,7 +35,13 @@ PLAIN_LABELS = (
         r" ?(?:[:：]|(?=[（(][^（）()\n]*+[）)][:：])))"
         r"(?![ \u3000]*[“「『\"])"
     ),
+    re.compile(
+        r"\n[ \t]*+(?P<label>(?P<name>[А-ЯЁ](?:(?: {1,3}[А-яЁё]\b){2,30}+"
+        r"|[а-яё]++(?: [А-яЁё]++){0,2}+(?=:| \(.*\):)))"
+        r"(?:[.:]|(?= ?\()))(?!\s*+[«—–-])"
+    ),
 )
+SPACED_OUT = re.compile(r"(?<=\b\w) (?=[а-яё]\b)")
 LEAST_TURNS = 4
 SAMPLE = 100_000  # characters that are enough to tell a play from a novel
 
@@ -70,7 +77,11 @@ def find_labels(text: str, paragraphs: list[Paragraph]) -> list[Label]:
 def _plain(text: str, pattern: re.Pattern[str], low: int, high: int) -> list[Label]:
     found = pattern.finditer(f"\n{text[low:high]}")
     return [
-        Label(label.start("label") + low - 1, label.end("label") + low - 1, label["name"].strip())
+        Label(
+            label.start("label") + low - 1,
+            label.end("label") + low - 1,
+            SPACED_OUT.sub("", label["name"].strip()),
+        )
         for label in found
         if not NOT_A_NAME.match(label["name"])
     ]

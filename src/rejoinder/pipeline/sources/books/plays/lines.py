@@ -17,6 +17,7 @@ NUMBER = (
 )
 SCENE = re.compile(
     rf"^[ \t#_*(\[]*+(?:(?:ACTE?|Act|Actus|SC[EÈ]NE|Scene|Sco?ena)\.? +(?:THE |the )?{NUMBER}|SCENE\b"
+    r"|(?:INT|EXT)\.|[A-Z ]{3,20}(?<= TO):|FADE (?:IN|OUT)"
     rf"|(?:END OF )?(?:THE )?{NUMBER} ACT\b|ACT DROP|END OF ACT|(?<=\*)[ \t]*$"
     r"|(?i:(?:the )?(?:curtain|end|finis|epilogue|prologue|(?:foot)?notes))\W*$|FINIS\b"
     r"|(?:ДЕЙСТВИЕ|Действие|КАРТИНА|Картина|АКТ|СЦЕНА|Сцена) \w+\W*$"
@@ -29,6 +30,7 @@ DIRECTIONS = [
     r"\((?P<italic>_[^()]++)\)\.?",
     r"_\((?P<in_italics>[^()]++)\)\.?_\.?",
     r"\((?P<sentence>[A-ZА-ЯЁ][^()]*+)(?<=\.)\)",
+    r"\((?P<not_english>[А-яЁё\u3040-\u9fff][^()]*+)\)\.?",
     r"[（【](?P<wide>[^（）【】]*+)[）】]",
     r"^[ \t_]*+(?P<moves>(?:Enter|Re-enter|Exit|Exeunt|Manet)\b[^\n]*+)",
     r"(?:(?<=[.?!'’\"”—-])[ \t]++|(?<=\S)[ \t]{2,}+)_?(?P<leaves>Ex(?:it|eunt)\b(?:[^\n?!]{0,60}+$))",
@@ -68,9 +70,10 @@ def _in_the_play(labels: list[Label], scenes: list[int]) -> list[Label]:
 
 
 def _directions(text: str, labels: list[Label]) -> re.Pattern[str]:
-    """Round brackets are the speaker's own, unless the play also sets them straight after labels."""
+    """Round brackets are the speaker's own, unless they also follow labels, or labels are in square ones."""
     after_labels = [text[label.end : label.end + 6].lstrip(", \n_")[:1] for label in labels]
-    round_brackets = after_labels.count("(") > after_labels.count("[")
+    in_brackets = any(text[label.start] == "[" for label in labels[:1])
+    round_brackets = in_brackets or after_labels.count("(") > after_labels.count("[")
     return re.compile("|".join(DIRECTIONS + [ROUND] * round_brackets), re.M)
 
 

@@ -12,7 +12,7 @@ from rejoinder.pipeline.sources.books.plays.roles import with_one_name_each
 
 HEADING = r"(?:\d+\w?[. ]++)?[*_]*+(?:(?:INT|EXT|EST|I/E|INT\.?/EXT|EXT\.?/INT)[. ]|(?:int|ext)\. )"
 TRANSITION = r"(?:[A-Z ]+ TO(?: BLACK)?[:.]|FADE (?:IN|OUT)\b.*|THE END\.?)\s*$"
-SIGN = re.compile(rf"\n[ \t]*+(?:{HEADING}|FADE IN\b|CUT TO:)")
+SIGN = re.compile(rf"\n[ \t]*+(?:{HEADING}|FADE IN\b|[A-Z ]{3, 20}(?<= TO):[ \t]*+\n)")
 SCENE = re.compile(rf"{HEADING}|{TRANSITION}|\.\w|>.*[^<]$")
 CUE = re.compile(r"[*_]*+(?P<name>@[^()^]++|[^\W_][\w .'’#&/-]{0,35}+)[*_]*+(?:\s*\([^()]*\))*+\s*[:^]?")
 SHOT = re.compile(

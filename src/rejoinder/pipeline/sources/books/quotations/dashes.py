@@ -10,10 +10,10 @@ from rejoinder.pipeline.sources.books.quotations.inquits import PERSON, SENTENCE
 # Spanish and Russian fence the narrator's words with dashes: —Hola —dijo él—. Adiós. —Se levantó.
 ANY_DASH = r"(?:[—―–‒−─]|--?+)"
 SAID_IT = (
-    r"(?:\w+ó|dijo|dije|dice|repuso|intervino|añade|pregunta|responde|contesta|disse|\w\w+ou|\w+untei)\b"
+    r"(?:\w+ó|dijo|dije|dice|repuso|intervino|añade|pregunta|responde|contesta|disse|\w{3,}ou|\w+untei)\b"
 )
 FENCED_TAG = re.compile(
-    rf"(?:\s{ANY_DASH}(?=[a-zà-ÿ])|(?<=[.?!…»])\s{ANY_DASH}(?=[A-ZÀ-Ý]\w*\s)|(?<=[,?!…])[—―](?={SAID_IT})"
+    rf"(?:\s{ANY_DASH}(?=[a-zà-ÿ])|(?<=[.?!…»])\s{ANY_DASH}(?=[A-ZÀ-Ý]\w*\s)|[—―](?={SAID_IT})"
     rf"|(?:(?<=[,?!…])|(?<=\.\.\.))\s{ANY_DASH}\s(?=[a-zа-яё])|(?<=[.?!…])\s{ANY_DASH}\s(?=[А-ЯЁ])"
     rf"|\s{ANY_DASH}\s(?=(?:se |le |me )?{SAID_IT})"
     rf"|(?<=[.?!…])\s{ANY_DASH}\s(?=[A-ZÀ-Ý](?:\w*\s+){{1,4}}\w+ó\b))"
