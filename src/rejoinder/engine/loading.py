@@ -61,11 +61,9 @@ def _digests(kind: Kind, group: Sequence[LineRange]) -> list[str]:
 def load(files: list[InputFile], digests: list[str], kind: Kind, work: Work) -> Iterator[Item]:
     groups = list(_grouped(list(_ranges(files, digests, kind, work))))
     tasks = [(digest([one.identity for one in group]), (kind, group)) for group in groups]
-    parts: list[Recording] = []
-    with work.progress(len(tasks), unit="piece") as bar:
-        for part in work.cached(partial(_recorded, work.store), tasks):
-            parts.append(part)
-            bar.update()
+    parts = list(
+        work.watched(work.cached(partial(_recorded, work.store), tasks), [1] * len(tasks), unit="piece")
+    )
     found: list[_Found] = [one for part in parts for one in part.subtotals]
     _check_readable(found)
     ids, rows = (

@@ -72,12 +72,17 @@ class Work:
             (digest(name, piece.digest, hashlib.sha256(pickle.dumps(rest)).hexdigest()), (piece, *rest))
             for piece, *rest in zip(rows.pieces(), *arguments, strict=False)
         ]
-        if len(tasks) < 2:  # there is no progress to show
-            yield from self.cached(function, tasks)
+        sizes = [shard.size for shard in rows.shards]
+        return self.watched(self.cached(function, tasks), sizes, unit="B", unit_scale=True)
+
+    def watched(self, results: Iterable[R], sizes: Sequence[int], **style: Any) -> Iterator[R]:
+        """The results, with a bar that each one moves by its size."""
+        if len(sizes) < 2:  # there is no progress to show
+            yield from results
             return
-        with self.progress(rows.size, unit="B", unit_scale=True) as bar:
-            for shard, result in zip(rows.shards, self.cached(function, tasks), strict=True):
-                bar.update(shard.size)
+        with self.progress(sum(sizes), **style) as bar:
+            for size, result in zip(sizes, results, strict=True):
+                bar.update(size)
                 yield result
 
     def progress(self, total: float | None, **style: Any) -> "tqdm[Any]":
