@@ -41,6 +41,14 @@ def test_edits_in_two_tabs_both_survive_and_undo_takes_back_only_its_own(tabs):
     reads(first, *SAID[:2], "The sun is in.", SAID[3])
 
 
+def test_two_tabs_edit_different_paragraphs_of_a_story(visit, serve):
+    address = serve(write("pool.jsonl", [STORY]))[1]
+    first, second = settled(visit(address)), settled(visit(address))
+    fill(first, "e", STORY["content"].replace("day 3 ", "night 3 "), save="Control+Enter")
+    fill(second, "e", STORY["content"].replace("day 70 ", "night 70 "), save="Control+Enter")
+    assert second.locator("p.text").text_content().count("night") == 2
+
+
 def test_the_user_chooses_when_two_tabs_change_one_thing(tabs):
     first, second = tabs
     fill(first, "e", "Morning.")
@@ -168,3 +176,16 @@ def test_a_speaker_is_corrected_and_a_turn_is_split(visit, serve):
         {"role": "user", "name": "Martha", "content": "Then I shall wait."},
         tom | {"content": "Sit down.", "start": 80, "end": 110},
     ]
+
+
+def test_a_corrected_name_reaches_the_cast(visit, serve, cli):
+    Path("quay.txt").write_text(
+        "“Is the ferry in?” asked Martha.\n\n“Not yet,” said Tom.\n", encoding="utf-8"
+    )
+    cli("extract", "quay.txt", "-o", "pool.jsonl")
+    page = visit(serve("pool.jsonl")[1])
+    press(page, "w")
+    page.keyboard.insert_text("Martha Reed")
+    press(page, "Enter")
+    cli("extract", "quay.txt", "-o", "pool.jsonl")
+    assert [turn["name"] for turn in read("pool.jsonl")[0]["messages"]] == ["Martha Reed", "Tom"]

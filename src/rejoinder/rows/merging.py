@@ -1,5 +1,6 @@
 """Two sets of changes to one conversation, put together."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -23,6 +24,8 @@ class Merge:
             return theirs
         if theirs == base:
             return mine
+        if name == "content" and len((texts := list(map(_paragraphs, (base, mine, theirs))))[0]) > 1:
+            return "".join(paragraph["content"] for paragraph in self.turns(*texts))
         self.clashes.append((name, None if theirs is ABSENT else theirs))
         return mine if self.prefer == "mine" else theirs
 
@@ -39,6 +42,11 @@ class Merge:
         names = dict.fromkeys(name for turn in turns for name in turn)
         fields = {name: self.value(name, *(turn.get(name, ABSENT) for turn in turns)) for name in names}
         return [{name: value for name, value in fields.items() if value is not ABSENT}]
+
+
+def _paragraphs(text: str) -> list[Message]:
+    """Each as a turn, so that changes to different paragraphs are merged as those to different turns are."""
+    return [{"role": "", "content": paragraph} for paragraph in re.split(r"(?<=\n)(?=[^\r\n])", text)]
 
 
 def _slots(base: list[Message], side: list[Message]) -> list[list[Message]]:

@@ -11,7 +11,12 @@ from rejoinder.rows.merging import Merge
 from rejoinder.rows.records import Message, Row, as_messages, is_text
 
 QUOTED = 300  # characters of the other tab's version
-FIELDS = {"status": "decision", "content": "text", "name": "speaker"}  # as the page names them
+FIELDS = {
+    "status": "decision",
+    "content": "text",
+    "turn": "text",
+    "name": "speaker",
+}  # as the page names them
 
 
 class Clash(RejoinderError):
@@ -99,7 +104,7 @@ class Decision(BaseModel):
 
 def _told(name: str, theirs: Any) -> str:
     text = " / ".join(turn["content"] for turn in theirs) if name == "turn" else str(theirs or "")
-    if not text:
+    if not (text := text.strip()):
         return f"Another tab removed this {FIELDS.get(name, name)}."
     return (
         f"Another tab changed this {FIELDS.get(name, name)} to “{text[:QUOTED]}{'…' * (len(text) > QUOTED)}”."
