@@ -88,7 +88,7 @@ def _reached(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) 
 
 
 def _file_of(module: str) -> str:
-    return os.path.join(os.path.dirname(PACKAGE), *module.split(".")) + ".py"
+    return f"{PACKAGE}{module.removeprefix('rejoinder').replace('.', os.sep)}.py"
 
 
 @cache
@@ -113,15 +113,18 @@ def _uses(name: str) -> list[str]:
 
 def _imports(source: str) -> Iterator[str]:
     for package, names, plain in IMPORT.findall(source):
-        inner = [f"{package}.{name}" for name in re.findall(r"\w+", names)]
-        for name in (
-            [package, *inner] if package else [one.split()[0] for one in plain.split(",") if one.strip()]
-        ):
-            top = name.partition(".")[0]
-            if top == "rejoinder":
-                yield from [name] if os.path.isfile(_file_of(name)) else ()
+        for name in [package] if package else [one.split()[0] for one in plain.split(",") if one.strip()]:
+            if _is_ours(name):
+                yield name
+            elif (top := name.partition(".")[0]) == "rejoinder":
+                yield from filter(_is_ours, (f"{name}.{inner}" for inner in re.findall(r"\w+", names)))
             elif top and top not in sys.stdlib_module_names:
                 yield top
+
+
+@cache
+def _is_ours(module: str) -> bool:
+    return module.startswith("rejoinder.") and os.path.isfile(_file_of(module))
 
 
 @cache
@@ -148,16 +151,14 @@ def _libraries(name: str) -> list[Path]:
 
         is_library = "site-packages" in str(spec.origin or spec.submodule_search_locations)
         names = packages_distributions().get(name, []) if is_library else []
-    return [_installed()[plain] for plain in map(_plain_name, names) if plain in _installed()]
+    return [Path(*_installed()[plain]) for plain in map(_plain_name, names) if plain in _installed()]
 
 
 @cache
-def _installed() -> dict[str, Path]:
+def _installed() -> dict[str, tuple[str, str]]:
     folders = (folder for folder in reversed(sys.path) if os.path.isdir(folder))
-    found = (
-        Path(folder, name) for folder in folders for name in os.listdir(folder) if name.endswith("-info")
-    )
-    return {_plain_name(path.stem.partition("-")[0]): path for path in found}
+    found = ((folder, name) for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
+    return {_plain_name(name.rpartition(".")[0].partition("-")[0]): (folder, name) for folder, name in found}
 
 
 def _plain_name(name: str) -> str:

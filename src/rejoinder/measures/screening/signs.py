@@ -6,8 +6,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from importlib.resources import files
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 # How far apart, in characters, two signs may stand and still belong together.
@@ -74,9 +74,7 @@ class Terms:
 
 
 def _shipped(name: str) -> frozenset[bytes]:
-    return frozenset(
-        files("rejoinder.measures.screening").joinpath("terms", f"{name}.txt").read_bytes().split()
-    )
+    return frozenset((Path(__file__).parent / "terms" / f"{name}.txt").read_bytes().split())
 
 
 TERMS = Terms(*(_shipped(field.name) for field in fields(Terms)))
