@@ -9,7 +9,7 @@ def start() -> None:
     # and a search of every installed package for plugins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    gc.set_threshold(50_000)  # rows hold no cycles, and modules are never garbage
+    gc.set_threshold(100_000)  # rows hold no cycles, and modules are never garbage
     from rejoinder.cli.main import main
 
     try:
