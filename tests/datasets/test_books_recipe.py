@@ -14,7 +14,7 @@ MINING = (
     "--mine.review-quota",
     0,
     "--mine.quota",
-    '{"thanks": 1}',
+    '{"farewell": 1}',
 )
 
 
@@ -23,7 +23,8 @@ def sources(name):
 
 
 def turns(name):
-    return {(row["source"], m["start"]) for row in read(f"out/{name}.jsonl") for m in row["messages"]}
+    rows = read(f"out/{name}.jsonl")
+    return {(row["source"], m["start"]) for row in rows for m in row["messages"] if "start" in m}
 
 
 def test_it_writes_alternating_rows_and_selection_never_changes_validation(cli):
@@ -36,7 +37,8 @@ def test_it_writes_alternating_rows_and_selection_never_changes_validation(cli):
     train, val = read("out/train.jsonl"), read("out/val.jsonl")
     assert train and val and sources("train").isdisjoint(sources("val"))
     for row in train + val:
-        assert [m["role"] for m in row["messages"]] == ["user", "assistant"] * (len(row["messages"]) // 2)
+        roles = [m["role"] for m in row["messages"] if m["role"] != "system"]
+        assert roles == ["user", "assistant"] * (len(roles) // 2)
     cli(
         "run", "books", BOOKS, "-o", "out", "--fill-to", 2, "--select.intent-quota", 0, "--take-all", "gothic"
     )
@@ -61,7 +63,7 @@ def test_the_review_pool_is_trained_on_only_once_it_is_kept(cli):
     gold = [row["id"] for row in read("out/train.jsonl") if row["chosen_by"] == "gold"]
     assert len(gold) == 2 and gold[1] == f"{gold[0]}:use2"
     assert sources("train").isdisjoint(sources("val"))
-    assert read("out/val.jsonl") == val
+    assert read("out/val.jsonl") == [val[0] | {"gold": True}, *val[1:]]
 
 
 def test_books_in_which_nobody_speaks_are_a_failure(cli):
@@ -85,3 +87,17 @@ def test_a_single_book_leaves_no_narrative_and_why_tells_its_story(cli):
     told = cli("why", book).stdout
     assert "rows from it in train" in told and "train.jsonl" in told
     assert "written" in cli("why", read("out/train.jsonl")[0]["id"]).stdout
+
+
+def test_a_row_rejected_from_validation_is_gone_after_a_rerun(cli):
+    cli("run", "books", BOOKS, "-o", "out")
+    rejected, *rest = read("out/val.jsonl")
+    save(Path(".rejoinder"), Grade(fingerprint(rejected), rejected, rejected, "reject"))
+    cli("run", "books", BOOKS, "-o", "out")
+    assert read("out/val.jsonl") == rest
+
+
+def test_the_chosen_assistant_answers_in_every_row(cli):
+    cli("run", "books", BOOKS, "-o", "out", "--assistant", "women", "--no-sense")
+    rows = read("out/train.jsonl") + read("out/val.jsonl")
+    assert {m["gender"] for row in rows for m in row["messages"] if m["role"] == "assistant"} == {"F"}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rejoinder.pipeline.datasets.tagging.windows import Windows
 
-PLAIN, THANKS, GHOST, HAUNT = "It may be so.", "Thank you!", "I saw a ghost.", "It is haunted."
+PLAIN, THANKS, GHOST, HAUNT = "By no means.", "Thank you!", "I saw a ghost.", "It is haunted."
 BOOK = """
 The two of them met at the gate.
 
@@ -82,7 +82,7 @@ def test_mine_reads_books(cli):
 
 
 def test_the_pool_for_review_is_balanced_and_apart_from_the_rest(cli):
-    rows = [talk(THANKS, f"It cost me {n} minutes.", name="t" * n) for n in range(1, 6)]
+    rows = [talk(THANKS, f"Not at all. It cost me {n} minutes.", name="t" * n) for n in range(1, 6)]
     rows += [talk(GHOST, HAUNT, name="g" * n) for n in range(6, 10)]
     write("in.jsonl", rows)
     cli(

@@ -101,13 +101,15 @@ def test_a_character_with_a_card_is_never_turned_round():
 
 
 PHRASES = ["Thank you!", "What is the matter?", "Where have you been?", "It may be so."]
+UPTAKE = "I am glad to."  # which answers each of them
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(PHRASES), min_size=2, max_size=6))
 def test_every_intent_that_has_an_answer_is_answered_by_the_model(texts):
-    rows = trained([chat(*texts, id="a")])
-    assert answered(rows) - {PHRASES[-1]} == set(texts[:-1]) - {PHRASES[-1]}
+    rows = trained([chat(*(f"{UPTAKE} {text}" for text in texts), id="a")])
+    asked = {text.removeprefix(f"{UPTAKE} ") for text in answered(rows)}
+    assert asked - {PHRASES[-1]} == set(texts[:-1]) - {PHRASES[-1]}
     assert len({row["id"] for row in rows}) == len(rows)
 
 
@@ -125,3 +127,43 @@ def test_flatten_writes_speech_as_a_novel_would():
     (row,) = Flatten().apply(chat("He said “go”.", "Yes.\n\nI went.", id="a"))
     text = "“He said ‘go’.”\n\n“Yes.\n\n“I went.”"
     assert row == {"id": "a", "title": "", "content": text, "form": "exchanges"}
+
+
+def spoken(name, user, assistant, author):
+    (row,) = group(name, 1, author=author)
+    row["messages"] = chat("One?", "Two.", "Three?", "Four.")["messages"]
+    for message, (speaker, gender) in zip(row["messages"], [user, assistant] * 2, strict=True):
+        message |= {"name": speaker, "gender": gender}
+    return row
+
+
+@pytest.mark.parametrize(
+    ("assistant", "chosen"),
+    [
+        ("women", ["Mrs. Ash", "Edith"]),
+        ("Sherlock Quill", ["Quill"]),
+        ("Mrs. Ash,Edith", ["Mrs. Ash", "Edith"]),
+        ("men,author:Thorne", ["Ash"]),
+    ],
+)
+def test_the_user_chooses_who_the_assistant_is(assistant, chosen):
+    pool = [
+        spoken("a", ("Mrs. Ash", "F"), ("Quill", "M"), "Anne Lee"),
+        spoken("b", ("Ash", "M"), ("Edith", "F"), "H. Thorne"),
+    ]
+    rows = select(pool, assistant=assistant).rows()
+    assert [{m["name"] for m in row["messages"] if m["role"] == "assistant"} for row in rows] == [
+        {name} for name in chosen
+    ]
+
+
+def test_an_assistant_who_is_nobody_is_explained(cli):
+    write("in.jsonl", group("a", 2))
+    assert "Nobody" in cli("select", "in.jsonl", "--assistant", "Nobody", status=1).stderr
+    assert "author:NAME" in cli("select", "in.jsonl", "--assistant", "writer:Lee", status=1).stderr
+
+
+def test_a_short_set_is_not_padded_and_says_why():
+    result = select(group("good", 2, 0.9) + group("poor", 5, 0.2), min_score=0.5, intent_quota=0)
+    assert kinds(result) == {"good": 2}
+    assert "Only 2 rows" in result.findings[0].problem and "5 low_score" in result.findings[0].problem

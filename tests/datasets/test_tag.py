@@ -13,7 +13,7 @@ FILLER = "We walked on down the lane together and said very little to one anothe
 
 
 def tags(*texts, **settings):
-    (row,) = Tag(**settings).apply(chat(*texts, id="a", source="s"))
+    row, *_ = Tag(**settings).apply(chat(*texts, id="a", source="s"))
     return row
 
 
@@ -43,7 +43,31 @@ def tags(*texts, **settings):
     ],
 )
 def test_an_intent_must_be_the_point_of_its_turn(said, intents):
-    assert tags(said, "I see.")["intents"] == intents
+    assert tags(said, said)["intents"] == intents
+
+
+@pytest.mark.parametrize(
+    ("said", "taken_up", "passed_over"),
+    [
+        ("Good evening, William.", "And to you, sir.", "You are not going into the church?"),
+        ("Thank you for the lantern.", "Oh, not at all.", "Where is your brother?"),
+        ("How are you?", "Pretty well, for my age.", "Here is my daughter."),
+        ("Good-night!", "Good-night, and God bless you.", "Who left this window open?"),
+    ],
+)
+def test_an_intent_counts_only_if_the_next_turn_takes_it_up(said, taken_up, passed_over):
+    assert len(tags(said, taken_up)["intents"]) == 1
+    assert tags(said, passed_over)["intents"] == tags("Well?", said)["intents"] == []
+
+
+def test_each_reply_has_its_sense_and_the_row_their_mean():
+    row = tags(
+        "Why did you sell the horse?", "Because he was lame.", "Who bought him?", "Add two eggs and stir."
+    )
+    none, real, _, stray = (message.get("sense") for message in row["messages"])
+    assert none is None and real > 0.5 > stray
+    assert row["sense"] == pytest.approx((real + stray) / 2, abs=1e-4)
+    assert list(Tag().apply(row)) == [row]
 
 
 def test_good_morning_late_in_a_conversation_is_no_greeting():
@@ -113,7 +137,7 @@ def test_stray_names_rare_words_and_damage_are_parts_of_the_score():
 def test_any_text_gets_a_score_and_is_left_as_it_was(texts):
     row = tags(*texts)
     assert 0 <= row["score"] <= 1
-    assert row["messages"] == chat(*texts)["messages"]
+    assert [message["content"] for message in row["messages"]] == texts
 
 
 def test_the_command_drops_nothing(cli):
@@ -136,13 +160,13 @@ terms = ["sail", "sailing", "anchor", "main mast"]
 def test_a_lexicon_extends_the_built_in_one():
     Path("own.toml").write_text(OWN, encoding="utf-16")
     own = {"lexicon": "own.toml"}
-    assert tags("Ahoy there!", "Thank you.", **own)["intents"] == ["greeting", "thanks"]
+    assert tags("Ahoy there!", "Thank you.", "Not at all.", **own)["intents"] == ["greeting", "thanks"]
     assert tags("We sailed.", "Past the main-masts?", **own)["topics"] == ["sea"]
     assert tags("We sailed.", "Sailing, were you?", **own)["topics"] == []
 
 
 def test_a_lexicon_replaces_the_built_in_one_and_an_edit_is_noticed():
-    write("in.jsonl", [chat("Ahoy!", "Thank you.")])
+    write("in.jsonl", [chat("Ahoy!", "Thank you.", "Not at all.")])
     found = []
     for start in ("", "replace = true"):
         Path("own.toml").write_text(start + OWN)
@@ -188,5 +212,5 @@ def test_choices_nest():
     ],
 )
 def test_plain_cases_are_found_late_in_a_conversation(said, intents):
-    (row,) = Tag().apply(chat("Yes.", "No.", said, "Quite so."))
+    (row,) = Tag().apply(chat("Yes.", "No.", said, said))
     assert row["intents"] == intents

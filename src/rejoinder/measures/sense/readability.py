@@ -1,6 +1,7 @@
 """Whether the encoders can read an exchange. They know English alone."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -26,6 +27,11 @@ def is_english(said: str, reply: str) -> bool:
             len(side.encode(errors="replace")) >= 5 * FEWEST_LETTERS and _foreign(side) for side in unsure
         )
     return not _foreign(" ".join(sides))
+
+
+def is_english_talk(turns: Sequence[str]) -> bool:
+    whole = " ".join(turns)[: 2 * SAMPLE]
+    return _plainly_english(whole) or not _foreign(whole)
 
 
 def _plainly_english(text: str) -> bool:

@@ -1,12 +1,14 @@
 """Does a reply answer what was said, and do two texts say the same?"""
 
+import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 from rejoinder.errors import RejoinderError
+from rejoinder.measures.sense import towers
 from rejoinder.measures.sense.encoder import Encoder, Tokens
 from rejoinder.measures.sense.graph import Floats
 from rejoinder.measures.sense.published import Published
@@ -23,8 +25,10 @@ EMBEDDER = Published(
     "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
 )
 ADAPTER = Path(__file__).with_name("sense.npz")  # scripts/train_sense.py makes it
-SIDE = 80  # the tokens read of each turn
-EMBEDDED = 128  # the tokens read of a text
+TOWERS = Path(__file__).with_name("towers.npz")  # and scripts/train_towers.py this
+SIDE = 64  # the tokens that the judge reads of each turn
+EMBEDDED, WIDTH = 128, 384  # the tokens read of a text, and the size of its vector
+SUREST = 5  # the most that either half's log of the odds counts for
 
 
 class SenseModel:
@@ -36,44 +40,54 @@ class SenseModel:
     def answers(self, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
         """For what was said and the reply, the chance that this is the real reply, given even odds before.
 
-        It is None for a language that the model does not know.
+        It is None for a language that the model does not know. The judge reads both turns together, and
+        the embedder each alone. They err in different ways, so their odds are averaged.
         """
         known = [pair for pair in dict.fromkeys(pairs) if is_english(*pair)]
-        texts = [self._tokens(*pair) for pair in known]
-        found = dict(zip(known, self._judge.read(texts, self._chance) if texts else (), strict=True))
+        if not known:
+            return [None] * len(pairs)
+        together = self._judge.read([self._tokens(*pair) for pair in known], _odds)
+        texts = list(dict.fromkeys(text for pair in known for text in pair))
+        alone = self.embedder.read([towers.tokens_of(text, self.embedder) for text in texts], towers.view)
+        views, found = dict(zip(texts, alone, strict=True)), {}
+        for (said, reply), odds in zip(known, together, strict=True):
+            both = np.clip([odds, towers.fit(views[said], views[reply], _trained(TOWERS))], -SUREST, SUREST)
+            found[said, reply] = round(0.5 + 0.5 * math.tanh(both.mean() / 2), 4)
         return [found.get(pair) for pair in pairs]
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """A unit vector for the start of each text. Their products say how nearly two texts say the same."""
         if not texts:
-            return np.zeros((0, 384), np.float32)
-        tokens = [self._embedder.one(self._embedder.start_of(text, EMBEDDED)) for text in texts]
-        means = np.stack(self._embedder.read(tokens, lambda states, _: states.mean(axis=0)))
+            return np.zeros((0, WIDTH), np.float32)
+        tokens = [self.embedder.one(self.embedder.start_of(text, EMBEDDED)) for text in texts]
+        means = np.stack(self.embedder.read(tokens, lambda states, _: states.mean(axis=0)))
         return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
 
-    def judge_folder(self) -> Path:
-        """Where the encoder behind `answers` is. Asking early finds a missing network before any work."""
-        if self._folder is None:
-            return JUDGE.fetched()
-        if found := JUDGE.within(self._folder):
-            return found
-        raise RejoinderError(
-            f'--encoder: "{self._folder}" holds no copy of {JUDGE.name}, on which the model of sense was '
-            f"trained. To make one, run `{JUDGE.command()}`. To go without, give --no-sense."
-        )
+    def find(self) -> None:
+        """Download what is not here yet. Asking early finds a missing network before any work."""
+        for published in (JUDGE, EMBEDDER):
+            self._folder_of(published)
 
     @cached_property
-    def _trained(self) -> dict[str, Floats]:
-        with np.load(ADAPTER) as saved:
-            return {name: saved[name].astype(np.float32) for name in saved}
+    def embedder(self) -> Encoder:
+        return Encoder(self._folder_of(EMBEDDER))
 
     @cached_property
     def _judge(self) -> Encoder:
-        return Encoder(self.judge_folder(), self._trained)
+        return Encoder(self._folder_of(JUDGE), _trained(ADAPTER))
 
-    @cached_property
-    def _embedder(self) -> Encoder:
-        return Encoder((self._folder and EMBEDDER.within(self._folder)) or EMBEDDER.fetched())
+    def _folder_of(self, published: Published) -> Path:
+        """A folder may hold either encoder or both. One that it lacks comes from the hub."""
+        if self._folder is None:
+            return published.fetched()
+        if found := published.within(self._folder):
+            return found
+        if (EMBEDDER if published is JUDGE else JUDGE).within(self._folder):
+            return published.fetched()
+        raise RejoinderError(
+            f'--encoder: "{self._folder}" holds neither encoder on which the model of sense was trained. To '
+            f"copy them, run `{JUDGE.command()}` and `{EMBEDDER.command()}`. To go without, give --no-sense."
+        )
 
     def _tokens(self, said: str, reply: str) -> Tokens:
         """Of a long speech, a reply takes up the end most often, and then the start."""
@@ -83,8 +97,14 @@ class SenseModel:
             first = judge.start_of(said, SIDE // 4) + first[SIDE // 4 - SIDE :]
         return judge.pair(first, judge.start_of(reply, SIDE))
 
-    def _chance(self, states: Floats, text: Tokens) -> float:
-        said, reply = states[: text.second].mean(axis=0), states[text.second :].mean(axis=0)
-        seen = np.concatenate([states[0], said, reply, said * reply])
-        odds = (seen * self._trained["head.weight"][0]).sum(dtype=float) + self._trained["head.bias"][0]
-        return round(float(0.5 + 0.5 * np.tanh(odds / 2)), 4)
+
+def _odds(states: Floats, text: Tokens) -> float:
+    said, reply = states[: text.second].mean(axis=0), states[text.second :].mean(axis=0)
+    seen, head = np.concatenate([states[0], said, reply, said * reply]), _trained(ADAPTER)
+    return float(seen @ head["head.weight"][0] + head["head.bias"][0])
+
+
+@cache
+def _trained(path: Path) -> dict[str, Floats]:
+    with np.load(path) as saved:
+        return {name: saved[name].astype(np.float32) for name in saved}

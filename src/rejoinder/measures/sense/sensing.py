@@ -19,5 +19,10 @@ class Sensing(Settings):
         """None with --no-sense. Each process loads it once."""
         return _shared(self.encoder and Path(self.encoder).resolve()) if self.sense else None
 
+    def check(self) -> None:
+        """Find the encoder before any work, so that it is downloaded once and with a progress bar."""
+        if model := self.model():
+            model.find()
+
 
 _shared = lru_cache(maxsize=2)(SenseModel)

@@ -47,7 +47,7 @@ class Roleplay(BookStep):
 
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         if model := self.sensing.model():
-            model.judge_folder()
+            model.find()
         step = self.model_copy(update={"hearing": self.hearing.reviewed(work.state)})
         casts = [one for piece in work.measure(partial(_casts, step), rows) for one in piece]
         yield from work.record(partial(_played, step), rows, repeat(identify(self.name, casts)))

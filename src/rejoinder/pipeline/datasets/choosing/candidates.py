@@ -35,6 +35,7 @@ NO_LABELS = frozenset[str]()  # shared, since most rows have none
 class Candidate:
     source: str
     score: float
+    is_measured: bool  # its score means something, which it does not in a language that `tag` cannot read
     dialect: bool
     intents: tuple[str, ...]
     topics: tuple[str, ...]
@@ -47,6 +48,7 @@ class Candidate:
         return cls(
             sys.intern(str(row.get("source"))),
             row.get("score") or 0,
+            row.get("sense", 0) is not None,
             bool(row.get("dialect")),
             tuple(row.get("intents") or ()),
             tuple(row.get("topics") or ()),

@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from rejoinder.pipeline.datasets.choosing.sides import as_edited
+from rejoinder.pipeline.datasets.tagging.typography import typeset
 from rejoinder.rows.grade import Grade, Grades
 from rejoinder.rows.lineage import lineage, work_of
 from rejoinder.rows.records import Row, text_of, turns
@@ -14,12 +15,12 @@ TELLING = 12  # words; rows that share so many in a row hold the same passage, w
 
 
 def marks(row: Row) -> set[Hashable]:
-    """Names for what a row says, which stay the same when its conversation is cut, turned round or moved.
+    """Names for what a row says, which stay the same when its conversation is cut, turned or typeset.
 
     A book's turns go by their text, since offsets shift when a file is saved again, and recur in a file
     of many books. A short turn, which anyone might say, counts only with a neighbour.
     """
-    said, book = [turn["content"] for turn in turns(row)], _book(row)
+    said, book = [typeset(turn["content"]) for turn in turns(row)], _book(row)
     if not _is_from_a_book(row):  # where many chats may open with one prompt
         origin = lineage(row)[-1]
         return {(book, origin, text) for text in said}

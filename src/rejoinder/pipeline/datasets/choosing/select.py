@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -17,6 +18,7 @@ from rejoinder.formats.grade_store import current_grades, store_path
 from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.screening.screen import Screen
 from rejoinder.pipeline.datasets.choosing import coverage
+from rejoinder.pipeline.datasets.choosing.assistants import OTHER_SPEAKERS, AssistantChoice
 from rejoinder.pipeline.datasets.choosing.candidates import Candidate, check_tags
 from rejoinder.pipeline.datasets.choosing.draw import GOLD, Draw, best_first
 from rejoinder.pipeline.datasets.choosing.graded import Graded
@@ -35,7 +37,7 @@ NOTHING = Finding(
 )
 
 
-class Select(Step, Quotas):
+class Select(Step, Quotas, AssistantChoice):
     """Choose tagged conversations: quotas for labels first, then the best of the rest.
 
     Quotas draw from the whole pool, and turn a row round where that puts the model on the answering
@@ -52,7 +54,7 @@ class Select(Step, Quotas):
     topic_quota: int = Field(0, ge=0)
     """The rows for each topic that has no quota of its own."""
     fill_to: int = Field(10_000, ge=0)
-    """The total that the fill brings the rows to. Quotas may exceed it, and gold's repeats are extra."""
+    """The most rows that the fill brings the total to. Quotas may exceed it, and gold's repeats are extra."""
     min_score: float = Field(0, ge=0, le=1)
     """The lowest score that the fill takes."""
     min_reply_words: float = Field(0, ge=0)
@@ -87,11 +89,15 @@ class Select(Step, Quotas):
         graded = Graded(current_grades(work.state), self.hold.rows() if self.hold else ())
         standings = [self._standing(row, graded) for row in rows]
         kept, left_out = graded.gold(self.val.rows() if self.val else None)
-        gold = {key: _gold_row(row) for key, row in kept.items()}
+        cast = {key: self.with_chosen_assistant(row, self.turn_round) for key, row in kept.items()}
+        gold = {key: _gold_row(row) for key, row in cast.items() if row}
+        standings = [OTHER_SPEAKERS if isinstance(s, Grade) and s.key not in gold else s for s in standings]
         yield from self._screen(gold, standings)
         if not standings and not gold:
             yield NOTHING
             return
+        if not gold and standings.count(OTHER_SPEAKERS) == len(standings):
+            yield self.nobody_fits()
         golden = [Candidate.of(row, may_turn=False) for row in gold.values()]
         pool = [standing for standing in standings if isinstance(standing, Candidate)]
         kinds = self._kinds(pool + golden)
@@ -127,13 +133,16 @@ class Select(Step, Quotas):
 
     def _standing(self, row: Row, graded: Graded) -> Standing:
         check_tags(row)
-        return graded.meet(row) or Candidate.of(row, self.turn_round)
+        if standing := graded.meet(row):
+            return standing
+        cast = self.with_chosen_assistant(row, self.turn_round)
+        return Candidate.of(cast, self.turn_round) if cast else OTHER_SPEAKERS
 
     def _floor(self, candidate: Candidate) -> str | None:
         """What keeps a row out of the fill."""
         if candidate.dialect and self.exclude_dialect:
             return "dialect"
-        if candidate.score < self.min_score:
+        if candidate.score < self.min_score and candidate.is_measured:
             return "low_score"
         if not candidate.straight.replies:
             return "no_reply"
@@ -176,7 +185,8 @@ class Select(Step, Quotas):
         for row, standing in zip(rows, standings, strict=True):
             items: Iterable[Row | Drop]
             if isinstance(standing, Candidate):
-                items = list(draw.rows(row, standing)) or [Drop(row["id"], self._why_not(standing, draw))]
+                cast = self.with_chosen_assistant(row, self.turn_round) or row
+                items = list(draw.rows(cast, standing)) or [Drop(row["id"], self._why_not(standing, draw))]
             elif isinstance(standing, Grade) and standing.key not in placed:
                 items = [placed.setdefault(standing.key, gold[standing.key])]
             else:
@@ -197,6 +207,15 @@ class Select(Step, Quotas):
                 f"The fill ended at {draw.total:,} rows, since more would take the median reply further "
                 f"from {self.reply_median} words.",
                 "For more rows, add books or bring --reply-median nearer to the pool's.",
+            )
+        elif draw.total < self.fill_to and self.min_score:
+            why = Counter(self._why_not(row, draw) for row in pool if row not in draw.chosen)
+            rest = ", ".join(f"{count:,} {reason}" for reason, count in why.most_common())
+            yield Finding(
+                f"Only {draw.total:,} rows are good enough, of the {self.fill_to:,} that --fill-to allows."
+                + (f" Left out: {rest}." if rest else ""),
+                "A set is never padded. For more rows, add books"
+                + (", or lower --min-score." if "low_score" in why else "."),
             )
 
 

@@ -1,5 +1,7 @@
 """Which labels a conversation teaches. That depends on which of its two speakers the model plays."""
 
+from typing import cast
+
 from rejoinder.rows.grade import fingerprint
 from rejoinder.rows.matches import rearranged
 from rejoinder.rows.records import OTHER, Match, Message, Row, has_fixed_roles
@@ -28,6 +30,8 @@ def turned_round(row: Row) -> Row | None:
     if has_fixed_roles(row):
         return None
     swapped = [message | {"role": OTHER[message["role"]]} for message in row["messages"]]
+    for message in swapped:
+        message.pop("sense", None)  # it is a reply's, and these are no longer the replies
     cut = next((n for n, message in enumerate(swapped) if message["role"] == "user"), len(swapped))
     if all(message["role"] == "user" for message in swapped[cut:]):
         return None
@@ -38,10 +42,16 @@ def turned_round(row: Row) -> Row | None:
 def as_edited(row: Row, messages: list[Message]) -> Row:
     """The row with other messages. A turn keeps its labels if its place in the book or its text is there."""
     if fingerprint(row) == fingerprint(row | {"messages": messages}):
-        return row  # with its own speakers and offsets, if it was graded in another file
+        # It keeps its own offsets, if it was graded in another file, but not a speaker who was corrected.
+        both = zip(row["messages"], messages, strict=True)
+        return row | {"messages": [own | _speaker(graded) for own, graded in both]}
     now = {name: n for n, message in enumerate(messages) for name in _names(message)}
     places = {n: now[name] for n, old in enumerate(row["messages"]) for name in _names(old) if name in now}
     return rearranged(row, messages, places)
+
+
+def _speaker(message: Message) -> Message:
+    return cast(Message, {key: value for key, value in message.items() if key in ("name", "gender")})
 
 
 def _names(message: Message) -> list[str | int]:

@@ -5,9 +5,9 @@ It weighs the words that two turns share, and how the reply's opening fits the o
 """
 
 import math
-from itertools import pairwise, repeat
 from typing import NamedTuple
 
+from rejoinder.pipeline.datasets.tagging.english import weights
 from rejoinder.pipeline.datasets.tagging.wording import Wording
 
 UNLISTED = "(any other word)"  # the weight of a shared word that has none of its own
@@ -57,13 +57,10 @@ def cues(said: Outline, reply: Outline) -> tuple[str, ...]:
     )
 
 
-def answers(speeches: list[Wording], weights: dict[str, float]) -> float:
-    """The chance that a turn answers the one before it, as a mean over the conversation."""
-    total, weight = 0.0, weights.get
-    unlisted, nothing = repeat(weights[UNLISTED]), repeat(0.0)
-    for said, reply in pairwise(map(Outline.of, speeches)):
-        scale = said.scale * reply.scale
-        echo = sum(map(weight, said.distinct & reply.distinct, unlisted)) / scale
-        odds = echo + sum(map(weight, cues(said, reply), nothing)) + weights[SIZE] * scale + weights[BIAS]
-        total += 0.5 + 0.5 * math.tanh(odds / 2)
-    return total / max(len(speeches) - 1, 1)
+def by_words(what_was_said: str, the_reply: str) -> float:
+    """The chance that this is the real reply, given even odds before. It stands in for the encoder's."""
+    said, reply = (Outline.of(Wording.of(text)) for text in (what_was_said, the_reply))
+    weight, scale = weights(), said.scale * reply.scale
+    echo = sum(weight.get(word, weight[UNLISTED]) for word in sorted(said.distinct & reply.distinct)) / scale
+    odds = echo + sum(weight.get(cue, 0) for cue in cues(said, reply)) + weight[SIZE] * scale + weight[BIAS]
+    return 0.5 + 0.5 * math.tanh(odds / 2)

@@ -5,7 +5,9 @@ from functools import cache
 from pathlib import Path
 
 WORDS = Path(__file__).with_name("common_words.txt")
-WEIGHTS = Path(__file__).with_name("weights.json")
+WEIGHTS = Path(__file__).with_name("weights.json")  # of the words that show a reply
+OPENINGS = Path(__file__).with_name("openings.json")  # of those that start a scene
+TRAITS = Path(__file__).with_name("traits.json")  # of a conversation's traits
 
 
 @cache
@@ -15,6 +17,6 @@ def common_words() -> dict[str, int]:
 
 
 @cache
-def weights() -> dict[str, float]:
-    saved: dict[str, float] = json.loads(WEIGHTS.read_bytes())
+def weights(path: Path = WEIGHTS) -> dict[str, float]:
+    saved: dict[str, float] = json.loads(path.read_bytes())
     return saved

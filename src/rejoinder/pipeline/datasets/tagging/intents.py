@@ -11,6 +11,7 @@ from rejoinder.text.sentences import unless_after
 
 MAX_WORDS = 30  # a longer turn is about more than any set phrase
 MAX_WORDS_AFTER = 16  # with more after the phrase, the reply answers those
+UPTAKE = 12  # the words of a reply within which it must take an intent up
 OPENING_TURNS = 2
 CLAUSE_END = re.compile("[.!?;:…]" + unless_after("Mr", "Mrs", "Dr", "St"))
 DASH = re.compile("[—–]|--+")  # it ends a clause as a comma does, but what follows it is an aside
@@ -37,7 +38,9 @@ class IntentFinder:
         self._root = _Node()
         self._keys: set[str] = set()  # the rarest word of each phrase; most turns hold none of them
         self._unless: dict[str, list[str]] = {}
+        self._replies: dict[str, list[str]] = {}
         for label, intent in lexicon.intents.items():
+            self._replies[label] = [_spaced(text) for pattern in intent.replies for text in wordings(pattern)]
             self._unless[label] = [_spaced(text) for pattern in intent.unless for text in wordings(pattern)]
             for patterns, opening in ((intent.phrases, intent.opening), (intent.anywhere, False)):
                 for text in (text for pattern in patterns for text in wordings(pattern)):
@@ -68,6 +71,13 @@ class IntentFinder:
             left -= len(tokens) - tokens.count(",")
             opening = opening and all(self._is_padding(tokens, at) for at in range(len(tokens)))
         return found
+
+    def is_taken_up(self, label: str, reply: Wording) -> bool:
+        """Whether the next turn begins as an answer to this intent does, or says the same back."""
+        if not self._replies[label]:
+            return True
+        start = f" {' '.join(reply.words[:UPTAKE])} "
+        return any(phrase in start for phrase in self._replies[label]) or label in self.find(reply, 0)
 
     def _phrases(self, tokens: list[str]) -> Iterator[tuple[_Sense, int, int]]:
         """The phrases that open a sentence, with nothing but padding before and between them."""

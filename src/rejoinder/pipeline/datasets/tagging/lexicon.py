@@ -62,6 +62,7 @@ class Intent(_Section):
     unless: Patterns = []
     opening: bool = False  # it counts only at the start of a conversation
     anywhere: Patterns = []  # further phrases, which count wherever they stand
+    replies: Patterns = []  # if there are any, the next turn must hold one, or say the same back
 
 
 class Topic(_Section):

@@ -1,6 +1,5 @@
-"""Does an exchange stand alone? Stray names, rare words, dialect and OCR damage tell against it."""
+"""Stray names, rare words, dialect and OCR damage."""
 
-import math
 import re
 from typing import NamedTuple
 
@@ -20,10 +19,6 @@ class Oddities(NamedTuple):
     rare: float
     dialect: float
     damage: float
-
-    @property
-    def stands_alone(self) -> float:
-        return math.exp(-(3 * self.names + 4 * self.rare + 8 * self.dialect + 12 * self.damage))
 
 
 class OddityFinder:
@@ -45,6 +40,13 @@ class OddityFinder:
         size = max(sum([len(speech.words) for speech in speeches]), 1)
         counts = len(names.difference(own)), len(odd - names), len(dialect), _damage(messages, speeches)
         return Oddities(*[count / size for count in counts]), heavy
+
+    def count(self, speech: Wording) -> tuple[int, int]:
+        """A turn's words of dialect, and its other unknown words that are not names."""
+        unknown = speech.distinct - self._common
+        dialect = {word for word in unknown if self._is_dialect(word)}
+        odd = {stem for word in unknown - dialect if (stem := _stem(word)) not in self._common and stem}
+        return len(dialect), len(odd - _capitalised([speech])) if odd else 0
 
     def _is_dialect(self, word: str) -> bool:
         """Listed, or with an apostrophe for a dropped letter, as in goin' and 'ouse."""

@@ -1,17 +1,24 @@
 """All of a conversation's tags."""
 
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 
 from rejoinder.engine.keys import content_digest
-from rejoinder.pipeline.datasets.tagging.answering import answers
-from rejoinder.pipeline.datasets.tagging.english import common_words, weights
+from rejoinder.pipeline.datasets.tagging.answering import by_words
+from rejoinder.pipeline.datasets.tagging.english import common_words
 from rejoinder.pipeline.datasets.tagging.intents import IntentFinder
 from rejoinder.pipeline.datasets.tagging.lexicon import Lexicon, read_lexicon
 from rejoinder.pipeline.datasets.tagging.oddities import OddityFinder
 from rejoinder.pipeline.datasets.tagging.topics import TopicFinder
+from rejoinder.pipeline.datasets.tagging.traits import Look
 from rejoinder.pipeline.datasets.tagging.wording import Wording
-from rejoinder.rows.records import Match, Row
+from rejoinder.pipeline.datasets.tagging.worth import judged
+from rejoinder.rows.records import Match, Message, Row
+
+WINDOW = 40
 
 
 class Tagger:
@@ -22,31 +29,59 @@ class Tagger:
 
     def matches(self, row: Row) -> list[Match]:
         """Each intent and topic that is found, with its turn and who says it."""
-        return self._matches(row, *_spoken(row))
+        places = _places(row)
+        return self._matches(row, places, [Wording.of(row["messages"][n]["content"]) for n in places])
 
-    def tagged(self, row: Row, matches: list[Match] | None = None) -> Row:
-        """The row with its tags. Give `matches` for a row that was cut from one whose matches are known."""
-        places, speeches = _spoken(row)
+    def intents(self, speech: Wording, reply: Wording, turn: int = 0) -> dict[str, str]:
+        """Those that the reply takes up, each with the words that show it."""
+        found = self._intents.find(speech, turn)
+        return {label: text for label, text in found.items() if self._intents.is_taken_up(label, reply)}
+
+    def looks(self, turns: Sequence[Message]) -> list[Look]:
+        speeches = [Wording.of(turn["content"]) for turn in turns]
+        return [
+            Look(turn, before, speech, self._oddities.count(speech), bool(self._intents.find(speech, 0)))
+            for turn, before, speech in zip(turns, [None, *turns], speeches, strict=False)
+        ]
+
+    def tagged(
+        self, row: Row, senses: Mapping[int, float | None] | None = None, matches: list[Match] | None = None
+    ) -> Row:
+        """The row with its tags, given the encoder's `senses` of its `replies`, if there are any.
+
+        Give `matches` for a row that was cut from one whose matches are known.
+        """
+        places = _places(row)
         messages = [row["messages"][n] for n in places]
+        looks = self.looks(messages)
+        speeches = [look.speech for look in looks]
         if matches is None:
             matches = self._matches(row, places, speeches)
         oddities, heavy = self._oddities.find(messages, speeches)
-        answering, alone = answers(speeches, weights()), oddities.stands_alone
-        parts = {"answers": answering, "stands_alone": alone, **oddities._asdict()}
-        return row | {
-            "score": round(answering * alone, 4),
-            "score_parts": {name: round(part, 3) for name, part in parts.items()},
+        known = {n: sense for n, sense in (senses or {}).items() if sense is not None}
+        worth = judged(looks, [known[n] if n in known else by_words(*one) for n, one in replies(row).items()])
+        tags = row | {
+            "score": round(worth.score, 4),
+            "score_parts": {
+                name: round(part, 3) for name, part in (worth._asdict() | oddities._asdict()).items()
+            },
             "intents": list(dict.fromkeys([m["label"] for m in matches if m["kind"] == "intent"])),
             "topics": list(dict.fromkeys([m["label"] for m in matches if m["kind"] == "topic"])),
             "dialect": heavy,
             "matches": matches,
         }
+        if senses is not None:
+            tags["sense"] = round(fmean(known.values()), 4) if known else None
+            tags["messages"] = [
+                m | {"sense": known[n]} if n in known else m for n, m in enumerate(row["messages"])
+            ]
+        return tags
 
     def _matches(self, row: Row, places: list[int], speeches: list[Wording]) -> list[Match]:
         found = [
             _match(row, label, "intent", places[turn], text)
-            for turn, speech in enumerate(speeches)
-            for label, text in self._intents.find(speech, turn).items()
+            for turn, (speech, reply) in enumerate(pairwise([*speeches, Wording.of("")]))
+            for label, text in self.intents(speech, reply, turn).items()
         ]
         for one, other in self._topics.find(speeches):
             terms = f"{' '.join(one.words)}, {' '.join(other.words)}"
@@ -55,10 +90,20 @@ class Tagger:
         return found
 
 
-def _spoken(row: Row) -> tuple[list[int], list[Wording]]:
-    """The turns, and their places among the messages."""
-    places = [n for n, message in enumerate(row["messages"]) if message["role"] in ("user", "assistant")]
-    return places, [Wording.of(row["messages"][n]["content"]) for n in places]
+def replies(row: Row) -> dict[int, tuple[str, str]]:
+    """What the user last said and the assistant's reply, by that reply's place among the messages."""
+    found, said = {}, None
+    for n, message in enumerate(row["messages"]):
+        if message["role"] == "user":
+            said = message["content"]
+        elif message["role"] == "assistant" and said is not None and message["content"].strip():
+            found[n] = said, message["content"]
+    return found
+
+
+def _places(row: Row) -> list[int]:
+    """Of the turns, among the messages."""
+    return [n for n, message in enumerate(row["messages"]) if message["role"] in ("user", "assistant")]
 
 
 def _match(row: Row, label: str, kind: str, turn: int, text: str) -> Match:
@@ -67,7 +112,7 @@ def _match(row: Row, label: str, kind: str, turn: int, text: str) -> Match:
     return match | {"name": message["name"]} if "name" in message else match
 
 
-def shared_tagger(lexicon: Path | None, window: int) -> Tagger:
+def shared_tagger(lexicon: Path | None, window: int = WINDOW) -> Tagger:
     """A step reaches its worker afresh with each piece, so each process keeps its tagger here."""
     return _built(lexicon, lexicon and content_digest(lexicon), window)
 

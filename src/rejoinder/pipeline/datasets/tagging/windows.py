@@ -7,6 +7,7 @@ from pydantic import Field
 
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
+from rejoinder.measures.screening.slurs import SlurSettings
 from rejoinder.pipeline.datasets.tagging.tag import TAGS, Tagging, is_tagged
 from rejoinder.rows.matches import moved
 from rejoinder.rows.records import Drop, Match, Message, Row, has_fixed_roles
@@ -21,7 +22,7 @@ class Window:
     hits: list[Match]
 
 
-class Windows(RowStep, Tagging):
+class Windows(RowStep, Tagging, SlurSettings):
     """Cut tagged windows out of conversations, around the matches of chosen labels."""
 
     takes = "conversations"
@@ -38,6 +39,9 @@ class Windows(RowStep, Tagging):
         return is_tagged(row)
 
     def apply(self, row: Row) -> Iterator[Row | Drop]:
+        if slur := self.slur_in(row):
+            yield slur
+            return
         hits = [m for m in self._tagger.matches(row) if not self.labels or m["label"] in self.labels]
         clean = [self._is_clean(message) for message in row["messages"]] if hits else []
         windows = _merged([window for hit in hits if (window := _around(hit, clean, self.context))])
@@ -45,7 +49,7 @@ class Windows(RowStep, Tagging):
             yield Drop(row["id"], "no_clean_exchange" if hits else "no_hit")
         for window in windows:
             cut, hits = _cut(row, window)
-            yield self._tagger.tagged(cut, hits)
+            yield self._tagger.tagged(cut, matches=hits)
 
     def _is_clean(self, message: Message) -> bool:
         damage = message.get("damage")
