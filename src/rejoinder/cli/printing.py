@@ -46,7 +46,7 @@ def print_counts(result: Result) -> None:
     parts = [f"{result.taken:>9,} in  →  {_given(result)}" if result.taken else f"{'':>17}{_given(result)}"]
     parts += [f"added: {result.added:,}"] * bool(result.added and result.taken)
     parts += [f"dropped: {reasons}"] * bool(reasons) + ["(cached)"] * result.reused
-    say(f"{result.label:<20} {'   '.join(parts)}")
+    say(f"{result.label:<24} {'   '.join(parts)}")
 
 
 def _given(result: Result) -> str:

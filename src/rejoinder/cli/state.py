@@ -24,7 +24,7 @@ def why(row_id: str, output: Path | None, state: Path) -> None:
     from rejoinder.workflows import history
 
     trail = history.why(row_id, state_for([output] if output else [], state), output)
-    lines = [f"{row_id}, in {trail.recipe}", *(f"  {step:<20} {event}" for step, event in trail.events)]
+    lines = [f"{row_id}, in {trail.recipe}", *(f"  {step:<24} {event}" for step, event in trail.events)]
     if trail.text:
         lines += ["", textwrap.shorten(trail.text[:2000], 400, placeholder=" …")]
     click.echo(printable("\n".join(lines)))
