@@ -72,15 +72,15 @@ def write_dump(path: Path, stories: Iterable[str], size: int) -> set[str]:
             )
 
         for number, story in enumerate(stories):
-            write(str(number), story)
+            write(f"{path.stem}-{number}", story)
             if rng.random() < COPIES / (1 - COPIES):
                 copy = damaged(story, rng)
                 waiting += [copy] if fuzz.ratio(story, copy, score_cutoff=THRESHOLD) else []
             if file.tell() > size * (1 - COPIES):
                 break
         for number, copy in enumerate(waiting):
-            planted.add(f"copy-{number}")
-            write(f"copy-{number}", copy)
+            planted.add(f"{path.stem}-copy-{number}")
+            write(f"{path.stem}-copy-{number}", copy)
     return planted
 
 

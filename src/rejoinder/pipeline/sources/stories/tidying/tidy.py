@@ -71,7 +71,7 @@ class Tidy(StoryStep):
         text, cuts = self._tidied(story["content"])
         reason = junk_reason(text, self.min_words)
         # What goes here may hold the only sign for the screen, and no later step will see it.
-        if (cuts or reason) and (finding := self.objection(story)):
+        if (reason or cuts.keys() - {"wraps"}) and (finding := self.objection(story)):
             yield from (Drop(row["id"], "screened"), finding)
         elif reason:
             yield Drop(row["id"], reason)

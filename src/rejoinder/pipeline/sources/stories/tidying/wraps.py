@@ -9,9 +9,11 @@ from functools import cached_property
 from itertools import pairwise
 
 NARROWEST, WIDEST = 38, 135
-SAMPLE = 20_000  # characters from which the width is judged
+SAMPLE = 3_000  # characters from which the width is judged
 SLACK = 0.8  # a line at least this share of the width is nearly full, as after editing or in print
 LINE_END = re.compile(r"\n(?<=[^\n]\n)[^\n]")
+RUNS_ON = re.compile(r"\n[a-z]")
+ODD_BREAK = re.compile(r"""\n(?:(?<=[\s*=_~-]\n)|(?!["“‘'(]?[^\W_]))""")
 PARAGRAPH_GAP = re.compile(r"(\n(?:[ \t]*+\n)++)")
 OPENERS, CLOSERS = "\"“‘'(_*", "\"”’'"
 WORD = re.compile(r"\w+(?:-\w+)?")
@@ -20,9 +22,10 @@ WORD = re.compile(r"\w+(?:-\w+)?")
 def unwrapped(text: str) -> str:
     if not LINE_END.search(text):
         return text
-    parts = PARAGRAPH_GAP.split(text)
-    if not (width := _width(text[max(0, len(text) - SAMPLE) // 2 :][:SAMPLE])):
+    starts = [max(0, len(text) - SAMPLE) * place // 4 for place in (2, 1, 3)]  # one may fall in a poem
+    if not (width := next(filter(None, (_width(text[at : at + SAMPLE]) for at in dict.fromkeys(starts))), 0)):
         return text
+    parts = PARAGRAPH_GAP.split(text)
     page = _Page(text, width, spaced=text.count("\n") < 15 * len(parts) and len(parts) > 1)
     parts[::2] = [page.joined(block) if "\n" in block else block for block in parts[::2]]
     return "".join(parts)
@@ -56,6 +59,8 @@ class _Page:
 
     def joined(self, block: str) -> str:
         lines = block.split("\n")
+        if self._is_plain(block, lines):
+            return " ".join(lines)
         pairs = list(pairwise(map(str.rstrip, lines)))
         if not any(after.lstrip()[:1].islower() for _, after in pairs) and not self._all_full(pairs):
             return block  # verse, a list or an address
@@ -68,6 +73,12 @@ class _Page:
                 pieces.append(ending + "\n")
                 ending = following
         return "".join(pieces) + ending
+
+    def _is_plain(self, block: str, lines: list[str]) -> bool:
+        """Whether it is a paragraph with nothing to weigh, as most are."""
+        lengths = list(map(len, lines[:-1]))
+        is_even = SLACK * self.width <= min(lengths) and max(lengths) <= self.width / SLACK
+        return self.spaced and is_even and bool(RUNS_ON.search(block)) and not ODD_BREAK.search(block)
 
     def _all_full(self, pairs: list[tuple[str, str]]) -> bool:
         return all(_is_full(line, after, self.width) for line, after in pairs if line and after)
