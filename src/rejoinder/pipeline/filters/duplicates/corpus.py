@@ -1,6 +1,7 @@
 """Rows by number, read from disk when they are needed."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from rejoinder.rows.records import text_of
 
 Numbers = NDArray[np.int64]
 Address = tuple[str, int]  # a shard's name, and where a line starts in it
+
+BUSY, MOST_HELD = 16, 48  # reads from one shard, and shards
 
 # For each row: where its line lies, its text's length and digest, and the first row with the very same text.
 PLACE = np.dtype([("shard", "u4"), ("offset", "i4"), ("length", "i4"), ("digest", "S16"), ("first", "i8")])
@@ -40,13 +43,23 @@ class Reader:
     store: str
     shards: NDArray[np.str_]
     places: NDArray[np.void]
+    _held: dict[int, bytes] = field(default_factory=dict)
+    _reads: Counter[int] = field(default_factory=Counter)
 
     def address(self, number: int) -> Address:
         shard, offset, *_ = self.places.item(number)
         return str(self.shards[shard]), offset
 
     def text(self, number: int) -> str:
-        return text_of(decode(line_at(self.store, self.address(number))))
+        """Opening a file for each short row costs more than comparing it, so a busy shard is held whole."""
+        shard, offset, *_ = self.places.item(number)
+        if (data := self._held.get(shard)) is None:
+            self._reads[shard] += 1
+            if self._reads[shard] < BUSY or len(self._held) >= MOST_HELD:
+                return text_of(decode(line_at(self.store, self.address(number))))
+            with open_place(f"{self.store}/{self.shards[shard]}") as file:
+                data = self._held[shard] = file.read()
+        return text_of(decode(data[offset : data.index(b"\n", offset)]))
 
 
 def line_at(store: str, address: Address) -> bytes:

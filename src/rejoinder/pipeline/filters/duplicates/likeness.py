@@ -3,6 +3,7 @@
 from typing import AnyStr
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Hamming
 
 LONG = 4_000
 NARROW_CUTOFFS = (99.5, 97)  # rapidfuzz's time grows with the edits allowed, and most copies have few
@@ -28,7 +29,7 @@ def similarity(text: str, other: str, threshold: float) -> float:
 
 def _capitals(text: str) -> float:
     sample = text[:: len(text) // 1_000 + 1]
-    return sum(map(str.isupper, sample)) / max(len(sample), 1)
+    return Hamming.distance(sample, sample.lower()) / max(len(sample), 1)
 
 
 def may_match(text: str, other: str, threshold: float) -> bool:
