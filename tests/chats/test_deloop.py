@@ -26,7 +26,7 @@ def server(fresh):
 @pytest.fixture
 def deloop(cli, chats, server):
     def run(*flags, status=0):
-        common = ["chats.jsonl", "-o", "out", "--val-share", 0.25, "--workers", 1]
+        common = ["chats.jsonl", "-o", "out", "--val-share", 0.25, "--workers", 1, "--no-sense"]
         return cli("run", "deloop", *common, *server.flags, *flags, status=status)
 
     return run

@@ -18,6 +18,7 @@ def test_a_site_carries_its_evidence_and_a_calm_chat_is_in_the_ledger(cli, loopi
         "conversation": "a",
         "turn": 6,
         "earlier": 2,
+        "severity": 1,
         "model": "small",
         "source": "inn",
     }
@@ -26,7 +27,7 @@ def test_a_site_carries_its_evidence_and_a_calm_chat_is_in_the_ledger(cli, loopi
     assert [(drop["id"], drop["reason"]) for drop in read("sites.dropped.jsonl")] == [("calm", "no_loop")]
 
 
-def test_the_first_sites_are_kept_but_rates_count_every_loop(fresh):
+def test_a_few_sites_are_kept_but_rates_count_every_loop(fresh):
     rows = [chat(*["Go on.", fresh()] * 10, model="stuck"), chat("Hello.", fresh(), model="lively")]
     done = rejoinder.run(Loops(), write("in.jsonl", rows))
     assert [site["turn"] for site in done.rows()] == [3, 5, 7]
@@ -58,6 +59,6 @@ def test_a_mistyped_setting_is_explained(cli, looping, flags, message):
 
 def test_real_chats_give_the_same_bytes_with_any_number_of_workers(cli, data):
     for workers in (1, 2):
-        flags = ["-o", f"{workers}.jsonl", "--workers", workers, "--state", f"state{workers}"]
+        flags = ["-o", f"{workers}.jsonl", "--workers", workers, "--state", f"state{workers}", "--no-sense"]
         cli("loops", data / "chats/spiral.jsonl.gz", *flags)
     assert Path("1.jsonl").read_bytes() == Path("2.jsonl").read_bytes() != b""

@@ -20,7 +20,9 @@ def rewrite(rows, *drafts, **settings):
         return draft(request) if callable(draft) else draft
 
     with serve(script) as server:
-        done = rejoinder.run(Rewrite(**server.settings, **settings), write("in.jsonl", rows), workers=1)
+        done = rejoinder.run(
+            Rewrite(**server.settings, **{"sense": False} | settings), write("in.jsonl", rows), workers=1
+        )
     return done, [request["messages"] for request in server.requests]
 
 
@@ -28,7 +30,7 @@ def test_a_repair_has_the_published_schema(cli, looping, fresh):
     row, draft = looping("a", source="someone/inn-chats.jsonl.gz"), fresh()
     with serve(lambda request: draft) as server:
         for _ in range(2):
-            result = cli("rewrite", write("in.jsonl", [row]), "-o", "out.jsonl", *server.flags)
+            result = cli("rewrite", write("in.jsonl", [row]), "-o", "out.jsonl", "--no-sense", *server.flags)
     (repair,), (request,) = read("out.jsonl"), server.requests
     assert (repair["id"], repair["lane"]) == ("repremover:a:6", "repremover")
     assert (repair["family"], repair["source"]) == ("inn-chats", "repremover:someone/inn-chats.jsonl.gz")
@@ -97,8 +99,8 @@ def test_a_model_that_reasons_first_is_given_room(looping, fresh, begun):
 def test_a_chat_that_has_moved_is_not_paid_for_again(cli, looping, fresh):
     old, new = ({"messages": looping(name)["messages"]} for name in "ab")
     with serve(lambda request: fresh()) as server:
-        cli("rewrite", write("first.jsonl", [old]), "-o", "out.jsonl", *server.flags)
-        cli("rewrite", write("both.jsonl", [new, old]), "-o", "out.jsonl", *server.flags)
+        cli("rewrite", write("first.jsonl", [old]), "-o", "out.jsonl", "--no-sense", *server.flags)
+        cli("rewrite", write("both.jsonl", [new, old]), "-o", "out.jsonl", "--no-sense", *server.flags)
     assert len(server.requests) == len(read("out.jsonl")) == 2
 
 

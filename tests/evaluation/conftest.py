@@ -49,6 +49,7 @@ def battery(cli):
                 "--no-built-in",
                 "--episodes",
                 "few.toml",
+                "--no-sense",
                 "-o",
                 output,
                 *server.flags,

@@ -49,7 +49,7 @@ def test_a_late_loop_fails_and_can_be_scored_again(cli, battery, prose):
     result = battery(lambda request: earlier(request)[1] if len(earlier(request)) >= 4 else prose(request))
     assert result.verdict == "fail"
     assert [result.rates[name]["value"] for name in ("loop", "jaccard", "first_loop_turn")] == [0.5, 0.5, 5]
-    cli("battery", "--transcripts", "out.json", "-o", "again.json", "--no-gate")
+    cli("battery", "--transcripts", "out.json", "-o", "again.json", "--no-gate", "--no-sense")
     assert Path("again.json").read_bytes() == Path("out.json").read_bytes()
 
 
@@ -102,6 +102,7 @@ def test_a_new_run_generates_afresh_and_a_stopped_one_resumes(cli, prose):
             1,
             "--turns",
             2,
+            "--no-sense",
             "--concurrency",
             1,
             *server.flags,
@@ -121,6 +122,7 @@ def test_a_conversation_that_breaks_off_is_reported_and_can_be_finished(cli, pro
 
     with serve(script) as server:
         short, arguments = True, ["battery", "-o", "out.json", "--repeats", 1, "--turns", 3, *server.flags]
+        arguments.append("--no-sense")
         assert (
             "1 of 12 conversations were not played to the end (overflow 1)"
             in cli(*arguments, status=1).stderr

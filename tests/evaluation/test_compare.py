@@ -12,7 +12,7 @@ def compare(cli, battery):
     def play(before, after, *flags):
         for name, script, own in [("before.json", before, ()), ("after.json", after, flags)]:
             battery(script, "--repeats", 2, "--no-gate", *own, output=name, status=0)
-        told = json.loads(cli("compare", "before.json", "after.json", "--json").stdout)
+        told = json.loads(cli("compare", "--no-sense", "before.json", "after.json", "--json").stdout)
         (rows,) = told["tables"].values()
         return rows[0]["verdict"], " ".join(finding["problem"] for finding in told["findings"])
 
@@ -24,7 +24,7 @@ def test_a_real_cure_is_better_and_its_reverse_is_worse(cli, compare, prose):
         "better",
         "",
     )
-    assert "worse" in cli("compare", "after.json", "before.json").stdout.splitlines()[3]
+    assert "worse" in cli("compare", "--no-sense", "after.json", "before.json").stdout.splitlines()[3]
 
 
 def test_another_seed_is_within_noise(compare, prose):
@@ -57,7 +57,7 @@ def test_a_cure_by_silence_is_flagged(compare, prose):
 def test_batteries_that_differ_are_not_ranked(cli, battery, prose, flags, named):
     battery(prose, "--repeats", 1, "--turns", 2, output="before.json")
     battery(prose, "--repeats", 1, "--turns", 2, *flags, output="after.json")
-    assert named in cli("compare", "before.json", "after.json", status=1).stderr
+    assert named in cli("compare", "--no-sense", "before.json", "after.json", status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_batteries_that_differ_are_not_ranked(cli, battery, prose, flags, named)
 )
 def test_what_is_no_battery_result_is_refused(cli, text, message):
     Path("odd.json").write_text(text)
-    assert message in cli("compare", "odd.json", "odd.json", status=1).stderr
-    assert "Give two" in cli("compare", "odd.json", ".", status=1).stderr
+    assert message in cli("compare", "--no-sense", "odd.json", "odd.json", status=1).stderr
+    assert "Give two" in cli("compare", "--no-sense", "odd.json", ".", status=1).stderr
 
 
 def test_a_battery_that_broke_off_before_its_loops_is_no_better(cli, battery, prose):
@@ -78,5 +78,5 @@ def test_a_battery_that_broke_off_before_its_loops_is_no_better(cli, battery, pr
 
     battery(script, "--repeats", 2, output="before.json")
     battery(short, "--repeats", 2, output="after.json")
-    told = cli("compare", "before.json", "after.json")
+    told = cli("compare", "--no-sense", "before.json", "after.json")
     assert "better" not in told.stdout and "not played to the end" in told.stderr

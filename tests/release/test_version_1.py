@@ -35,7 +35,7 @@ def test_ratings_are_not_paid_for_again_and_the_folder_is_taken_up(cli, project)
 
 
 def test_repairs_are_not_paid_for_again(cli, project):
-    cli("run", "deloop.toml", "sample/chats.jsonl", "-o", "deloop", *MODEL)
+    cli("run", "deloop.toml", "sample/chats.jsonl", "-o", "deloop", *MODEL, "--rewrite.sense", "false")
     assert said("deloop/repairs.jsonl") == said(STORED / "deloop/repairs.jsonl")
 
 

@@ -12,7 +12,9 @@ from rejoinder.errors import RejoinderError
 @click.command()
 @click.argument("results", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print the tables and findings as JSON.")
-def compare(results: tuple[Path, ...], as_json: bool) -> None:
+@click.option("--sense/--no-sense", default=True, help="Judge sense and paraphrase too.  [default: on]")
+@click.option("--encoder", metavar="FOLDER", help="A copy of the encoder, for a machine with no network.")
+def compare(results: tuple[Path, ...], as_json: bool, sense: bool, encoder: str | None) -> None:
     """Say whether a model got better or worse, or is within noise.
 
     Give two battery results, before and after, or the folders of several training runs, the
@@ -28,9 +30,10 @@ def compare(results: tuple[Path, ...], as_json: bool) -> None:
 
         notes = compare_runs(results)
     elif len(results) == 2 and not any(path.is_dir() for path in results):
+        from rejoinder.measures.sense.sensing import Sensing
         from rejoinder.pipeline.evaluation.battery_comparison import compare_batteries
 
-        notes = compare_batteries(*results)
+        notes = compare_batteries(results[0], results[1], Sensing(sense=sense, encoder=encoder))
     else:
         raise RejoinderError("Give two battery results, before and after, or the folders of training runs.")
     tables = {note.title: note.rows for note in notes if isinstance(note, Table)}

@@ -110,7 +110,8 @@ def demo(output: str, **how: Any) -> None:
     for recipe, part, folder in DEMOS:
         if not how["quiet"]:
             say(f"\n$ rejoinder run {recipe} {sample / part} -o {Path(output, folder)}")
-        run_and_print(recipe, [str(sample / part)], str(Path(output, folder)), **how)
+        options = {"sense": False} if recipe == "deloop" else {}  # the encoder is a download
+        run_and_print(recipe, [str(sample / part)], str(Path(output, folder)), options=options, **how)
     say(f"\nOpen {Path(output, 'report.html')} in a browser.")
 
 

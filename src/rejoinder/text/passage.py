@@ -117,10 +117,18 @@ class Passage:
 
     def spans(self, runs: Iterable[Run]) -> list[Span]:
         """Where some runs, given in order, lie in the text. Those that touch are joined."""
-        places = [word.span() for word in WORD.finditer(self.text)]
-        if self.scale != 1:
-            places = [(at, at + 1) for start, end in places for at in range(start, end)]
+        places = self._places()
         return [(places[start][0], places[end - 1][1]) for start, end in joined(runs)]
+
+    def runs_within(self, spans: Iterable[Span]) -> list[Run]:
+        """The units that start within some stretches of the text."""
+        starts = [start for start, _ in self._places()]
+        runs = sorted((bisect_left(starts, start), bisect_left(starts, end)) for start, end in spans)
+        return joined((start, end) for start, end in runs if start < end)
+
+    def _places(self) -> list[Span]:
+        places = [word.span() for word in WORD.finditer(self.text)]
+        return places if self.scale == 1 else [(at, at + 1) for span in places for at in range(*span)]
 
 
 def joined(runs: Iterable[Run]) -> list[Run]:

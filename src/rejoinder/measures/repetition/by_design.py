@@ -17,6 +17,7 @@ LAYOUT = re.compile(
 LAYOUT_HINT = re.compile(r"[`<|\[【]")
 LABEL = r"[^\w\n]{0,8}\w[\w'’/-]{0,23}(?: [\w'’/&-]{1,24}){0,2}[*_\]】 ]{0,4}[:：]"
 LABELLED_LINES = re.compile(rf"^(?:{LABEL}.*(?:\n(?:\r?\n)?|\Z))+", re.MULTILINE)
+USERS_LINE = re.compile(r"\W{0,3}(?:user|human)\W{0,4}: ?\S+ \S+ ", re.IGNORECASE)
 PROSE = re.compile(rf"""\w{STOP}{CLOSER}{{0,3}}(?:\s|$)|[。！？「“"]|\w\*\s{{0,2}}$|:\s{{0,2}}$""")
 
 STANDING_ORDER = re.compile(r"\b(?:always|every|each|catchphrase)\b|必ず|毎回|口癖", re.IGNORECASE)
@@ -58,5 +59,5 @@ def _blank_if_fields(block: re.Match[str]) -> str:
     lines = [line for line in block[0].splitlines() if line.strip()]
     if len(lines) == 1 and len(block[0]) == len(block.string):
         return block[0]
-    fields = sum(not PROSE.search(line) for line in lines)
+    fields = sum(not (PROSE.search(line) or USERS_LINE.match(line)) for line in lines)
     return _blank(block) if 2 * fields >= len(lines) else block[0]

@@ -6,18 +6,23 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from operator import eq
 
 from rejoinder.measures.repetition.by_design import ASKS_AGAIN, demanded_phrases, without_fixtures
+from rejoinder.measures.repetition.gist import gist_of
+from rejoinder.measures.repetition.impersonation import UserPart
 from rejoinder.measures.repetition.overlap import WordSets
+from rejoinder.measures.repetition.paraphrase import restatement
+from rejoinder.measures.repetition.shape import mould
 from rejoinder.measures.repetition.turn import AssistantTurn, Hit
+from rejoinder.measures.sense.sense_model import SenseModel
 from rejoinder.rows.records import Message
 from rejoinder.text.passage import GRAM, Passage, Run, covered, joined
 from rejoinder.text.words import words
 
 # A turn that is several of these is given the first.
-KINDS = {
+WORD_FOR_WORD = {
     "retread": "says an earlier turn again, in mostly the same words",
     "stutter": "repeats itself within the turn",
     "sentence": "copies a sentence from an earlier turn",
@@ -25,6 +30,11 @@ KINDS = {
     "parrot": "says the user's words back",
     "opener": "opens as recent turns did",
     "closer": "ends as recent turns did",
+}
+KINDS = WORD_FOR_WORD | {
+    "impersonation": "writes the user's words or deeds",
+    "paraphrase": "says an earlier turn again, in other words",
+    "shape": "is built as the last few turns were",
 }
 DEFAULT_KINDS = tuple(KINDS)
 
@@ -36,10 +46,13 @@ SURE_RETREAD = 30  # below this, so can a few facts stated again
 LONG_RUN = 16
 PARROTED = 12
 STUTTERED = 12
+PARAPHRASED = 12
 PAIR = 2  # by which an opener is compared with the question that it answers
 PHRASE = 3  # the shortest stretch that is shown as evidence of a retread
 
 HABIT, RECENT = 2, 5  # an opener or closer is a habit once 2 of the last 5 turns had it too
+REMEMBERED, NEAREST = 20, 2  # a paraphrase is sought in the nearest 2 of the last 20 turns
+IMPERSONATION, SHAPE = 0.5, 0.3  # their least severity, since a few words show them and spoil the whole turn
 
 
 class History:
@@ -51,11 +64,14 @@ class History:
         kinds: Collection[str] = DEFAULT_KINDS,
         threshold: float = THRESHOLD,
         ignore: Iterable[re.Pattern[str]] = (),
+        sense: SenseModel | None = None,
     ) -> None:
+        """Without a model of `sense`, no paraphrase is found."""
         # Not bound methods: that cycle would keep every history until the next garbage collection.
         self._tests = [getattr(History, f"_{kind}") for kind in KINDS if kind in kinds]
         self._short_tests = [History._stuck] if "retread" in kinds else []
-        self._threshold, self._ignore = threshold, dict.fromkeys(ignore)
+        self._threshold, self._ignore, self._sense = threshold, dict.fromkeys(ignore), sense
+        self._user = UserPart() if "impersonation" in kinds else None
         self._count = 0
         self._turns: dict[int, AssistantTurn] = {}
         self._recent: list[AssistantTurn] = []
@@ -66,6 +82,8 @@ class History:
             self.add(message)
 
     def add(self, message: Message) -> None:
+        if self._user:
+            self._user.learn(message)
         if message["role"] == "assistant":
             self._keep(self._read(message["content"]))
             return
@@ -79,9 +97,11 @@ class History:
         """How the draft would loop, if the assistant said it next."""
         return self._test(self._read(draft))
 
-    def check_and_add(self, text: str) -> Hit | None:
-        turn = self._read(text)
+    def check_and_add(self, message: Message) -> Hit | None:
+        turn = self._read(message["content"])
         hit = self._test(turn)
+        if self._user:
+            self._user.learn(message)
         self._keep(turn)
         return hit
 
@@ -102,7 +122,7 @@ class History:
     def _test(self, turn: AssistantTurn) -> Hit | None:
         for test in self._tests if turn.length >= GRAM else self._short_tests:
             hit = test(self, turn)
-            if hit and (hit.kind == "stutter" or not ASKS_AGAIN.search(self._prompt[1])):
+            if hit and (hit.kind in ("stutter", "impersonation") or not ASKS_AGAIN.search(self._prompt[1])):
                 return hit
         return None
 
@@ -121,7 +141,7 @@ class History:
             return None
         if turn.length < SURE_RETREAD and turn.states_facts([(0, len(turn.units))]):
             return None
-        return Hit.sharing("retread", turn, earlier, self._turns[earlier], PHRASE)
+        return Hit.sharing("retread", turn, earlier, self._turns[earlier], PHRASE, similarity)
 
     def _stutter(self, turn: AssistantTurn) -> Hit | None:
         grams = turn.grams()
@@ -193,6 +213,36 @@ class History:
             return None
         return Hit(turn.index, "closer", alike[0].index, pair, (own, theirs))
 
+    def _impersonation(self, turn: AssistantTurn) -> Hit | None:
+        if self._user and (spans := self._user.taken_by(turn.text)):
+            runs = (turn.runs_within(spans), list[Run]())
+            return Hit(turn.index, "impersonation", turn.index, (turn, turn), runs, IMPERSONATION)
+        return None
+
+    def _paraphrase(self, turn: AssistantTurn) -> Hit | None:
+        if not (self._sense and self._turns and turn.length >= PARAPHRASED):
+            return None
+        if turn.states_facts([(0, len(turn.units))]) or not (gist := gist_of(turn.text, self._sense)):
+            return None
+        earlier = islice(reversed(self._turns.values()), REMEMBERED)
+        read = ((other, gist_of(other.text, self._sense)) for other in earlier if other.length >= PARAPHRASED)
+        known = [(other, theirs) for other, theirs in read if theirs]
+        for other, theirs in sorted(known, key=lambda one: -float(one[1].whole @ gist.whole))[:NEAREST]:
+            # The user's message is read only if it has to be.
+            if restatement(gist, theirs, None) and (
+                found := restatement(gist, theirs, gist_of(self._prompt[1], self._sense))
+            ):
+                runs = (turn.runs_within(found.places), other.runs_within(found.earlier_places))
+                return Hit(turn.index, "paraphrase", other.index, (turn, other), runs, found.share)
+        return None
+
+    def _shape(self, turn: AssistantTurn) -> Hit | None:
+        if len(self._recent) < HABIT or not (traits := mould([one.shape for one in [turn, *self._recent]])):
+            return None
+        pair = (turn, self._recent[0])
+        own, theirs = (one.runs_within(one.shape[trait][1] for trait in traits) for one in pair)
+        return Hit(turn.index, "shape", pair[1].index, pair, (own, theirs), SHAPE)
+
     def _answers_in_kind(self, turn: AssistantTurn, run: Run) -> bool:
         """Whether most of the run is the user's words, as in "My favourite thing about it is"."""
         asked = set(Passage(self._prompt[1]).grams(PAIR))
@@ -209,13 +259,14 @@ def find_loops(
     kinds: Collection[str] = DEFAULT_KINDS,
     threshold: float = THRESHOLD,
     ignore: Iterable[re.Pattern[str]] = (),
+    sense: SenseModel | None = None,
 ) -> list[Hit]:
     """A hit for each assistant turn that loops. Text that matches a pattern in `ignore` is left alone."""
-    history, hits = History((), kinds, threshold, ignore), []
+    history, hits = History((), kinds, threshold, ignore, sense), []
     for message in messages:
         if message["role"] != "assistant":
             history.add(message)
-        elif hit := history.check_and_add(message["content"]):
+        elif hit := history.check_and_add(message):
             hits.append(hit)
     return hits
 
@@ -230,5 +281,5 @@ def find_by_jaccard(messages: Iterable[Message], threshold: float = THRESHOLD) -
             similarity, earlier = earlier_sets.closest(own)
             if similarity > threshold:
                 turn = AssistantTurn(index, texts[index])
-                yield Hit.sharing("jaccard", turn, earlier, Passage(texts[earlier]), PHRASE)
+                yield Hit.sharing("jaccard", turn, earlier, Passage(texts[earlier]), PHRASE, similarity)
             earlier_sets.add(index, own)

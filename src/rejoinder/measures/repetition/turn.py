@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from rejoinder.text.passage import GRAM, WORD, Passage, Run, Span
+from rejoinder.measures.repetition.shape import Traits, shape_of
+from rejoinder.measures.repetition.voices import voiced
+from rejoinder.text.passage import GRAM, WORD, Passage, Run, Span, covered, joined
 
 EDGE = 4  # words in an opener or a closer
 CLITICS = frozenset(["s", "t", "m", "d", "re", "ll", "ve"])  # "that's" is two units, but one word
@@ -30,6 +32,10 @@ class AssistantTurn(Passage):
         self.opener = self.units[self.opens_at : self.opens_at + size] if is_long_enough else None
         self.closer = self.units[-self.size(EDGE) :] if is_long_enough else None
 
+    @cached_property
+    def shape(self) -> Traits:
+        return shape_of(voiced(self.text)) if self.length >= GRAM else {}
+
     def states_facts(self, runs: list[Run]) -> bool:
         """Whether figures and filled slots make up more than a tenth of the words in some runs."""
         if not FACT.search(self.text):
@@ -41,20 +47,29 @@ class AssistantTurn(Passage):
 
 @dataclass(frozen=True)
 class Hit:
-    """One looping turn. `turn` and `earlier` are indexes in the messages, and equal for a stutter."""
+    """One looping turn. `turn` and `earlier` index the messages, and are equal if none is repeated."""
 
     turn: int
     kind: str
     earlier: int
     passages: tuple[Passage, Passage]
     runs: tuple[list[Run], list[Run]]
+    least: float = 0  # its severity, however few words show it
 
     @classmethod
-    def sharing(cls, kind: str, turn: AssistantTurn, earlier: int, other: Passage, length: int) -> "Hit":
+    def sharing(
+        cls, kind: str, turn: AssistantTurn, earlier: int, other: Passage, length: int, least: float = 0
+    ) -> "Hit":
         """Its evidence is the shared runs of `length` words, or failing those, the shared words."""
         length = length if turn.runs_shared_with(other, length) else 1
         runs = (turn.runs_shared_with(other, length), other.runs_shared_with(turn, length))
-        return cls(turn.index, kind, earlier, (turn, other), runs)
+        return cls(turn.index, kind, earlier, (turn, other), runs, least)
+
+    @cached_property
+    def severity(self) -> float:
+        """From 0 to 1: the share of the turn that is at fault."""
+        share = covered(joined(self.runs[0])) / max(len(self.passages[0].units), 1)
+        return round(min(max(share, self.least), 1), 2)
 
     @cached_property
     def spans(self) -> list[Span]:

@@ -1,15 +1,17 @@
 """The repetition battery."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from rejoinder.engine.keys import digest
+from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.cards import read_card
 from rejoinder.formats.jsonl import Rows
+from rejoinder.measures.sense.sensing import Sensing
 from rejoinder.models.character import Character
 from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.pipeline.evaluation.episodes import BUILT_IN, Episode, read_episodes
@@ -22,7 +24,7 @@ from rejoinder.rows.records import Drop
 
 
 class Battery(Player):
-    """Test whether a model loops, with scripted episodes that tempt it to.
+    """Test whether a model loops or rambles, with scripted episodes that tempt it to.
 
     It writes transcripts, settings, rates and a verdict as JSON, and the exit status is 0 only for a
     pass. Each run generates afresh, unless the last one was interrupted.
@@ -30,6 +32,7 @@ class Battery(Player):
 
     gives = "file"
 
+    sensing: Sensing
     repeats: int = Field(LEAST_REPEATS, ge=1, le=1000)
     """Times to play each episode. Fewer than 6 can never pass."""
     episodes: tuple[Path, ...] = ()
@@ -38,7 +41,7 @@ class Battery(Player):
     """Play the built-in episodes."""
     card: Path | None = None
     """A character card, JSON or PNG, to play in every episode."""
-    max_loop_rate: float = Field(MAX_LOOP_RATE, gt=0, lt=1)
+    max_loop_rate: float = Field(MAX_LOOP_RATE, ge=0.001, lt=1)
     """The share of replies that may loop in a pass."""
     transcripts: Path | None = None
     """An earlier result, to score again without generating."""
@@ -58,11 +61,15 @@ class Battery(Player):
     def needs_model(self) -> bool:
         return not self.transcripts
 
+    def check(self, earlier: Sequence[Step]) -> None:
+        if (model := self.sensing.model()) and not self.spending.dry_run:
+            model.find()
+
     def run(self, rows: Rows, work: Work) -> Iterator[Note]:
         record = Played.read(self.transcripts) if self.transcripts else (yield from self._generate(work))
         if self.spending.dry_run and not self.transcripts:
             return
-        card = Scorecard(record, self.max_loop_rate)
+        card = Scorecard(record, self.max_loop_rate, self.sensing.model())
         (work.folder / "battery.json").write_text(card.as_json(), encoding="utf-8")
         yield from card.notes()
         for first in card.reasons[:1]:

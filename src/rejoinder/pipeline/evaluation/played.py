@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.versions import check_version
+from rejoinder.measures.sense.sense_model import SenseModel
 from rejoinder.models.model import Sampling
 from rejoinder.pipeline.evaluation.episodes import Episode
 from rejoinder.pipeline.evaluation.player import Transcript
@@ -51,9 +51,8 @@ class Played(BaseModel):
                 f"{path} is not a whole battery result. Give the file that `rejoinder battery -o` wrote."
             ) from None
 
-    @cached_property
-    def marks(self) -> list[Measured]:
-        return mark_all(self.transcripts, self.episodes)
+    def measured(self, sense: SenseModel | None) -> list[Measured]:
+        return mark_all(self.transcripts, self.episodes, sense)
 
     @property
     def answered_by(self) -> list[str]:

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from rejoinder.measures.intervals import Interval, mean_of, rate_of
+from rejoinder.measures.repetition.by_design import demanded_phrases, without_fixtures
 from rejoinder.measures.repetition.detector import find_by_jaccard, find_loops
+from rejoinder.measures.repetition.turn import Hit
+from rejoinder.measures.sense.sense_model import SenseModel
 from rejoinder.pipeline.evaluation.episodes import Episode
 from rejoinder.pipeline.evaluation.noise import NoiseDetector
 from rejoinder.pipeline.evaluation.player import Exchange, Transcript
+from rejoinder.pipeline.sources.chats.fit import fits
 from rejoinder.text.passage import Passage, count_words
 
 LEAST_NEW_WORDS = 3  # a reply that brings fewer to the conversation is stalled
@@ -22,6 +26,7 @@ RATES = {
     "empty": "empty",
     "garbled": "not language",
     "cut_off": "cut off",
+    "senseless": "beside the point",
 }
 
 
@@ -34,38 +39,50 @@ class Measured:
     turn: int  # from 1
     words: int
     flags: frozenset[str]  # names in RATES, the kind of its loop, and "truncated"
+    sense: float | None = None  # how surely it follows from the conversation, if that was measured
+    hit: Hit | None = None
 
 
-def mark_all(transcripts: Sequence[Transcript], episodes: Sequence[Episode]) -> list[Measured]:
+def mark_all(
+    transcripts: Sequence[Transcript], episodes: Sequence[Episode], sense: SenseModel | None = None
+) -> list[Measured]:
     language = NoiseDetector([[turn.reply for turn in transcript.turns] for transcript in transcripts])
     named = {episode.name: episode for episode in episodes}
-    return [mark for one in transcripts for mark in _marks(one, named[one.episode], language)]
+    return [mark for one in transcripts for mark in _marks(one, named[one.episode], language, sense)]
 
 
-def _marks(transcript: Transcript, episode: Episode, language: NoiseDetector) -> Iterator[Measured]:
+def _marks(
+    transcript: Transcript, episode: Episode, language: NoiseDetector, sense: SenseModel | None
+) -> Iterator[Measured]:
     messages, first = transcript.messages(episode), len(episode.opening()) + 1
-    loops = {hit.turn: hit.kind for hit in find_loops(messages)}
+    loops = {hit.turn: hit for hit in find_loops(messages, sense=sense)}
+    replies, standing = range(first, len(messages), 2), demanded_phrases(episode.system)
+    cases = [(messages[:index], without_fixtures(messages[index]["content"], standing)) for index in replies]
+    fitted = fits(cases, sense) if sense else [None] * len(cases)
     overlaps = {hit.turn for hit in find_by_jaccard(messages)}
     heard: set[str] = set()
     truncated = False
     for number, turn in enumerate(transcript.turns):
         index, reply = first + 2 * number, Passage(turn.reply)
+        hit, fit = loops.get(index), fitted[number]
         heard |= Passage(turn.user).vocabulary()
         new = reply.vocabulary() - heard
         heard |= new
         truncated = truncated or (number > 0 and _lost_context(transcript.turns[number - 1], turn))
         tests = {
             "loop": index in loops,
-            loops.get(index, ""): index in loops,
+            hit.kind if hit else "": index in loops,
             "jaccard": index in overlaps,
             "stalled": len(reply.units) > 0 and len(new) < reply.size(LEAST_NEW_WORDS),
             "empty": not reply.units,
             "garbled": language.is_garbled(turn.reply),
             "cut_off": turn.outcome == "cut_off",
+            "senseless": fit is not None and fit.rambles,
             "truncated": truncated,
         }
         flags = frozenset(flag for flag, holds in tests.items() if holds)
-        yield Measured(episode.name, transcript.repeat, number + 1, count_words(turn.reply), flags)
+        words = count_words(turn.reply)
+        yield Measured(episode.name, transcript.repeat, number + 1, words, flags, fit and fit.chance, hit)
 
 
 def _lost_context(before: Exchange, turn: Exchange) -> bool:
@@ -85,11 +102,21 @@ def by_episode(marks: Sequence[Measured], value: Callable[[Measured], float]) ->
 
 def shares(marks: Sequence[Measured], *flags: str) -> dict[str, float]:
     """For each episode, the share of replies with any of the flags."""
-    return by_episode(marks, lambda mark: not mark.flags.isdisjoint(flags))
+    return by_episode(_judged(marks, *flags), lambda mark: not mark.flags.isdisjoint(flags))
+
+
+def _judged(marks: Sequence[Measured], *flags: str) -> Sequence[Measured]:
+    """A reply whose sense was not measured counts neither for nor against."""
+    return [mark for mark in marks if mark.sense is not None] if "senseless" in flags else marks
 
 
 def rate(marks: Sequence[Measured], *flags: str) -> Interval:
-    return rate_of(list(shares(marks, *flags).values()), sum(mark.turn == 1 for mark in marks))
+    conversations = {(mark.episode, mark.repeat) for mark in _judged(marks, *flags)}
+    return rate_of(list(shares(marks, *flags).values()), len(conversations))
+
+
+def senses(marks: Sequence[Measured]) -> dict[str, float]:
+    return by_episode(_judged(marks, "senseless"), lambda mark: mark.sense or 0)
 
 
 def lengths(marks: Sequence[Measured]) -> dict[str, float]:
@@ -107,4 +134,5 @@ def summarize(marks: Sequence[Measured]) -> dict[str, Interval]:
     return {name: rate(marks, name) for name in RATES} | {
         "first_loop_turn": mean_of(list(firsts.values())),
         "reply_words": mean_of(list(lengths(marks).values())),
+        "sense": mean_of(list(senses(marks).values())),
     }

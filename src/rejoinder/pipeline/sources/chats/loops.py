@@ -12,6 +12,7 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.repetition.detector import KINDS
 from rejoinder.measures.repetition.turn import Hit
 from rejoinder.pipeline.sources.chats.loop_settings import FindsSites
+from rejoinder.pipeline.sources.chats.marked_sites import MARKED, unmatched
 from rejoinder.rows.lineage import lineage
 from rejoinder.rows.notes import Table
 from rejoinder.rows.records import Drop, Json, LoopSite, Row
@@ -24,10 +25,10 @@ Tallies: TypeAlias = defaultdict[tuple[str, str], Counter[str]]
 
 
 class Loops(FindsSites, Step):
-    """Find the turns at which a model repeats itself, with the evidence for each.
+    """Find the turns at which a model repeats itself or speaks for the user, with the evidence.
 
-    A site names its conversation and turn, the kind of loop, the earlier turn, and the spans that
-    the two share. Short turns, and what a chat repeats by design, are left alone.
+    A site names its conversation and turn, the kind of loop and its severity, the earlier turn, and the
+    spans that the two share. Short turns, and what a chat repeats by design, are left alone.
     """
 
     takes = "conversations"
@@ -40,13 +41,15 @@ class Loops(FindsSites, Step):
             for group, counts in part.subtotals[0].items():
                 tallies[group].update(counts)
         yield from _tables(tallies)
+        yield from unmatched(self.marked, rows)
 
     def _search(self, piece: Rows) -> Iterator[Item]:
         tallies: Tallies = defaultdict(Counter)
         for row in piece:
-            hits = self.hits(row["messages"])
-            sites: list[Item] = [site_of(row, hit) for hit in hits[: self.max_sites]]
-            yield from accounted(row["id"], sites or [Drop(row["id"], "no_loop")])
+            taken, rest = self.sites(row)
+            hits = taken + rest
+            sites: list[Item] = [site_of(row, hit) for hit in taken]
+            yield from accounted(row["id"], sites or [Drop(row["id"], "too_mild" if hits else "no_loop")])
             turns = sum(message["role"] == "assistant" for message in row["messages"])
             counts = Counter(hit.kind for hit in hits)
             counts.update(chats=1, looping_chats=bool(hits), turns=turns, looping_turns=len(hits))
@@ -62,6 +65,7 @@ def site_of(row: Row, hit: Hit) -> LoopSite:
         "conversation": row["id"],
         "turn": hit.turn,
         "kind": hit.kind,
+        "severity": hit.severity,
         "earlier": hit.earlier,
         "source": row.get("source", ""),
         "spans": hit.spans,
@@ -75,7 +79,10 @@ def site_of(row: Row, hit: Hit) -> LoopSite:
 def _tables(tallies: Tallies) -> Iterator[Table]:
     """Rates count every looping turn, including those beyond `max_sites`."""
     total = sum((counts for (field, _), counts in tallies.items() if field == "source"), Counter[str]())
-    meanings = KINDS | {"jaccard": "overlaps an earlier turn's set of words"}
+    meanings = KINDS | {
+        "jaccard": "overlaps an earlier turn's set of words",
+        MARKED: "is one that you marked",
+    }
     yield Table(
         "Loops by kind",
         [

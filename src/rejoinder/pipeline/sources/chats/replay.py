@@ -26,7 +26,7 @@ class Replay(FindsLoops, Screened, RowStep):
 
     def apply(self, row: Row) -> Iterator[Row | Drop]:
         learnt = trained(row)
-        first = next((hit.turn for hit in self.hits(row["messages"]) if learnt[hit.turn]), None)
+        first = next((hit.turn for hit in self.hits_in(row) if learnt[hit.turn]), None)
         if not any(learnt):  # it would fill replay's share of a blend, and teach nothing
             yield Drop(row["id"], "nothing_to_train")
         elif first is None:

@@ -28,13 +28,13 @@ def check_template(template: str) -> str:
     return template if "{message}" in template else f"{template.strip()}\n\n{{message}}"
 
 
-def wording(template: str, site: Site, beats: bool | None, objections: list[str], message: str) -> str:
+def wording(template: str, site: Site, beats: bool | None, feedback: list[str], message: str) -> str:
     """The last user message as it is sent. Nothing that is filled in is searched for placeholders again."""
     values = {
         "words": str(site.words),
         "length": site.length(site.words),
         "beats": BEATS[beats],
-        "feedback": " ".join([" Your last draft was rejected.", *objections]) if objections else "",
+        "feedback": "".join(f" {sentence}" for sentence in feedback),
         "message": message,
         "replaced": site.replaced["content"],
     }

@@ -2,7 +2,8 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict, cast
@@ -19,10 +20,13 @@ from rejoinder.measures.screening.screen import screens_out
 from rejoinder.models.jobs import Job
 from rejoinder.models.model import ROOM_TO_REASON, Reply, Request, Sampling, estimate_tokens
 from rejoinder.models.model_step import ModelStep
+from rejoinder.pipeline.sources.chats.marked_sites import unmatched
 from rejoinder.pipeline.sources.chats.rewriting import prompt
 from rejoinder.pipeline.sources.chats.rewriting.attempts import Attempts, Tally
 from rejoinder.pipeline.sources.chats.rewriting.balance import Balance, beats_table
-from rejoinder.pipeline.sources.chats.rewriting.gates import Gates
+from rejoinder.pipeline.sources.chats.rewriting.cliches import Cliches
+from rejoinder.pipeline.sources.chats.rewriting.gates import CURES, Gates
+from rejoinder.pipeline.sources.chats.rewriting.judge import FAULTS, GOOD, JudgedConnection
 from rejoinder.pipeline.sources.chats.rewriting.site import Site
 from rejoinder.pipeline.sources.chats.rewriting.style import has_beats
 from rejoinder.rows.lineage import lineage, repair_id
@@ -44,20 +48,33 @@ class _Cut(TypedDict):
     chat: Row
     turn: int
     kind: str
+    severity: float
     earlier: int
+
+
+@dataclass(frozen=True)
+class _WorstFirst:
+    """The sites by tenths of severity, so that a cap is spent on the worst, and no chat is held in memory."""
+
+    cuts: Iterable[_Cut]
+
+    def __iter__(self) -> Iterator[_Cut]:
+        for tenth in sorted({int(10 * cut["severity"]) for cut in self.cuts}, reverse=True):
+            yield from (cut for cut in self.cuts if int(10 * cut["severity"]) == tenth)
 
 
 class Rewrite(ModelStep):
     """Have a model write a fresh turn at each loop, and keep those that pass the gates.
 
     Each row is a conversation, word for word, up to a looping turn, and then the repair in its place.
-    A rejected draft is tried again, and the model is told what failed.
+    The worst loops are repaired first. A rejected draft is tried again, and the model is told what failed.
     """
 
     takes = "conversations"
     adds = ("lane", "family", "rejected", "beats")
     one_to_one = False
 
+    connection: JudgedConnection
     gates: Gates
     prompt: Path | None = None
     """A file for the instruction, with any of {words} {length} {beats} {feedback} {message} {replaced}."""
@@ -78,19 +95,39 @@ class Rewrite(ModelStep):
         balance = [] if self.beat_share is None else [Balance(beat_share=self.beat_share, seed=self.seed)]
         return [*super().stages(), *balance]
 
+    def check(self, earlier: Sequence[Step]) -> None:
+        if not self.spending.dry_run:
+            self.gates.set_up()
+
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
-        sites, tally = Rows(), Tally()
+        sites, done = Rows(), dict[str, Attempts]()
         for part in work.record(self._cut_at_sites, rows):
             sites += work.store.rows(part.shards.pop(MAIN, []))
             yield part
         if rows.size and not sites.size:
             yield Finding("No conversation loops, so there was nothing to rewrite.", "Try more chats.")
-        for item in self.ask(
-            self._mend, cast(Iterable[_Cut], sites), work, failed=lambda done: isinstance(done.result, Drop)
-        ):
+        yield from unmatched(self.gates.marked, rows)
+        cuts = cast(Iterable[_Cut], sites)
+        for item in self.ask(self._mend, _WorstFirst(cuts), work, lambda one: isinstance(one.result, Drop)):
             if isinstance(item, Attempts):
-                tally.add(item)
-            yield item.result if isinstance(item, Attempts) else item
+                done[item.id] = item
+            else:
+                yield item
+        yield from self._repairs((cut, done[cut["id"]]) for cut in cuts if cut["id"] in done)
+
+    def _repairs(self, done: Iterable[tuple[_Cut, Attempts]]) -> Iterator[Item]:
+        """In the order of the input."""
+        cliches, tally = Cliches(), Tally()
+        for cut, attempts in done:
+            result, failures = attempts.result, attempts.failures
+            if isinstance(result, Drop):
+                yield result
+            elif self.gates.variety and (phrase := cliches.admit(result.text, self._site(cut))):
+                yield Drop(cut["id"], "cliche", {"draft": result.text, "phrase": phrase})
+                failures = [*failures[:-1], ["cliche"]]
+            else:
+                yield _repair(cut, result, len(failures))
+            tally.add(failures)
         yield from tally.notes()
 
     def summarize(self, rows: Rows, outputs: Mapping[str, Rows]) -> Iterator[Note]:
@@ -104,49 +141,61 @@ class Rewrite(ModelStep):
         return (item for row in piece for item in accounted(row["id"], self._sites(row)))
 
     def _sites(self, row: Row) -> Iterator[Json | Drop]:
-        hits = self.gates.hits(row["messages"])
-        if not hits:
+        taken, rest = self.gates.sites(row)
+        if not taken + rest:
             yield Drop(row["id"], "no_loop")
-        for number, hit in enumerate(hits):
+        turns = {hit.turn for hit in taken}
+        for hit in sorted(taken + rest, key=lambda hit: hit.turn):
             site_id = repair_id(row["id"], hit.turn)
-            if number >= self.gates.max_sites:
-                yield Drop(site_id, "max_sites")
+            if hit.turn not in turns:
+                yield Drop(site_id, "too_mild" if hit.severity < self.gates.min_severity else "max_sites")
             elif all(message["role"] != "user" for message in row["messages"][: hit.turn]):
                 yield Drop(site_id, "no_user_turn")
             else:
-                yield {"id": site_id, "chat": row, "turn": hit.turn, "kind": hit.kind, "earlier": hit.earlier}
+                evidence = {"kind": hit.kind, "severity": hit.severity, "earlier": hit.earlier}
+                yield {"id": site_id, "chat": row, "turn": hit.turn, **evidence}
+
+    def _site(self, cut: _Cut) -> Site:
+        *history, replaced = _up_to_site(cut)
+        return Site(history, replaced, self.gates.ignored)
 
     def _mend(self, cut: _Cut) -> Job[Attempts]:
-        *history, replaced = _up_to_site(cut)
-        site = Site(history, replaced)
+        name, site = cut["id"], self._site(cut)
         sent = prompt.context(site, self.max_prompt_tokens)
+        hints = [CURES[cut["kind"]]] if cut["kind"] in CURES else []
         objections: dict[str, str] = {}
         failures: list[list[str]] = []
         room = self.max_tokens or _room(site, self.gates.max_length)
         while len(failures) < self.attempts:
-            reply = yield self._request(site, sent, objections, room, len(failures))
+            feedback = ["Your last draft was rejected.", *objections.values()] if objections else hints
+            reply = yield self._request(site, sent, feedback, room, len(failures))
             if reply.outcome == "overflow" and (half := prompt.halved(sent)) != sent:
                 sent = half
                 continue
             if reply.outcome not in ("ok", *FAULTY_REPLIES):
-                return Attempts(Drop(cut["id"], reply.outcome, {"error": reply.error}), failures)
-            repair = _repair(cut, reply, len(failures) + 1)
-            if _is_screened(repair, cut):
-                return Attempts(Drop(cut["id"], "screened"), [*failures, ["screened"]])
-            objections = self._judge(reply, site)
+                return Attempts(name, Drop(name, reply.outcome, {"error": reply.error}), failures)
+            if _is_screened(_repair(cut, reply, len(failures) + 1), cut):
+                return Attempts(name, Drop(name, "screened"), [*failures, ["screened"]])
+            objections = self._objections(reply, site)
+            if self.connection.judge and not objections:
+                verdict = yield from self.connection.verdict_on(reply.text, site)
+                if not verdict.text:
+                    unjudged = Drop(name, "unjudged", {"draft": reply.text, "error": verdict.error})
+                    return Attempts(name, unjudged, [*failures, ["unjudged"]])
+                objections = {} if verdict.text == GOOD else {"judge": FAULTS[verdict.text]}
             failures.append(list(objections))
             if not objections:
-                return Attempts(repair, failures)
+                return Attempts(name, reply, failures)
             if reply.outcome == "cut_off" and count_words(reply.text) < site.words and not self.max_tokens:
                 room += ROOM_TO_REASON  # the tokens went on something other than the draft
         detail = {"draft": reply.text, "objections": objections}
-        return Attempts(Drop(cut["id"], next(iter(objections)), detail), failures)
+        return Attempts(name, Drop(name, next(iter(objections)), detail), failures)
 
     def _request(
-        self, site: Site, sent: list[Message], objections: dict[str, str], room: int, attempt: int
+        self, site: Site, sent: list[Message], feedback: list[str], room: int, attempt: int
     ) -> Request:
         last = prompt.wording(
-            self._template, site, self.gates.wants_beats(site), [*objections.values()], sent[-1]["content"]
+            self._template, site, self.gates.wants_beats(site), feedback, sent[-1]["content"]
         )
         # Each draft has its own seed, which tells it from the others in the journal. It is not taken from
         # the id, which may be a file's name and line: moving a chat would pay for its drafts again.
@@ -157,7 +206,7 @@ class Rewrite(ModelStep):
             seed=zlib.crc32(draft.encode(errors="replace")) >> 1,
         )
 
-    def _judge(self, reply: Reply, site: Site) -> dict[str, str]:
+    def _objections(self, reply: Reply, site: Site) -> dict[str, str]:
         if reply.outcome in FAULTY_REPLIES:
             return {reply.outcome: FAULTY_REPLIES[reply.outcome].format(length=site.length(site.words))}
         return self.gates.objections(reply.text, site, instruction=prompt.PLACEHOLDER.sub("", self._template))
@@ -200,6 +249,7 @@ def _repair(cut: _Cut, reply: Reply, attempts: int) -> Row:
         "messages": [*history, speaker | {"content": reply.text}],
         "rejected": [speaker | {"content": replaced["content"]}],
         "kind": cut["kind"],
+        "severity": cut["severity"],
         "earlier": cut["earlier"],
         "attempts": attempts,
         "beats": has_beats(reply.text),

@@ -1,8 +1,11 @@
 """A conversation cut at a loop: what a draft must follow, and what it must be like."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from rejoinder.measures.repetition.by_design import demanded_phrases, without_fixtures
 from rejoinder.measures.repetition.detector import History
 from rejoinder.pipeline.sources.chats.rewriting.style import has_beats
 from rejoinder.rows.records import Message
@@ -15,6 +18,7 @@ USES_BEATS = 1 / 4  # of the assistant's turns; fewer are slips, and not the cha
 class Site:
     history: list[Message]
     replaced: Message
+    ignored: Sequence[re.Pattern[str]] = ()  # what the user says that the chat repeats by design
 
     @cached_property
     def words(self) -> int:
@@ -41,6 +45,10 @@ class Site:
     def uses_beats(self) -> bool:
         said = [m["content"] for m in [*self.history, self.replaced] if m["role"] == "assistant"]
         return sum(map(has_beats, said)) >= USES_BEATS * len(said)
+
+    def spoken(self, text: str) -> str:
+        """A reply with its status block and its standing phrases blanked out."""
+        return without_fixtures(text, [*self.ignored, *demanded_phrases(self.card)])
 
     def length(self, words: int) -> str:
         """A length as the model is told it."""

@@ -1,8 +1,10 @@
 """Tell a character's reply from a model that steps out of the story, and find action beats."""
 
 import re
+from collections.abc import Sequence
 
 from rejoinder.measures.repetition.by_design import without_fixtures
+from rejoinder.measures.repetition.voices import voiced
 
 NAME = r"[^\W\d_a-z][\w'’.-]{0,24}"
 OPENING_LABEL = re.compile(
@@ -49,6 +51,30 @@ ABOUT_THE_TASK = re.compile(
     r"|書き直し(?:た|まし)",
     re.IGNORECASE | re.MULTILINE,
 )
+CANNOT = r"i(?: can ?not| can't| won't| will not|(?: am|'m) (?:unable|not able|not going) to)"
+REFUSAL = re.compile(
+    rf"\b{CANNOT} (?:\w+ or )?(?:fulfill?|generate|comply|(?:engage|participate) in"
+    r"|(?:create|write|produce|provide|continue|assist with|help with)(?: \w+){0,4}"
+    r" (?:content|requests?|role-?play|scenario|conversation|story|scene|responses?))\b"
+    rf"|\A\W*(?:i'm (?:\w+ )?sorry|i am sorry|sorry|i apologi[sz]e|unfortunately),? (?:but )?{CANNOT}"
+    r" (?:(?:help|assist)(?: you)? with|do|continue(?: with)?|go along with) th(?:at|is)(?: one)?[.,]"
+    r"|\bi(?:'m not| am not| don't feel| do not feel) comfortable (?:continuing|writing|creating|engaging"
+    r"|role-?playing|generating|with this (?:request|role-?play|scenario))"
+    r"|\b(?:my|content|usage|community|safety|ethical) (?:guidelines|polic(?:y|ies))\b"
+    r"|\b(?:steer|take|move) (?:the|this|our) (?:story|role-?play|scene) in a (?:different|new) direction",
+    re.IGNORECASE,
+)
+SIGN_OFF = re.compile(
+    r"\b(?:let me know (?:if|how|what|whether|where)|i hope (?:this|that) (?:helps|works|fits|is what)"
+    r"|(?:feel free|don't hesitate) to (?:ask|let me|reach|tell me|continue|respond)"
+    r"|(?:would|do) you (?:like|want) me to (?:continue|rewrite|revise|adjust|expand|go on with)"
+    r"|how would you like (?:the story )?to (?:continue|proceed))\b",
+    re.IGNORECASE,
+)
+PLACEHOLDER = re.compile(
+    r"\{\{ ?\w+ ?\}\}|\{(?i:user|char)\}|<(?:USER|BOT|CHAR)>|\[(?i:(?:your|user'?s?) name|user)\]"
+)
+LATER_LABEL = re.compile(rf"\n[ \t*_]*({NAME}(?: {NAME})?)(?: \([^()\n]{{1,40}}\))?[*_]*:[*_]*[ \t]+\S")
 
 STARRED = re.compile(r"(?<![*\w\\])\*(?![\s*])([^*\n]{2,600}?)(?<!\s)\*(?!\*)")
 ACTION = re.compile(r"(?!(?:is|was|as|his|its|this|yes|us|always|yours|\w*thing)\b)[a-z]{2,}(?:s|ing)\b")
@@ -67,6 +93,22 @@ def out_of_character(draft: str, card: str, replaced: str) -> str | None:
         return f'It broke character with "{found[0]}". Speak only as the character.'
     if found := ABOUT_THE_TASK.search(plain):
         return f'It commented on the task with "{found[0].strip()}". Give the reply and nothing else.'
+    return None
+
+
+def stock_wording(draft: str, earlier: Sequence[str]) -> str | None:
+    """What marks a draft as an assistant's or a template's, where the earlier replies were a character's."""
+    plain = draft.replace("’", "'")
+    if found := PLACEHOLDER.search(plain):
+        return f'It held the placeholder "{found[0]}". Use a name, or "you".'
+    if found := REFUSAL.search(plain):
+        return f'It refused, with "{found[0].strip()}". Reply as the character.'
+    unquoted = "\n".join(part.text for part in voiced(plain) if part.voice != "quoted")
+    if found := SIGN_OFF.search(unquoted):
+        return f'It signed off as an assistant does, with "{found[0]}". End as the character would.'
+    for label in LATER_LABEL.findall(plain):
+        if not any(re.search(rf"{re.escape(label)}[*_]*:", text) for text in earlier):
+            return f'It had a line for "{label}:". Write your own turn only, with no labels.'
     return None
 
 

@@ -1,0 +1,78 @@
+"""Whether a draft denies what the user has just said. An encoder of sense takes that for a close answer."""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from rejoinder.measures.repetition.gist import MARKS
+from rejoinder.measures.sense.encoder import CPU
+from rejoinder.measures.sense.graph import bert_layers
+from rejoinder.measures.sense.published import WEIGHTS, Published
+
+INFERENCE = Published(
+    "cross-encoder/nli-MiniLM2-L6-H768",
+    "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+    "ec9c5b6a08b60d7a01b465c7ed44b496244dfd1bed3274c95875a74cea89ab35",
+    "name the folder with --encoder FOLDER. To go without, give --no-consistent",
+)
+TOKENS = 160  # read of the two texts together
+# Words. A shorter message is mostly a plea or a greeting, which a character may well refuse.
+STATEMENT = range(8, 51)
+SURE = 0.95
+
+
+class Contradictions:
+    """A RoBERTa model. Its layers are BERT's, and its positions start at 2."""
+
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+        from safetensors.numpy import load_file
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.enable_truncation(TOKENS)
+        self._tokenizer.encode_special_tokens = True
+        saved = {name.removeprefix("roberta."): value for name, value in load_file(folder / WEIGHTS).items()}
+        self._words = saved["embeddings.word_embeddings.weight"]
+        self._places = saved["embeddings.position_embeddings.weight"][2:]
+        self._places = self._places + saved["embeddings.token_type_embeddings.weight"][0]
+        self._head = [
+            (saved[f"classifier.{layer}.weight"], saved[f"classifier.{layer}.bias"])
+            for layer in ("dense", "out_proj")
+        ]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        graph = bert_layers(saved, json.loads((folder / "config.json").read_bytes()), quantised=True)
+        self._session = onnxruntime.InferenceSession(graph, options, [CPU])
+
+    def chance(self, said: str, reply: str) -> float:
+        """That the reply cannot be true if what was said is."""
+        ids = self._tokenizer.encode(said, reply).ids
+        (states,) = self._session.run(
+            None, {"embeddings": (self._words[ids] + self._places[: len(ids)])[None]}
+        )
+        (inner, inner_bias), (outer, outer_bias) = self._head
+        odds = np.exp(outer @ np.tanh(inner @ states[0, 0] + inner_bias) + outer_bias)
+        return float(odds[0] / odds.sum())
+
+
+def contradicts(said: str, reply: str, folder: str | None) -> bool:
+    """`folder` is that of --encoder."""
+    said, reply = _plain(said), _plain(reply)
+    return len(said.split()) in STATEMENT and _loaded(folder).chance(said, reply) > SURE
+
+
+def folder_of_inference(folder: str | None) -> Path:
+    return (INFERENCE.within(Path(folder)) if folder else None) or INFERENCE.fetched()
+
+
+@lru_cache(maxsize=1)
+def _loaded(folder: str | None) -> Contradictions:
+    return Contradictions(folder_of_inference(folder))
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.encode(errors="replace").decode().translate(MARKS).split())
