@@ -65,8 +65,8 @@ def line_ranges(file: InputFile, kind: Kind) -> list[Bounds]:
             if len(rest) == MAX_ROW:  # only the streaming reader can pass over it in bounded memory
                 return []
             found.append((hashlib.sha256(data).hexdigest(), start, start + len(data), lines, values))
-            start, lines = start + len(data), lines + data.count(b"\n")
-            values += sum(not line.isspace() for line in io.BytesIO(data))
+            blank = [line.isspace() for line in io.BytesIO(data)]
+            start, lines, values = start + len(data), lines + len(blank), values + blank.count(False)
     return found
 
 
