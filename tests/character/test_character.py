@@ -12,6 +12,7 @@ from PIL import Image
 from servers import serve
 
 from rejoinder.formats.cards import Card, card_json, card_png, fill_names, inert, read_card
+from rejoinder.measures.screening import slurs
 from rejoinder.pipeline.datasets.character.third_person import FIRST_PERSON, retold
 from rejoinder.workflows.portrayal import character
 
@@ -103,7 +104,7 @@ def test_a_scene_says_who_where_and_with_whom_and_keeps_its_opening(make):
         "You are Silas Rudd, in The Weir by Ann Fell.\nChapter: The Lock\nPlace: the kitchen.\n"
         "The user plays Marlow."
     )
-    assert narration.endswith("They went into the kitchen. Rudd filled Marlow’s cup.*")
+    assert narration.endswith("They went into the kitchen. Rudd filled Marlow's cup.*")
     assert greeting.startswith("Good morning, Marlow.")
     assert rest[:2] == ["I have lost my key, Mr. Rudd.", "Then we shall find your key, Marlow."]
     for row in scenes():
@@ -121,7 +122,7 @@ def test_a_scene_of_three_keeps_names_and_gives_everyone_who_is_called(make):
 def test_actions_are_the_speakers_own_and_in_the_third_person(make):
     make("--actions")
     asked, answered = texts(scenes()[0])[3:5]
-    assert re.search(r"\*turning out (his|Marlow’s) pockets\*", asked)
+    assert re.search(r"\*turning out (his|Marlow's) pockets\*", asked)
     assert "handing Marlow a towel" in answered and "poked the fire" in answered and "dog" not in answered
 
 
@@ -166,6 +167,18 @@ def test_a_book_with_no_speakers_is_explained(make):
     assert "No speaker has a name" in make(books=["essay.txt"], status=1).stderr
 
 
+def test_a_slur_is_in_no_row_and_no_card_unless_it_is_asked_for(make, monkeypatch):
+    Path("terms.txt").write_text("blorp")
+    monkeypatch.setattr(slurs, "TERMS", Path("terms.txt").resolve())
+    Path("weir.txt").write_text(
+        Path("weir.txt").read_text().replace("a puzzle", "a blorp").replace("oil", "blorp")
+    )
+    make()
+    assert "blorp" not in json.dumps([scenes(), card()])
+    make("--keep-slurs")
+    assert "no blorp in it" in json.dumps(scenes()) and "a blorp" in card()["description"]
+
+
 def test_a_second_edition_adds_no_rows(make):
     make()
     count = len(scenes())
@@ -177,7 +190,7 @@ def test_a_second_edition_adds_no_rows(make):
 def test_the_card_quotes_the_book_and_greets_the_user(make):
     make("--share", 0)
     assert "Silas Rudd is a character in The Weir, by Ann Fell." in card()["description"]
-    assert "In the words of Marlow:\n“Silas Rudd was a tall, gaunt man" in card()["description"]
+    assert 'In the words of Marlow:\n"Silas Rudd was a tall, gaunt man' in card()["description"]
     assert card()["first_mes"].startswith("Good morning, {{user}}. Tell me")
     assert re.match(r"<START>\n\{\{user\}\}: .+\n\{\{char\}\}: ", card()["mes_example"])
     assert read_card(Path("out/card.png")) == read_card(Path("out/card.json"))

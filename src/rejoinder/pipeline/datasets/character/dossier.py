@@ -84,16 +84,17 @@ class Dossier:
         order = list(dict.fromkeys(one.by for one in sorted(kept, key=lambda one: one.is_own)))
         blocks = []
         for by, group in groupby(sorted(kept, key=lambda one: order.index(one.by)), lambda one: one.by):
-            lines = [f"“{one.text}”" for one in group]
+            lines = [f'"{one.text}"' for one in group]
             blocks.append("\n".join([f"In the words of {by or 'the book'}:", *lines]))
         return blocks
 
     def voice(self) -> str:
         manners, usual = self._usual("manners")[:MANNERS], round(median(self._lengths))
+        phrases = ", ".join(f'"{one}"' for one in self._phrases)
         longest = sorted(self._lengths)[len(self._lengths) * 9 // 10]
         parts = [
             manners[1:] and f"{self.name} speaks, by turns, {listed(manners)}.",
-            self._phrases and f"Favourite turns of phrase: {', '.join(f'“{one}”' for one in self._phrases)}.",
+            self._phrases and f"Favourite turns of phrase: {phrases}.",
             f"A usual reply is about {usual} words long, and a long one about {longest}.",
         ]
         return " ".join(str(part) for part in parts if part)

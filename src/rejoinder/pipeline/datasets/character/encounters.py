@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from pydantic import Field
 
-from rejoinder.engine.settings import Settings
+from rejoinder.measures.screening.slurs import SlurSettings
 from rejoinder.pipeline.datasets.character.gestures import in_third_person, with_own_actions
 from rejoinder.pipeline.datasets.character.surroundings import lead_in
 from rejoinder.pipeline.datasets.character.telling import Telling
@@ -47,7 +47,7 @@ class Unused:
     reason: str
 
 
-class Staging(Settings):
+class Staging(SlurSettings):
     """Scenes"""
 
     actions: bool = False
@@ -71,10 +71,15 @@ class Staging(Settings):
                 else:
                     yield from self._divided(telling, list(_exchanges(list(run), who)))
 
+    def has_slur(self, text: str) -> bool:
+        return bool(self.slur_in({"id": "", "content": text}))
+
     def _fault(self, telling: Telling, turn: Turn, who: Person) -> str | None:
         speech = turn.speech
         if telling.book.damage(turn.content) > DAMAGED:
             return "damaged"
+        if self.has_slur(turn.content):
+            return "slur"
         if speech.speaker is not who:
             is_doubtful = speech.speaker.name and speech.confidence < min(OTHERS_LEAST, self.min_confidence)
             return "low_confidence" if is_doubtful else None

@@ -1,7 +1,7 @@
 """Books to the scenes of one character."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import repeat
 from statistics import fmean
@@ -10,9 +10,11 @@ from pydantic import Field
 
 from rejoinder.engine.accounting import accounted
 from rejoinder.engine.recording import Item
+from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
+from rejoinder.measures.sense.readability import is_english_talk
 from rejoinder.measures.sense.sensing import Sensing
 from rejoinder.pipeline.datasets.character.briefing import Briefing
 from rejoinder.pipeline.datasets.character.encounters import Exchange, Staging, Unused
@@ -20,9 +22,10 @@ from rejoinder.pipeline.datasets.character.gestures import ACTION
 from rejoinder.pipeline.datasets.character.identity import Billing, Identity, billings, identify, name_words
 from rejoinder.pipeline.datasets.character.sketching import sketch
 from rejoinder.pipeline.datasets.character.telling import Telling, title_of
+from rejoinder.pipeline.datasets.tagging.typography import typeset
 from rejoinder.pipeline.sources.books.reading import BookStep, source_of, with_author
 from rejoinder.rows.notes import Finding, Note, Table
-from rejoinder.rows.records import Aside, Drop, Row, with_tags, without
+from rejoinder.rows.records import Aside, Drop, Message, Row, with_tags, without
 
 FEW_SCENES = 50
 
@@ -45,9 +48,10 @@ class Roleplay(BookStep):
     staging: Staging
     sensing: Sensing
 
+    def check(self, earlier: Sequence[Step]) -> None:
+        self.sensing.check()
+
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
-        if model := self.sensing.model():
-            model.find()
         step = self.model_copy(update={"hearing": self.hearing.reviewed(work.state)})
         casts = [one for piece in work.measure(partial(_casts, step), rows) for one in piece]
         yield from work.record(partial(_played, step), rows, repeat(identify(self.name, casts)))
@@ -76,7 +80,7 @@ class Roleplay(BookStep):
             else:
                 used, scenes = used + len(scene), scenes + 1
                 yield made
-        drawn = sketch(telling, speeches, who, self.sensing.model())
+        drawn = sketch(telling, speeches, who, self.sensing.model(), self.staging.has_slur)
         yield Aside("sketches", {**about, "id": f"{row['id']}:sketch", "title": title, **drawn})
         line = {
             "book": row["id"],
@@ -89,15 +93,12 @@ class Roleplay(BookStep):
 
     def _row(self, about: Row, telling: Telling, scene: list[Exchange], name: str, work: str) -> Row | Drop:
         briefing, start = Briefing(telling, scene, name), scene[0].start
-        messages = briefing.messages(work)
-        replies = [(one, reply) for one, reply in zip(scene, messages[2::2], strict=True) if one.heard]
-        model = self.sensing.model()
-        pairs = [(_spoken(one.heard[-1].content), _spoken(one.reply.content)) for one, _ in replies]
-        for (_, reply), sense in zip(replies, model.answers(pairs) if model else (), strict=False):
-            if sense is not None:
-                reply["sense"] = sense
-        senses = [message["sense"] for message in messages if "sense" in message]
-        sense, row_id = round(fmean(senses), 4) if senses else None, f"{about['id']}:{start}"
+        messages, row_id = briefing.messages(work), f"{about['id']}:{start}"
+        if self.staging.has_slur(whole := "\n".join(message["content"] for message in messages)):
+            return Drop(row_id, "slur")
+        english = is_english_talk([whole])
+        messages = [message | {"content": typeset(message["content"], english)} for message in messages]
+        sense = self._sense(scene, messages[2::2])
         if sense is not None and sense < self.min_sense:
             return Drop(row_id, "low_sense", {"sense": sense, "text": scene[0].reply.content[:200]})
         return with_tags(
@@ -108,6 +109,17 @@ class Roleplay(BookStep):
             sense=sense,
             fixed_roles=True,
         )
+
+    def _sense(self, scene: list[Exchange], replies: list[Message]) -> float | None:
+        """The mean over the replies, each of which is given its own."""
+        answering = [(one, reply) for one, reply in zip(scene, replies, strict=True) if one.heard]
+        pairs = [(_spoken(one.heard[-1].content), _spoken(one.reply.content)) for one, _ in answering]
+        model = self.sensing.model()
+        for (_, reply), sense in zip(answering, model.answers(pairs) if model else (), strict=False):
+            if sense is not None:
+                reply["sense"] = sense
+        senses = [reply["sense"] for reply in replies if "sense" in reply]
+        return round(fmean(senses), 4) if senses else None
 
     def summarize(self, rows: Rows, outputs: Mapping[str, Rows]) -> Iterator[Note]:
         if not (count := outputs["rows"].count):
@@ -133,4 +145,4 @@ def _played(step: Roleplay, piece: Rows, identity: Identity) -> Iterator[Item]:
 
 
 def _spoken(content: str) -> str:
-    return ACTION.sub("", content).strip()
+    return typeset(ACTION.sub("", content).strip())

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections import Counter
+from collections.abc import Callable
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -14,6 +15,7 @@ from rejoinder.pipeline.datasets.character.address import calls
 from rejoinder.pipeline.datasets.character.identity import names_of_their_own, untitled
 from rejoinder.pipeline.datasets.character.remarks import Remark, Remarks
 from rejoinder.pipeline.datasets.character.telling import Telling
+from rejoinder.pipeline.datasets.tagging.typography import typeset
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech
 from rejoinder.pipeline.sources.books.speakers.vocabulary import SPEECH_VERBS, any_of
 from rejoinder.rows.records import Json
@@ -49,12 +51,22 @@ NO_MANNER = {
 }
 
 
-def sketch(telling: Telling, speeches: list[Speech], who: Person, model: SenseModel | None) -> Json:
+def sketch(
+    telling: Telling,
+    speeches: list[Speech],
+    who: Person,
+    model: SenseModel | None,
+    is_unfit: Callable[[str], bool],
+) -> Json:
     """A document whose paragraphs are the book's most telling sentences, the best first."""
     remarks = Remarks(telling, who)
     distinct = {one.text: one for one in chain(remarks.narrated(), remarks.spoken(speeches))}
     size = len(telling.book.text)
-    ranked = [(_worth(one, size), one) for one in distinct.values() if len(one.text) in LENGTHS]
+    ranked = [
+        (_worth(one, size), one)
+        for one in distinct.values()
+        if len(one.text) in LENGTHS and not is_unfit(one.text)
+    ]
     ranked = sorted(ranked, key=lambda pair: -pair[0])[:WEIGHED]
     if model and ranked:
         gains = model.embed([one.unnamed for _, one in ranked]) @ _towards_portraits(model)
@@ -66,7 +78,7 @@ def sketch(telling: Telling, speeches: list[Speech], who: Person, model: SenseMo
     )
     manners = Counter(found[1] for tag in tags if (found := MANNER.match(tag)) and found[1] not in NO_MANNER)
     return {
-        "content": "\n\n".join(one.text for _, one in best),
+        "content": "\n\n".join(typeset(one.text) for _, one in best),
         "remarks": [{"by": one.by, "worth": round(worth, 1)} for worth, one in best],
         "short_name": telling.name(who, 0),
         "gender": who.gender,
