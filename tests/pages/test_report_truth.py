@@ -46,14 +46,22 @@ def test_a_books_report_agrees_with_its_files_after_each_change(cli, visit):
     cli("run", "books", "books", "-o", "out")
     page = check("out/report.html")
     expect(page.locator("#attention")).to_contain_text("dropped for their language: phare.txt (fr)")
-    turned = sum("turned_round" in row for row in read("out/train.jsonl"))
-    expect(section(page, "Funnel")).to_contain_text(f"{turned} are turned round")
     Path("books/the-umbrella.txt").unlink()
     cli("run", "books", "books", "-o", "out")
     check("out/report.html")
     write("out/train.jsonl", read("out/train.jsonl")[1:])
     cli("report", "out")
     expect(check("report.html").locator("#attention")).to_contain_text("train.jsonl has changed")
+
+
+def test_turned_rows_and_repeats_are_in_the_funnel(cli, visit):
+    turned = chat("Yes?", "Thank you.", id="a:turned", made_from=["a"], turned_round=True)
+    write("rows.jsonl", [turned, turned | {"id": "a:turned:use2", "made_from": ["a:turned", "a"]}])
+    Path("own.toml").write_text(
+        'version = 1\n[[step]]\nuse = "alternate"\n[output]\n"train.jsonl" = "@alternate"\n'
+    )
+    cli("run", "own.toml", "rows.jsonl", "-o", "out")
+    expect(section(open_report(visit), "Funnel")).to_contain_text("turned round: 2; repeats: 1")
 
 
 def test_a_deloop_report_counts_every_loop_and_every_exported_row(cli, visit, writer):

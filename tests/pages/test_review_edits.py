@@ -189,3 +189,31 @@ def test_a_corrected_name_reaches_the_cast(visit, serve, cli):
     press(page, "Enter")
     cli("extract", "quay.txt", "-o", "pool.jsonl")
     assert [turn["name"] for turn in read("pool.jsonl")[0]["messages"]] == ["Martha Reed", "Tom"]
+
+
+def test_the_line_that_sets_the_scene_follows_the_speakers(visit, serve):
+    row = chat(*SAID, id="a")
+    for n, message in enumerate(row["messages"]):
+        message["name"] = ("Dr. Pell", "Pell")[n % 2]
+    row["messages"].insert(0, {"role": "system", "content": "You are Pell, talking with Dr. Pell."})
+    page = visit(serve(write("pool.jsonl", [row]))[1])
+    press(page, "s")
+    expect(page.locator(".system .text")).to_have_text("You are Dr. Pell, talking with Pell.")
+    press(page, "ArrowDown", "w")
+    page.keyboard.insert_text("Ada")
+    page.get_by_label("in all their turns").check()
+    press(page, "Enter")
+    expect(page.locator(".system .text")).to_have_text("You are Dr. Pell, talking with Ada.")
+
+
+def test_grades_reach_the_validation_rows_of_books(visit, serve, cli):
+    run = ("run", "books", SAMPLE / "books", "-o", "out", "--split.share", 0.4, "--no-sense")
+    cli(*run)
+    rejected, kept, *_ = read("out/val.jsonl")
+    page = visit(serve("out/val.jsonl")[1])
+    press(page, "r")
+    fill(page, "e", "Typed with care.")
+    press(page, "k")
+    cli(*run)
+    rows = {row["id"]: row for row in read("out/val.jsonl")}
+    assert rejected["id"] not in rows and rows[kept["id"]]["messages"][1]["content"] == "Typed with care."

@@ -143,7 +143,7 @@ def test_each_kind_of_row_is_shown_and_markup_stays_text(visit, serve):
 
 
 def test_kept_rows_become_gold_and_rejected_ones_stay_out(visit, serve, cli):
-    cli("tag", write("raw.jsonl", ROWS), "-o", "pool.jsonl")
+    cli("tag", write("raw.jsonl", ROWS), "-o", "pool.jsonl", "--no-sense")
     press(visit(serve("pool.jsonl")[1]), "k", "r")
     cli("clear-cache")
     cli("select", "pool.jsonl", "-o", "chosen.jsonl")

@@ -55,8 +55,8 @@ def _lead(evidence: Evidence) -> Iterator[str]:
     kinds = {"turned round": sum(bool(row.get("turned_round")) for row in written.rows)}
     kinds["repeats"] = sum(map(is_repeat, written.rows))
     if any(kinds.values()) and not written.caveat:
-        told = " and ".join(f"{count:,} are {kind}" for kind, count in kinds.items() if count)
-        yield f"Of the {written.total:,} in {evidence.product[0]}, {told}."
+        told = "; ".join(f"{kind}: {count:,}" for kind, count in kinds.items() if count)
+        yield f"Among the {written.total:,} in {evidence.product[0]}, {told}."
     if any(
         result.settings.get("for_", result.settings.get("for")) != "text"
         for result in evidence.results("export")

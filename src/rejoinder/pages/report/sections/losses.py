@@ -12,7 +12,7 @@ from rejoinder.rows.notes import Finding
 
 HEAVY = 0.3  # of a step's rows
 HEAVY_CHOICE = 0.8  # where the step is there to choose
-CHOOSERS = ("select", "keep", "roleplay", "apply-grades")
+CHOOSERS = ("select", "keep", "polish", "roleplay", "apply-grades")
 # Nothing is wrong with these rows. They were not looked for, or not needed.
 SPARE = {
     "no_loop",

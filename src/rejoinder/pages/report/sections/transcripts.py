@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import cycle, zip_longest
+from math import inf
 
-from rejoinder.measures.repetition.detector import find_loops
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.marking import cut, repeated_spans
 from rejoinder.pages.report.evidence import Evidence
@@ -18,11 +18,24 @@ from rejoinder.text.passage import Passage
 
 MOST_EPISODES = 60  # in the chart
 STOCK_PHRASES = "Stock phrases (they do not decide the verdict)"
-RATES = {"loop": "looping", "stalled": "stalled", "empty": "empty", "garbled": "not language"}
-FLAGS = {"garbled": "not language", "cut_off": "cut off", "truncated": "context truncated"}
-MEASURES = RATES | {"jaccard": "looping, by the Jaccard rule", "first_loop_turn": "turn of the first loop"}
+# A reply's faults, by their flags, and the colour of each.
+RATES = {
+    "loop": "looping",
+    "stalled": "stalled",
+    "empty": "empty",
+    "garbled": "not language",
+    "senseless": "beside the point",
+}
+TONES = ("bad", "aside", "faint", "violet", "teal")
+NAMES = RATES | {
+    "jaccard": "looping, by the Jaccard rule",
+    "truncated": "context truncated",
+    "first_loop_turn": "turn of the first loop",
+    "reply_words": "words in a reply",
+    "sense": "sense, from 0 to 1",
+}
 UNSHOWN = {"loop", "jaccard"}  # a loop has a flag for its kind too
-PLAIN_NUMBERS = ("first_loop_turn", "reply_words")
+PLAIN_NUMBERS = {"first_loop_turn": "{:.1f}".format, "reply_words": "{:.1f}".format, "sense": "{:.2f}".format}
 
 
 @dataclass(frozen=True)
@@ -37,9 +50,11 @@ class Tested:
 
     def rate(self, episode: str, flag: str) -> float | None:
         """None where there is nothing to go by: a reply that is empty or missing does not loop, or stall."""
-        replies = [turn["flags"] for one in self.plays(episode) for turn in one["turns"]]
-        measured = replies if flag == "empty" else [flags for flags in replies if "empty" not in flags]
-        return sum(flag in flags for flags in replies) / len(replies) if measured else None
+        replies = [turn for one in self.plays(episode) for turn in one["turns"]]
+        if flag == "senseless":
+            replies = [turn for turn in replies if turn.get("sense") is not None]
+        measured = any(flag == "empty" or "empty" not in turn["flags"] for turn in replies)
+        return sum(flag in turn["flags"] for turn in replies) / len(replies) if measured else None
 
 
 def batteries(evidence: Evidence) -> Iterator[Section]:
@@ -69,8 +84,7 @@ def batteries(evidence: Evidence) -> Iterator[Section]:
 
 
 def _badness(test: Tested, episode: str) -> float:
-    rates = [test.rate(episode, flag) for flag in RATES]
-    return sum(1 if rate is None else rate for rate in rates)
+    return inf if test.rate(episode, "loop") is None else sum(test.rate(episode, flag) or 0 for flag in RATES)
 
 
 def _conditions(test: Tested) -> str:
@@ -81,15 +95,17 @@ def _conditions(test: Tested) -> str:
 
 
 def _series(tests: list[Tested], names: list[str]) -> list[Series]:
-    """Each test's loops, and any other fault that it has. Among several, stalls are left to the table."""
-    series = []
-    for n, test in enumerate(tests):
-        for (flag, label), tone in zip(RATES.items(), ("bad", "aside", "faint", "violet"), strict=True):
-            rates = [test.rate(name, flag) for name in names]
-            if flag == "loop" or (any(rates) and not (tests[1:] and flag == "stalled")):
-                tone = PALETTE[n % len(PALETTE)] if tests[1:] and flag == "loop" else tone
-                series.append(Series(f"{test.name}: {label}" if tests[1:] else label, rates, tone))
-    return series
+    """A test's loops, and any other fault that it has. For several, the loops alone."""
+    if tests[1:]:
+        return [
+            Series(f"{test.name}: looping", [test.rate(name, "loop") for name in names], tone)
+            for test, tone in zip(tests, cycle(PALETTE))
+        ]
+    series = [
+        Series(label, [tests[0].rate(name, flag) for name in names], tone)
+        for (flag, label), tone in zip(RATES.items(), TONES, strict=True)
+    ]
+    return [series[0], *(one for one in series[1:] if any(one.values))]
 
 
 def _tables(tests: list[Tested], names: list[str]) -> Iterator[Table]:
@@ -101,9 +117,11 @@ def _tables(tests: list[Tested], names: list[str]) -> Iterator[Table]:
     for test in tests:
         kinds = {f"loop: {kind}": one for kind, one in test.saved["loop_kinds"].items() if kind in looped}
         for name, estimate in ({"loop": {}} | kinds | test.saved["rates"]).items():
-            measure = MEASURES.get(name, name.replace("_", " "))
-            measures[measure][test.name if tests[1:] else "value"] = _interval(name, estimate)
-    yield Table("Replies, with 95% intervals", [{"measure": name} | row for name, row in measures.items()])
+            measures[_named(name)][test.name if tests[1:] else "value"] = _interval(name, estimate)
+    yield Table(
+        "Replies, with 95% intervals",
+        [{"measure": name} | row for name, row in measures.items() if any(row.values())],
+    )
     episodes = [
         each(test, {"episode": name, "finished": sum(not one["fault"] for one in test.plays(name))})
         | {f"{label} rate": test.rate(name, flag) for flag, label in RATES.items()}
@@ -125,8 +143,12 @@ def _sampling(saved: Json) -> Json:
     }
 
 
+def _named(name: str) -> str:
+    return NAMES.get(name, name.replace("_", " "))
+
+
 def _interval(name: str, estimate: Json) -> str:
-    show = "{:.1f}".format if name in PLAIN_NUMBERS else percent
+    show = PLAIN_NUMBERS.get(name, percent)
     value, low, high = (estimate[key] for key in ("value", "low", "high"))
     return (
         ""
@@ -179,14 +201,15 @@ def _abreast(tests: list[Tested], name: str, repeat: int, plays: list[Json | Non
 def _speeches(messages: list[Message], play: Json | None, prefix: str) -> list[Quoted]:
     turns = play["turns"] if play else []
     first, passages = len(messages) - 2 * len(turns), [Passage(message["content"]) for message in messages]
-    hits = {hit.turn: hit.spans for hit in find_loops(messages)}
     speeches = [Quoted(message["role"], [(message["content"], "")], message["role"]) for message in messages]
     for number, turn in enumerate(turns):
         at, flags = first + 2 * number + 1, turn["flags"]
-        spans = [*hits.get(at, ()), *repeated_spans(passages[at], passages[first + 1 : at : 2])]
-        told = ", ".join(FLAGS.get(flag, flag.replace("_", " ")) for flag in flags if flag not in UNSHOWN)
+        loop = turn.get("loop") or {}  # which a result of the first release does not have
+        spans = [*loop.get("spans", ()), *repeated_spans(passages[at], passages[first + 1 : at : 2])]
+        told = ", ".join(_named(flag) for flag in flags if flag not in UNSHOWN)
         kind = "assistant" if RATES.keys().isdisjoint(flags) else "loop"
         label = f"{prefix}reply {number + 1}{': ' * bool(told)}{told}"
+        label += f" · like reply {loop['earlier']}" if loop.get("kind") in ("paraphrase", "shape") else ""
         speeches[at] = Quoted(label, parts_of(cut(turn["reply"], spans)), kind)
     if play and play["fault"]:
         speeches.append(Quoted("", [(f"It ended here: {play['fault'].replace('_', ' ')}.", "")], "withheld"))

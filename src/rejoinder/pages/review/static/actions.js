@@ -40,9 +40,7 @@ export async function undo() {
 
 export function swapRoles() {
   if (row.is_story || row.repair) return confirm("Only a plain conversation has roles to swap");
-  const other = { user: "assistant", assistant: "user" };
-  const turns = row.decision.turns.map((turn) => ({ ...turn, role: other[turn.role] ?? turn.role }));
-  return change({ turns }, "Roles swapped");
+  return change({ turns: editor.swapped(row.decision.turns) }, "Roles swapped");
 }
 
 /** Remove the "first", "last" or "selected" turn. A character card is no first turn. */

@@ -1,4 +1,4 @@
-// The editor of one turn: its text, and who speaks it.
+// The editor of one turn, and the changes to who speaks.
 
 import { $, make } from "./dom.js";
 
@@ -49,7 +49,24 @@ export function edited(turns, index) {
   const now = values();
   const changes = (names) => Object.fromEntries(names.filter((name) => now[name] !== opened[name]).map((name) => [name, now[name] || (name === "content" ? "" : undefined)]));
   const isTheirs = (turn, n) => n === index || (now.everywhere && turn.name === turns[index].name && (turn.name || turn.role === turns[index].role));
-  return turns.map((turn, n) => ({ ...turn, ...(isTheirs(turn, n) && changes(["name", "gender", "role"])), ...(n === index && changes(["content"])) }));
+  const result = turns.map((turn, n) => ({ ...turn, ...(isTheirs(turn, n) && changes(["name", "gender", "role"])), ...(n === index && changes(["content"])) }));
+  const isGone = opened.name && now.name && result.every((turn) => turn.name !== opened.name);
+  return isGone ? renamed(result, new Map([[opened.name, now.name]])) : result;
+}
+
+/** The turns with the roles swapped, and with them the two names in a line that sets the scene. */
+export function swapped(turns) {
+  const [users, assistants] = Object.keys(OTHER).map((role) => [...new Set(turns.filter((turn) => turn.role === role).map((turn) => turn.name))]);
+  const result = turns.map((turn) => ({ ...turn, role: OTHER[turn.role] ?? turn.role }));
+  const arePair = users.length === 1 && assistants.length === 1 && users[0] && assistants[0];
+  return arePair ? renamed(result, new Map([[users[0], assistants[0]], [assistants[0], users[0]]])) : result;
+}
+
+/** The turns with other names in their system message. "Tom" is not changed within "Tom Reed", if he speaks too. */
+function renamed(turns, names) {
+  const all = [...names.keys(), ...turns.map((turn) => turn.name).filter(Boolean).map(String)].sort((a, b) => b.length - a.length);
+  const pattern = new RegExp(`(?<!\\p{L})(${all.map((name) => String(name).replace(/[.*+?^${}()|[\]\\]/g, "\\$&")).join("|")})(?!\\p{L})`, "gu");
+  return turns.map((turn) => (turn.role === "system" ? { ...turn, content: turn.content.replace(pattern, (name) => names.get(name) ?? name) } : turn));
 }
 
 /** The turns with one cut in two at the caret, the second half going to the other speaker. Null at either end. */
