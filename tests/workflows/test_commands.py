@@ -2,7 +2,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, chat, read, write
+from helpers import COMMAND, SAMPLE, chat, read, write
 
 import rejoinder
 
@@ -48,6 +48,11 @@ def test_a_switch_does_not_swallow_the_input_after_it(cli):
     for off in (["--flat", "false"], ["--no-flat"]):
         cli("run", "r.toml", *off, "a.jsonl", "-o", "out")
         assert not Path("out/text.jsonl").exists()
+
+
+def test_a_steps_switch_is_turned_off_as_on_its_own_command(cli):
+    cli("run", "stories", "--clean.no-contained", SAMPLE / "stories.jsonl", "-o", "out")
+    assert '"contained": false' in Path("out/manifest.json").read_text()
 
 
 def test_no_flag_is_changed_or_ignored_in_silence(cli):

@@ -19,13 +19,12 @@ main(["demo", "-o", "out"])
 """
 
 
-def test_the_demo_runs_from_a_wheel_without_the_extras():
+def test_the_demo_runs_from_a_wheel_offline_and_without_the_extras():
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", ".", ROOT]
     subprocess.run(build, check=True, capture_output=True)
     zipfile.ZipFile(next(Path().glob("*.whl"))).extractall("wheel")
-    subprocess.run(
-        [sys.executable, "-c", WITHOUT_EXTRAS], env=os.environ | {"PYTHONPATH": "wheel"}, check=True
-    )
+    offline = {"PYTHONPATH": "wheel", "HF_HUB_OFFLINE": "1", "HF_HOME": "no-models"}
+    subprocess.run([sys.executable, "-c", WITHOUT_EXTRAS], env=os.environ | offline, check=True)
     train, val = read("out/train.jsonl"), read("out/val.jsonl")
     assert train and val and not {row["source"] for row in train} & {row["source"] for row in val}
     assert json.loads(Path("out/manifest.json").read_text())["validation_fingerprint"]

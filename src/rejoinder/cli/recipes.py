@@ -33,8 +33,8 @@ def split_arguments(
         flag, equals, value = argument[2:].partition("=")
         step, dot, name = flag.rpartition(".")
         key = step + dot + name.replace("-", "_")
-        if key.startswith("no_") and key[3:] in switches and not equals:
-            key, value = key[3:], "false"
+        if name.startswith("no-") and (step or key[3:] in switches) and not equals:
+            key, value = key.replace(f"{dot}no_", dot, 1), "false"
         elif not equals:
             follows = rest and (rest[0].lower() in YES_OR_NO if key in switches else rest[0][:2] != "--")
             value = rest.pop(0) if follows else "true"

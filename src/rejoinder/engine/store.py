@@ -1,6 +1,5 @@
 """Where workers leave their results: shards of rows, and what was worked out for each piece."""
 
-import hashlib
 import os
 import pickle
 from collections.abc import Callable, Iterable
@@ -9,6 +8,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+
+from xxhash import xxh3_128_hexdigest
 
 from rejoinder.engine.keys import code_digest, digest
 from rejoinder.formats.jsonl import Rows, Shard
@@ -30,7 +31,7 @@ class Store:
     def add(self, lines: list[bytes]) -> Shard:
         """Rows that pass a step unchanged take no more room."""
         data = b"".join(lines)
-        shard = Shard(f"{hashlib.sha256(data).hexdigest()[:32]}.jsonl", len(data), len(lines))
+        shard = Shard(f"{xxh3_128_hexdigest(data)}.jsonl", len(data), len(lines))
         if not self.holds([shard]):
             self._put(shard.name, data)
         return shard

@@ -1,11 +1,12 @@
 """Cut a large JSONL file into ranges of whole lines, so that every worker can read some of it."""
 
-import hashlib
 import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+
+from xxhash import xxh3_128_hexdigest
 
 from rejoinder.formats.gathering import is_row
 from rejoinder.formats.json_values import read_lines
@@ -23,7 +24,7 @@ Bounds = tuple[str, int, int, int, int]  # a LineRange without its file
 @dataclass(frozen=True)
 class LineRange:
     file: InputFile
-    sha256: str = ""  # of its own bytes
+    digest: str = ""  # of its own bytes
     start: int = 0
     end: int | None = None  # None: the whole file, in whatever format
     lines_before: int = 0
@@ -33,7 +34,7 @@ class LineRange:
     def identity(self) -> tuple[object, ...]:
         """All that decides its rows."""
         place = self.end, self.lines_before, self.values_before
-        return self.file.name, self.file.named, self.file.encoding, self.sha256, *place
+        return self.file.name, self.file.named, self.file.encoding, self.digest, *place
 
     def read(self, kind: Kind, omitted: Omissions) -> Iterator[Item]:
         if self.end is None:
@@ -64,7 +65,7 @@ def line_ranges(file: InputFile, kind: Kind) -> list[Bounds]:
             data += (rest := stream.readline(MAX_ROW))
             if len(rest) == MAX_ROW:  # only the streaming reader can pass over it in bounded memory
                 return []
-            found.append((hashlib.sha256(data).hexdigest(), start, start + len(data), lines, values))
+            found.append((xxh3_128_hexdigest(data), start, start + len(data), lines, values))
             blank = [line.isspace() for line in io.BytesIO(data)]
             start, lines, values = start + len(data), lines + len(blank), values + blank.count(False)
     return found

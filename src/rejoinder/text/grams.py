@@ -13,12 +13,15 @@ CHUNK = 1 << 15  # letters hashed at once: few enough to stay in the processor's
 # Deleting the bytes of typographic marks also thins the letters of other scripts, alike in every text.
 # UTF-8's lead bytes go too, so that a run of Greek or Cyrillic says as much as one of English.
 _MARKS = (string.punctuation + string.whitespace + "‘’“”–—…«»\xa0").encode() + bytes(range(0xC0, 0x100))
-_LOWER = bytes(range(256)).lower()
+_GONE = 0xFF
+_LOWER = bytes(_GONE if byte in _MARKS else byte for byte in bytes(range(256)).lower())
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 
 
 def letters(text: str) -> bytes:
-    return text.encode(errors="replace").translate(_LOWER, _MARKS)
+    # `translate` could delete the marks too, but takes twice as long over it.
+    lowered = np.frombuffer(text.encode(errors="replace").translate(_LOWER), np.uint8)
+    return lowered.take((lowered != _GONE).nonzero()[0]).tobytes()
 
 
 def gram_hashes(data: bytes, size: int) -> Hashes:

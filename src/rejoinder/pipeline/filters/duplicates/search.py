@@ -1,6 +1,5 @@
 """The passes of `dedup`: scan the rows, pair candidates by fingerprints, verify each, and sift."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_128_digest
 
 from rejoinder.engine.keys import digest
 from rejoinder.engine.recording import MAIN, Item, Recording
@@ -60,7 +60,7 @@ def _scan_piece(piece: Rows, sampler: Sampler | None) -> _Scanned:
         list(accumulate(map(len, lines[:-1]), initial=0)),
         list(map(len, texts)),
     )
-    places["digest"] = [hashlib.sha256(text.encode()).digest()[:16] for text in texts]
+    places["digest"] = [xxh3_128_digest(text.encode()) for text in texts]
     return _Scanned(places, sampler.fingerprints(texts, is_story) if sampler else None)
 
 
