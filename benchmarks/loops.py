@@ -1,6 +1,6 @@
 """The detector's speed, beside the published rule as it is usually written, and its precision.
 
-Usage: loops.py DATA [COPIES]
+Usage: loops.py DATA [COPIES]. The whole command is timed on so many copies of the chats.
 
 loops_labels.tsv is model-labelled: 20 flagged turns of each kind, drawn at random and read beside the
 earlier turn. A false alarm is a repeat that was called for, or that is only a name, a fact or the topic.
@@ -18,7 +18,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from rejoinder.measures.repetition.detector import KINDS, find_by_jaccard, find_loops
+from rejoinder.measures.repetition.detector import KINDS, WORD_FOR_WORD, find_by_jaccard, find_loops
+from rejoinder.measures.sense.sensing import Sensing
 from rejoinder.text.words import jaccard, words
 
 
@@ -30,7 +31,8 @@ def every_pair(messages):
 RULES = {
     "published rule, every pair": every_pair,
     "--rule jaccard": lambda messages: list(find_by_jaccard(messages)),
-    "default": find_loops,
+    "word for word": lambda messages: find_loops(messages, WORD_FOR_WORD),
+    "--no-sense": find_loops,
 }
 
 
@@ -55,6 +57,7 @@ def whole_command(chats, copies):
             "-o",
             "out.jsonl",
             "-q",
+            "--no-sense",
             "--workers",
             "2",
         ]
@@ -63,9 +66,9 @@ def whole_command(chats, copies):
         return time.perf_counter() - start, sum(os.times()[2:4]) - before, path.stat().st_size / 1e6
 
 
-def precision(chats):
+def precision(hits):
     """Among the labelled turns that are still flagged."""
-    flagged = {f"{chat['id']}:{hit.turn}": hit.kind for chat in chats for hit in find_loops(chat["messages"])}
+    flagged = {f"{name}:{hit.turn}": hit.kind for name, own in hits.items() for hit in own}
     with Path(__file__).with_name("loops_labels.tsv").open() as file:
         labels = list(csv.DictReader(file, delimiter="\t"))
     for kind in KINDS:
@@ -87,10 +90,20 @@ def main(data, copies):
         table.append(
             {"rule": name, "turns found": found, "MB per CPU-s": speed, "2,000 turns, CPU-s": long_chat}
         )
+    start, model = time.process_time(), Sensing().model()
+    hits = {chat["id"]: find_loops(chat["messages"], sense=model) for chat in chats}
+    speed = megabytes / (time.process_time() - start)
+    table.append({"rule": "default", "turns found": sum(map(len, hits.values())), "MB per CPU-s": speed})
     print(tabulate(table, "keys", floatfmt=".2f"))
-    print("\n" + tabulate(precision(chats), "keys"))
-    wall, cpu, size = whole_command(chats, copies)
-    print(f"\nrejoinder loops on {size:.0f} MB with two workers: {size / wall:.1f} MB/s ({cpu:.1f} CPU-s)")
+    print("\n" + tabulate(precision(hits), "keys"))
+    kinds = [{hit.kind for hit in own} for own in hits.values()]
+    calm = [own for own in kinds if own.isdisjoint(WORD_FOR_WORD)]
+    print(f"\nOf {len(calm)} chats with no word-for-word loop, {sum(map(bool, calm))} have another kind.")
+    if copies:
+        wall, cpu, size = whole_command(chats, copies)
+        print(
+            f"\nloops --no-sense on {size:.0f} MB with two workers: {size / wall:.1f} MB/s ({cpu:.1f} CPU-s)"
+        )
 
 
 if __name__ == "__main__":

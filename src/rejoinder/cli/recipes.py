@@ -108,9 +108,10 @@ def demo(output: str, **how: Any) -> None:
     if not sample.exists():
         shutil.copytree(SAMPLE, sample)
     for recipe, part, folder in DEMOS:
+        options = {} if recipe == "stories" else {"sense": False}  # the encoder is a download
         if not how["quiet"]:
-            say(f"\n$ rejoinder run {recipe} {sample / part} -o {Path(output, folder)}")
-        options = {"sense": False} if recipe == "deloop" else {}  # the encoder is a download
+            flags = f"-o {Path(output, folder)}" + " --no-sense" * bool(options)
+            say(f"\n$ rejoinder run {recipe} {sample / part} {flags}")
         run_and_print(recipe, [str(sample / part)], str(Path(output, folder)), options=options, **how)
     say(f"\nOpen {Path(output, 'report.html')} in a browser.")
 

@@ -78,7 +78,10 @@ class UserPart:
     def _deeds(self, text: str, subject: re.Pattern[str]) -> Iterator[Voiced]:
         parts = voiced(text)
         has_dialogue = any(part.voice == "quoted" and DIALOGUE.search(part.text) for part in parts)
-        has_actions = any(part.voice == "action" for part in parts)
+        # Bare text is speech too, if actions are marked or it exclaims.
+        bare_is_told = has_dialogue and not any(
+            part.voice == "action" or (part.voice == "bare" and "!" in part.text) for part in parts
+        )
         done = {stem for word in WORD.findall(self._said.lower()) for stem in _stems(word)}
 
         def is_taken(sentence: Voiced, found: re.Match[str]) -> bool:
@@ -90,7 +93,7 @@ class UserPart:
                 return False
             if self._narrated:
                 return bool(verb & (GESTURES | CHOICES))
-            if sentence.voice == "action" or (has_dialogue and not has_actions):
+            if sentence.voice == "action" or bare_is_told:
                 return verb.isdisjoint(NO_DEEDS)
             is_present = not found["verb"].endswith("ed")  # "You hesitated." is speech
             told = has_dialogue or (is_present and not WORD.search(before))

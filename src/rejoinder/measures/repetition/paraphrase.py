@@ -12,6 +12,7 @@ from rejoinder.measures.repetition.gist import Gist
 from rejoinder.text.passage import Span
 
 FEWEST_WORDS = 6  # that carry meaning, in each text
+RELATED = 0.4  # the least cosine of the two as wholes
 UNLIKE, ALIKE = 0.3, 0.5  # the cosines at which two words begin to be counterparts, and fully are
 STEM = 4  # letters: words that begin alike are one word
 KEPT = 0.3  # what a word that is kept counts for, beside one that is swapped
@@ -28,7 +29,7 @@ class Restatement(NamedTuple):
 
 def restatement(gist: Gist, earlier: Gist, asked: Gist | None) -> Restatement | None:
     """How a reply says an earlier one again, if it does. `asked` is the message that it answers."""
-    if min(len(gist.words), len(earlier.words)) < FEWEST_WORDS:
+    if min(len(gist.words), len(earlier.words)) < FEWEST_WORDS or gist.whole @ earlier.whole < RELATED:
         return None
     near = gist.vectors @ earlier.vectors.T
     best = (near == near.max(axis=0)) & (near == near.max(axis=1, keepdims=True)) & (near > UNLIKE)

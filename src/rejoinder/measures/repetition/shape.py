@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TypeAlias
 
 from rejoinder.measures.repetition.voices import Voiced
-from rejoinder.text.passage import WORD, Span, letters_per_word
+from rejoinder.text.passage import WORD, Span
 
 Trait: TypeAlias = tuple[object, ...]
 Traits: TypeAlias = dict[Trait, tuple[float, Span]]  # how much each trait tells, and where it shows
@@ -19,7 +19,7 @@ USUAL = frozenset(
     ["i", "you", "he", "she", "it", "we", "they", "the", "a", "that", "this", "my", "yes", "no"]
 )
 FIGURES = {
-    "either-or": re.compile(r"\bor\b[^.!?]*\?"),
+    "either-or": re.compile(r"\bor\b[^.!?]{0,80}\?"),
     "not-but": re.compile(
         r"(?:\bnot|n['’]t)\b[^.!?]{1,50}(?:, but\b|[.;,—] ?(?:it|they)['’](?:s|re)\b)", re.I
     ),
@@ -50,12 +50,11 @@ def _traits(parts: Sequence[Voiced]) -> Iterator[tuple[Trait, float, Voiced]]:
     elif TRAILS_OFF.search(last.text):
         yield ("trails off",), 1.0, last
     places = dict(enumerate(sentences[:-1][:3])) | ({-1: last} if len(sentences) > 1 else {})
-    for place, sentence in places.items() if not letters_per_word(first.text) else ():
+    is_narrated = voices[0] == "action" or voices[:2] == ["bare", "quoted"]
+    for place, sentence in places.items():
         words = [word.lower() for word in WORD.findall(sentence.text)]
-        is_named = sentence is first and len(voices) > 1 and words[0].title() in sentence.text[:24]
-        is_usual = words[0] in USUAL or (
-            is_named and voices[:2] != ["bare", "action"] and voices[0] != "quoted"
-        )
+        is_named = sentence is first and is_narrated and sentence.text.lstrip("*")[:1].isupper()
+        is_usual = words[0] in USUAL or is_named
         yield ("begins", place, words[0]), 0.5 if is_usual else 1.5, sentence
         if len(words) > 1:
             yield ("begins", place, *words[:2]), 0.5, sentence

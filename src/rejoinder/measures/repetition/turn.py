@@ -34,7 +34,8 @@ class AssistantTurn(Passage):
 
     @cached_property
     def shape(self) -> Traits:
-        return shape_of(voiced(self.text)) if self.length >= GRAM else {}
+        """Empty for Japanese and its like, where a fixed order of name, speech and action is the format."""
+        return shape_of(voiced(self.text)) if self.length >= GRAM and self.scale == 1 else {}
 
     def states_facts(self, runs: list[Run]) -> bool:
         """Whether figures and filled slots make up more than a tenth of the words in some runs."""

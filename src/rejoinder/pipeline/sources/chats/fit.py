@@ -9,6 +9,7 @@ import numpy as np
 
 from rejoinder.measures.repetition.by_design import without_fixtures
 from rejoinder.measures.repetition.gist import Gist, gist_of
+from rejoinder.measures.repetition.voices import Voiced
 from rejoinder.measures.sense.graph import Floats
 from rejoinder.measures.sense.sense_model import SenseModel
 from rejoinder.rows.records import Message
@@ -16,6 +17,7 @@ from rejoinder.rows.records import Message
 Case: TypeAlias = tuple[Sequence[Message], str]  # a conversation, and the reply
 
 CONTEXT = 7  # messages, beside the card
+SHORT = 5  # words
 NOTHINGS = (
     "Well, that is interesting. I suppose we shall see what happens.",
     "Hmm. I don't know. Maybe, maybe not. Who can say?",
@@ -28,6 +30,8 @@ NOTHINGS = (
 
 class Fit(NamedTuple):
     answer: float  # the log odds that it answers the user's last message
+    opening: float  # the same for its opening alone
+    asked: float  # the log of that message's words
     to_user: float  # its cosine with that message
     to_scene: float  # with the card and the last few messages together
     to_nothing: float  # with the nearest of some replies that would do anywhere
@@ -35,11 +39,12 @@ class Fit(NamedTuple):
     @property
     def chance(self) -> float:
         """That it is the real reply, and not one from elsewhere."""
-        return round(1 / (1 + math.exp(1.6 - self.answer - 4.3 * self.to_scene)), 3)
+        odds = 0.85 * self.answer + 0.63 * self.opening + 4.13 * self.to_scene - 0.39 * self.asked - 0.39
+        return round(1 / (1 + math.exp(-odds)), 3)
 
     @property
     def rambles(self) -> bool:
-        return self.chance < 0.4
+        return self.chance < 0.5
 
     @property
     def strays(self) -> bool:
@@ -52,26 +57,44 @@ class Fit(NamedTuple):
 
 def fits(cases: Sequence[Case], model: SenseModel) -> list[Fit | None]:
     """None where the reply has no words, or the exchange is in a language that the model does not know."""
-    said = [next((m["content"] for m in reversed(before) if m["role"] == "user"), "") for before, _ in cases]
-    chances = model.answers([(last, reply.strip()) for last, (_, reply) in zip(said, cases, strict=True)])
-    return [_fit(*one, model) for one in zip(cases, said, chances, strict=True)]
+    pairs = [(_last_said(history), reply.strip()) for history, reply in cases]
+    chances = model.answers([*pairs, *((said, _opening(reply)) for said, reply in pairs)])
+    both = zip(chances, chances[len(cases) :], strict=False)
+    return [_fit(case, *own, model) for case, own in zip(cases, both, strict=True)]
 
 
-def _fit(case: Case, said: str, chance: float | None, model: SenseModel) -> Fit | None:
+def _fit(case: Case, whole: float | None, opening: float | None, model: SenseModel) -> Fit | None:
     history, reply = case
-    if chance is None or not any(map(str.isalpha, reply)) or not (gist := gist_of(reply, model)):
+    if whole is None or not any(map(str.isalpha, reply)) or not (gist := gist_of(reply, model)):
         return None
     shown = [*history[:1], *history[1:][-CONTEXT:]]
     known: list[Gist] = list(filter(None, (gist_of(without_fixtures(m["content"]), model) for m in shown)))
     if not known:
         return None
+    said = _last_said(history)
     scene, asked = np.mean([one.whole for one in known], axis=0), gist_of(said, model)
     return Fit(
-        answer=math.log((chance + 0.01) / (1.01 - chance)),
+        answer=_log_odds(whole),
+        opening=_log_odds(whole if opening is None else opening),
+        asked=math.log(max(len(said.split()), 1)),
         to_user=float(gist.whole @ asked.whole) if asked else 0,
         to_scene=float(gist.whole @ scene / np.linalg.norm(scene)),
         to_nothing=float((_nothings(model) @ gist.whole).max()),
     )
+
+
+def _last_said(history: Sequence[Message]) -> str:
+    return next((message["content"] for message in reversed(history) if message["role"] == "user"), "")
+
+
+def _opening(reply: str) -> str:
+    """The first sentence, and the second too if that is short. A reply may answer, and then move on."""
+    sentences = [sentence.text for sentence in Voiced("bare", 0, reply).sentences()] or [reply]
+    return " ".join(sentences[: 1 if len(sentences[0].split()) > SHORT else 2])
+
+
+def _log_odds(chance: float) -> float:
+    return math.log((chance + 0.01) / (1.01 - chance))
 
 
 @lru_cache(maxsize=2)
