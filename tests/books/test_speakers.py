@@ -11,13 +11,18 @@ from rejoinder import Quotes
 from rejoinder.formats.prose import read_prose
 
 
-def quotes(*paragraphs):
+def quotes(*paragraphs, tier="best"):
     book = {"id": "book", "source": "book", "content": "\n\n".join(paragraphs)}
-    return [row for row in Quotes().apply(book) if isinstance(row, dict)]
+    return [row for row in Quotes(speakers=tier).apply(book) if isinstance(row, dict)]
 
 
 def speakers(*paragraphs):
-    return [row["speaker"] for row in quotes(*paragraphs)]
+    """These cases are plain enough that both tiers must agree."""
+    best, by_rules = (
+        [row["speaker"] for row in quotes(*paragraphs, tier=tier)] for tier in ("best", "rules")
+    )
+    assert best == by_rules
+    return best
 
 
 OPENING = ["“Is the boat in?” said Ida.", "“It is at the quay,” said Mr. Hale."]
@@ -302,5 +307,40 @@ def test_any_text_gives_ordered_rows_with_a_confidence(pieces):
 
 def test_a_real_novel_with_a_narrator(data):
     packed = (data / "books/2852-the-hound-of-the-baskervilles.txt.gz").read_bytes()
-    names = speakers(read_prose(io.BytesIO(gzip.decompress(packed))))
+    names = [row["speaker"] for row in quotes(read_prose(io.BytesIO(gzip.decompress(packed))))]
     assert sorted(set(names), key=names.count)[-3:] == ["Sir Henry", "Watson", "Holmes"]
+
+
+STORY = [
+    "“You knew the old miller, I think?” said I.",
+    "“I knew him well, Pryce,” said Mr. Tolland. “Sit down, and you shall hear it all.",
+    "“I went up to the mill one wet morning, and the miller met me at the door.",
+    "“‘Why has the wheel stopped?’ said I.",
+    "“‘There is a branch in the race,’ said the miller.",
+    "“‘Then fetch a rope, and we will haul it out.’”",
+    "“And did you find the rope?”",
+]
+
+
+@pytest.mark.parametrize("tier", ["best", "rules"])
+def test_in_a_frame_story_i_is_its_teller(tier):
+    rows = quotes(*STORY, tier=tier)
+    told = [inner for row in rows for inner in row.get("nested", ())]
+    assert [inner["speaker"] for inner in told] == ["Mr. Tolland", "the miller", "Mr. Tolland"]
+    assert rows[-1]["speaker"] == rows[0]["speaker"] != "Mr. Tolland"
+
+
+def test_a_story_whose_teller_is_in_doubt_is_not_given_to_anyone_surely():
+    room = [*OPENING, "“Come in,” said Tom.", "“Sit down,” said I.", "The lamp was lit. " * 50]
+    told = [inner for row in quotes(*room, *STORY[2:6]) for inner in row.get("nested", ())]
+    assert told[0]["confidence"] < 0.6 < told[1]["confidence"]
+
+
+def test_one_double_surname_does_not_merge_two_men():
+    lines = ["“Good day,” said Mr. Hale.", "It rained.", "“Good day,” said Mr. Rudd.", "It rained."] * 5
+    assert len(set(speakers(*lines, "The boy was called Hale Rudd."))) == 2
+
+
+def test_a_name_is_preferred_to_an_epithet():
+    lines = ["“Come in,” said the Patriarch.", "“Thank you, Mr. Rudd,” said Ida."] * 6
+    assert set(speakers(*lines, *["Mr. Rudd sat down."] * 2)) == {"Mr. Rudd", "Ida"}

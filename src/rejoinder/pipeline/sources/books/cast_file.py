@@ -12,7 +12,7 @@ from rejoinder.errors import RejoinderError
 from rejoinder.formats.grade_store import latest
 from rejoinder.formats.prose import read_text
 from rejoinder.formats.versions import check_version
-from rejoinder.pipeline.sources.books.speakers.corrections import Corrections, Credit, Member
+from rejoinder.pipeline.sources.books.speakers.corrections import Amendment, Corrections, Credit, Member
 from rejoinder.pipeline.sources.books.speakers.names import NARRATOR
 from rejoinder.pipeline.sources.books.speakers.speech import plain_name
 from rejoinder.rows.records import Message
@@ -116,26 +116,26 @@ def opening(words: str) -> str:
 
 def from_review(state: Path) -> Corrections:
     """The names and genders that were changed on the review page."""
-    found: list[Member | Credit] = []
+    found: list[Amendment | Credit] = []
     for grade in latest(state):
         first = grade.seen[0]
         before = {message.get("start"): message for message in first.get("messages", ())}
         for now in grade.edited.get("messages", ()):
             if isinstance(now.get("start"), int) and (shown := before.get(now["start"])):
                 found += _changes(str(first.get("source")), shown, now)
-    members = dict.fromkeys(one for one in found if isinstance(one, Member))
-    return Corrections(tuple(members), tuple(one for one in found if isinstance(one, Credit)))
+    credits = tuple(one for one in found if isinstance(one, Credit))
+    return Corrections((), credits, tuple(one for one in found if isinstance(one, Amendment)))
 
 
-def _changes(book: str, shown: Message, now: Message) -> Iterator[Member | Credit]:
+def _changes(book: str, shown: Message, now: Message) -> Iterator[Amendment | Credit]:
     old, new = shown.get("name"), str(now.get("name") or "").strip()
     if new and new != old:
         words, their_words = set(plain_name(new)), set(plain_name(old or ""))
         titles = {"mr", "mrs", "miss", "lady", "sir"}  # "Mrs. Hale" for "Hale" is another person
         if old and (old == str(NARRATOR) or (their_words < words and not titles & (words - their_words))):
-            yield Member(new, None, (old,), book, is_renaming=True)
+            yield Amendment(book, old, new)
         else:
             spoken = shown["content"] if not shown["content"].startswith("*") else ""
             yield Credit(book, shown["start"], new, shown.get("end"), opening(spoken))
     if new and (gender := now.get("gender")) in ("F", "M") and gender != shown.get("gender"):
-        yield Member(new, "F" if gender == "F" else "M", (), book)
+        yield Amendment(book, new, new, gender)

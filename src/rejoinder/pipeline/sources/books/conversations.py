@@ -5,21 +5,24 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
+from operator import attrgetter
 
 from rejoinder.pipeline.sources.books.book import Book, Part
+from rejoinder.pipeline.sources.books.quotations.commas import before_a_tag
 from rejoinder.pipeline.sources.books.speakers.speech import Speech
 
 SURE_REPLY = 0.9  # the least chance of being a reply, for a speech to stay in the talk
-SURE_SEQUEL = (0.8, 0.92, 0.98)  # and of being in the same voice: in one paragraph, the next, or a later one
+SURE_SEQUEL = (0.8, 0.8, 0.9)  # and of being in the same voice: in one paragraph, the next, or a later one
 SURE_PAIR = 0.9  # the least chance that nobody else has come into a conversation
 ENDS_IN_A_STOP = re.compile(r"[.!?]\W*$")
 OPENING_WORD = re.compile(r"(?:The|He|She|It|You|We|They|But|And|What|That|This|There)\b")
 STRAY_STOP = re.compile(r"^[.,;:] (?![.])")  # left over from after a direction's bracket
-TWO_DASHES = re.compile(r"(?<=[-—]) (?:--+|—)")  # from both sides of a tag or a direction
+TWO_DASHES = re.compile(r" (?<=[-—] )(?:--+|—)")  # from both sides of a tag or a direction
+START = attrgetter("start")
 LETTER = re.compile(r"[^\W_]")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Turn:
     """One person's consecutive speeches, as the words of one message."""
 
@@ -70,6 +73,8 @@ def _talks(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[lis
 
 
 def _merged(speeches: list[Speech]) -> Speech:
+    if len(speeches) == 1:
+        return speeches[0]
     parts = tuple(part for speech in speeches for part in speech.parts)
     confidence = min(speech.confidence for speech in speeches)
     return replace(speeches[0], end=speeches[-1].end, parts=parts, confidence=confidence)
@@ -77,12 +82,17 @@ def _merged(speeches: list[Speech]) -> Speech:
 
 def _wording(book: Book, speech: Speech) -> str:
     """The speech as its speaker would write it, or nothing if it has no words."""
+    if len(speech.parts) == 1 and _spoken(part := speech.parts[0]):  # most are, and this is quicker
+        text = STRAY_STOP.sub("", book.clean(part.start, part.end))
+        return TWO_DASHES.sub("", _closed(text)) if LETTER.search(text) else ""
     cleaned = ((part, STRAY_STOP.sub("", book.clean(part.start, part.end))) for part in speech.parts)
     texts = {part: text for part, text in cleaned if LETTER.search(text)}
     spoken = [part for part in texts if _spoken(part)]
     for part, following in zip_longest(spoken, spoken[1:]):
         if not following or _ends_sentence(book, part, following):
             texts[part] = _closed(texts[part])
+        if following:
+            texts[part] = before_a_tag(texts[part], book.text[part.end : following.start], texts[following])
     pieces = []
     for part, following in zip_longest(texts, list(texts)[1:]):
         text = texts[part] if _spoken(part) else _beat(texts[part])
@@ -113,7 +123,7 @@ def _spoken(part: Part) -> bool:
 
 
 def _paragraph(book: Book, at: int) -> int:
-    return bisect_right(book.paragraphs, at, key=lambda paragraph: paragraph.start)
+    return bisect_right(book.paragraphs, at, key=START)
 
 
 def _closed(text: str) -> str:

@@ -52,7 +52,7 @@ class Extract(BookStep):
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
         books: list[Json] = []
         for part in self.recordings(rows, work):
-            books += (book for note in part.notes if isinstance(note, Table) for book in note.rows)
+            books += (book for note in part.notes if _is_books(note) for book in cast(Table, note).rows)
             yield part
         yield from _quiet_books(books)
         if self.assistant and not any(book["conversations"] for book in books):
@@ -71,6 +71,9 @@ class Extract(BookStep):
         yield from items or [Drop(row["id"], "no_conversations" if speeches else "no_speech")]
         kept = sum(not isinstance(item, Drop) for item in items)
         yield Table(Known.BOOKS, [_account(row, book, speeches, talks, kept)])
+        if book.left_out:
+            omitted = book.left_out.most_common()
+            yield Table("Left out of books", [{"book": row["id"], "what": w, "count": n} for w, n in omitted])
 
     def _conversations(
         self, row: Row, book: Book, talk: list[Turn], assistant: Person | None
@@ -113,6 +116,10 @@ class Extract(BookStep):
         if self.passage:
             conversation["passage"] = _passage(book, turns)
         return conversation
+
+
+def _is_books(note: object) -> bool:
+    return isinstance(note, Table) and note.title == Known.BOOKS
 
 
 def _id(row: Row, turn: Turn) -> str:

@@ -64,6 +64,7 @@ class Hearing(Settings):
                     s.confidence,
                     s.follows,
                     s.steady,
+                    s.narrator,
                 )
                 for s in attribute(book, beats, self.speakers == "best", corrections)
             ]

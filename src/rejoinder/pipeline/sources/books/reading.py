@@ -1,7 +1,7 @@
 """What the steps that read books have in common."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rejoinder.engine.recording import Recording
@@ -10,8 +10,9 @@ from rejoinder.engine.work import Work
 from rejoinder.formats.grade_store import store_path
 from rejoinder.formats.jsonl import Rows
 from rejoinder.pipeline.sources.books.cast_file import from_review
-from rejoinder.pipeline.sources.books.hearing import Hearing, source_of
-from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
+from rejoinder.pipeline.sources.books.hearing import Hearing, names_of, source_of
+from rejoinder.pipeline.sources.books.speakers.corrections import Corrections, Credit, Member
+from rejoinder.rows.notes import Finding, Note
 from rejoinder.rows.records import Row
 
 __all__ = ["BookStep", "source_of", "with_author"]
@@ -34,6 +35,17 @@ class BookStep(RowStep):
     def reads(self, state: Path) -> list[Path]:
         """Grades that correct no speaker leave the result as it is."""
         return [store_path(state)] if from_review(state) != Corrections() else []
+
+    def summarize(self, rows: Rows, outputs: Mapping[str, Rows]) -> Iterator[Note]:
+        """A cast file knows books by name, so it does nothing for one that has been renamed or moved."""
+        given = self.hearing.corrections
+        entries: list[Member | Credit] = [*given.members, *given.credits]
+        named = {entry.book for entry in entries if entry.book}
+        if named and named.isdisjoint(name for row in rows for name in names_of(row)):
+            yield Finding(
+                f'The cast file is for other books, such as "{min(named)}".',
+                "Make each `book` in it the name that `rejoinder cast` now gives, or leave `book` out.",
+            )
 
     def recordings(self, rows: Rows, work: Work) -> Iterator[Recording]:
         informed = self.model_copy(update={"hearing": self.hearing.reviewed(work.state)})

@@ -1,6 +1,6 @@
 """Give each speech of a book its speaker."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
@@ -11,14 +11,19 @@ from rejoinder.pipeline.sources.books.speakers import odds
 from rejoinder.pipeline.sources.books.speakers.beats import beats_of, parts_of
 from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
 from rejoinder.pipeline.sources.books.speakers.cues import weigh
+from rejoinder.pipeline.sources.books.speakers.network import amended
 from rejoinder.pipeline.sources.books.speakers.players import speeches_of_play
-from rejoinder.pipeline.sources.books.speakers.scenes import Scene, find_scenes
+from rejoinder.pipeline.sources.books.speakers.scenes import Novel, Scene
+from rejoinder.pipeline.sources.books.speakers.signs import Describer, describe_turns
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech
-from rejoinder.pipeline.sources.books.speakers.turns import decide
-from rejoinder.pipeline.sources.books.speakers.utterances import is_aside, spoken_quotations
+from rejoinder.pipeline.sources.books.speakers.turns import Array, Clues, Verdicts, decide
+from rejoinder.pipeline.sources.books.speakers.utterances import is_aside, unframed_quotations
 
 ENGLISH = (" the ", " and ", " you ", " said ", " of ", " to ", " is ", " it ")
 LEAST_ENGLISH = 0.003  # of those words for each character: English has 0.02, French and German under 0.0005
+AT_ONCE = 2500  # utterances that are decided side by side
+
+Judge = Callable[[Iterable[Scene]], Iterator[tuple[Scene, Verdicts]]]
 
 
 def attribute(
@@ -28,9 +33,96 @@ def attribute(
     corrections = corrections or Corrections()
     if book.form == "play":
         return _credited(book, speeches_of_play(book, beats, corrections), corrections)
-    if not _is_english(book):
+    if not is_english(book):
         return _credited(book, list(_alternating(book)), corrections)
-    return [speech for scene in find_scenes(book, corrections) for speech in _decided(scene, beats)]
+    speeches = _spoken(Novel(book, corrections), by_network if trained else by_rules, beats)
+    return sorted(speeches, key=lambda speech: speech.start)
+
+
+def is_english(book: Book) -> bool:
+    sample = book.paragraphs[:: len(book.paragraphs) // 200 + 1]
+    text = " ".join(book.text[p.start : min(p.end, p.start + 2000)] for p in sample)
+    return sum(map(text.count, ENGLISH)) >= int(LEAST_ENGLISH * len(text))
+
+
+def by_rules(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Verdicts]]:
+    return decided((scene, weigh(scene)) for scene in scenes)
+
+
+def by_network(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Verdicts]]:
+    return decided(
+        (scene, amended(clues, people, turns)) for scene, clues, people, turns in described(scenes)
+    )
+
+
+def described(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Clues, Array, Array]]:
+    """Each scene with the rules' clues, and with its people and its turns as the networks take them."""
+    clues = {scene: weigh(scene) for scene in scenes}
+    first = dict(decided(clues.items()))
+    describer = Describer(first)
+    for scene, verdicts in first.items():
+        people = describer.people(scene, clues[scene], verdicts)
+        yield scene, clues[scene], people, describe_turns(scene, verdicts)
+
+
+def decided(weighed: Iterable[tuple[Scene, Clues]]) -> Iterator[tuple[Scene, Verdicts]]:
+    batch, size = dict[Scene, Clues](), 0
+    for scene, clues in weighed:
+        speaks = clues.speaks.copy()
+        for index, (person, factor) in scene.credited.items():
+            if factor == odds.CORRECTED:  # it outweighs any tag
+                speaks[index] = 1
+            speaks[index, scene.columns[person]] *= factor
+        batch[scene], size = replace(clues, speaks=speaks), size + len(scene.utterances)
+        if size >= AT_ONCE:
+            yield from zip(batch, decide(list(batch.values())), strict=True)
+            batch, size = {}, 0
+    yield from zip(batch, decide(list(batch.values())), strict=True)
+
+
+def _spoken(novel: Novel, judge: Judge, beats: bool) -> Iterator[Speech]:
+    """Within a frame story, "I" is whoever tells it, and is no surer than that."""
+    inner: dict[Scene, float] = {}
+    last: Speech | None = None  # the frame story that was the last utterance, if it was one
+    for scene, verdicts in judge(novel.scenes()):
+        for utterance, speech in zip(scene.utterances, _speeches(scene, verdicts, beats), strict=True):
+            if not utterance.is_frame:
+                last = None
+                yield speech
+                continue
+            runs_on = last and utterance is scene.utterances[0] and speech.confidence < odds.NEW_TELLER
+            last = last if last and runs_on else speech
+            teller = last.speaker if last.confidence >= odds.KNOWN_TELLER else Person()
+            inner |= dict.fromkeys(novel.scenes_in(utterance, teller), last.confidence)
+    for scene, verdicts in judge(inner):
+        for speech in _speeches(scene, verdicts, beats):
+            is_teller = speech.speaker is scene.narrator and speech.confidence < 1
+            yield replace(speech, confidence=speech.confidence * inner[scene]) if is_teller else speech
+
+
+def _speeches(scene: Scene, verdicts: Verdicts, beats: bool) -> Iterator[Speech]:
+    book, was_aside = scene.book, False
+    confidences = np.interp(verdicts.chances, odds.CHANCES, odds.CONFIDENCES).tolist()
+    for index, utterance in enumerate(scene.utterances):
+        speaker, aside = (
+            scene.people[verdicts.speakers[index]],
+            utterance.is_frame or is_aside(book, utterance),
+        )
+        parts = [part for quotation in utterance.quotations for part in parts_of(book.text, quotation, beats)]
+        if beats:
+            parts = sorted(parts + beats_of(scene, index, speaker), key=lambda part: part.start)
+        is_given = scene.credited.get(index) == (speaker, odds.CORRECTED)
+        yield Speech(
+            utterance.start,
+            utterance.end,
+            tuple(parts),
+            speaker,
+            confidence=1 if is_given else confidences[index] if speaker.name else 0,
+            follows=0 if aside or was_aside else verdicts.follows[index],
+            steady=verdicts.steady[index],
+            narrator=scene.narrator,
+        )
+        was_aside = aside
 
 
 def _credited(book: Book, speeches: list[Speech], corrections: Corrections) -> list[Speech]:
@@ -41,39 +133,11 @@ def _credited(book: Book, speeches: list[Speech], corrections: Corrections) -> l
     return speeches
 
 
-def _is_english(book: Book) -> bool:
-    sample = book.paragraphs[:: len(book.paragraphs) // 200 + 1]
-    text = " ".join(book.text[p.start : min(p.end, p.start + 2000)] for p in sample)
-    return sum(map(text.count, ENGLISH)) >= int(LEAST_ENGLISH * len(text))
-
-
-def _decided(scene: Scene, beats: bool) -> Iterator[Speech]:
-    clues = weigh(scene)
-    for index, (person, is_sure) in scene.credited.items():
-        clues.speaks[index, scene.people.index(person)] *= odds.CORRECTED if is_sure else odds.SAID_BY_A_MODEL
-    text, verdicts = scene.book.text, decide(clues)
-    asides = [is_aside(scene.book, utterance) for utterance in scene.utterances]
-    for index, (utterance, verdict) in enumerate(zip(scene.utterances, verdicts, strict=True)):
-        speaker = scene.people[verdict.speaker]
-        parts = [part for quotation in utterance.quotations for part in parts_of(text, quotation)]
-        sure = float(np.interp(verdict.chance, odds.CHANCES, odds.CONFIDENCES))
-        if beats:
-            parts = sorted(parts + beats_of(scene, index, speaker), key=lambda part: part.start)
-        yield Speech(
-            utterance.start,
-            utterance.end,
-            tuple(part for part in parts if beats or part.kind == "speech"),
-            speaker,
-            confidence=1 if scene.credited.get(index) == (speaker, True) else sure if speaker.name else 0,
-            follows=0 if asides[index] or asides[index - 1] else verdict.follows,
-            steady=verdict.steady,
-        )
-
-
 def _alternating(book: Book) -> Iterator[Speech]:
     """Two nameless people take turns by paragraph, until narration comes between them."""
     pair, turn, last = (Person(), Person()), 0, -2
-    for paragraph, group in groupby(spoken_quotations(book), lambda quotation: quotation.paragraph):
+    spoken = (quotation for quotation in unframed_quotations(book) if quotation.kind == "speech")
+    for paragraph, group in groupby(spoken, lambda quotation: quotation.paragraph):
         quotations = list(group)
         turn += not quotations[0].continues
         parts = tuple(Part(*quotation.inner, "speech") for quotation in quotations)

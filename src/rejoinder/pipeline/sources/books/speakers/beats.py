@@ -21,12 +21,13 @@ PARENTHESIS = re.compile(
 )
 
 
-def parts_of(text: str, quotation: Quotation) -> Iterator[Part]:
-    """The words of a quotation, and the gestures in brackets among them."""
+def parts_of(text: str, quotation: Quotation, beats: bool) -> Iterator[Part]:
+    """The words of a quotation, and with `beats` the gestures in brackets among them."""
     start, end = quotation.inner
-    for found in PARENTHESIS.finditer(text, start, end):
+    for found in PARENTHESIS.finditer(text, start, end) if text.find("(", start, end) >= 0 else ():
         yield Part(start, found.start(), "speech")
-        yield Part(*found.span(1), "direction")
+        if beats:
+            yield Part(*found.span(1), "direction")
         start = found.end()
     yield Part(start, end, "speech")
 

@@ -40,7 +40,8 @@ def build_cast(usage: NameUsage, is_scanned: bool) -> Cast:
 
 def _fitness(usage: NameUsage, name: Name) -> tuple[bool, bool, int]:
     """A person goes by a proper name if they have one, and by the one that the author uses most."""
-    return name.kind == "name", bool(name.words), usage.count[name] + 3 * places_of(usage.narrated, [name])
+    uses = usage.count[name] + 3 * places_of(usage.narrated, [name])
+    return name.kind == "name", bool(name.words), uses // 8 if _is_epithet(usage, name) else uses
 
 
 def _join(group: Group, into: Group) -> None:
@@ -211,8 +212,24 @@ def _are_one(usage: NameUsage, group: Group, other: Group, alike: int, all_signs
     ours, theirs = _surnames(group), _surnames(other)
     more = 2 if ours and theirs and ours.isdisjoint(theirs) else 0  # a few turns coincide in any company
     if _is_nickname(usage, group):
+        initials = [{word[:2] for name in names for word in name.words} for names in (group, other)]
+        has_name = any(name.kind == "name" and not _is_epithet(usage, name) for name in other)
+        more += 2 * (has_name and initials[0].isdisjoint(initials[1]))
         return alike >= max(2 + more, 0.35 * all_signs) and alike > 2 * apart
-    return alike >= max(3, 0.3 * all_signs) and alike >= 3 * apart
+    if _is_proper(usage, group) and _is_proper(usage, other):
+        more += 2
+    return alike >= max(3 + more, 0.3 * all_signs) and alike >= (3 + more) * apart
+
+
+def _is_proper(usage: NameUsage, group: Group) -> bool:
+    """Whether someone has a name of two parts."""
+    names = (name for name in group if name.kind == "name" and not _is_epithet(usage, name))
+    return any(len(name.words) + bool(name.title) > 1 for name in names)
+
+
+def _is_epithet(usage: NameUsage, name: Name) -> bool:
+    """As "the Patriarch" is."""
+    return 2 * usage.after_article[name] > usage.count[name]
 
 
 def _is_nickname(usage: NameUsage, group: Group) -> bool:
@@ -233,5 +250,15 @@ def _join_narrator_names(usage: NameUsage, groups: list[Group]) -> None:
             is_plain = any(name.title or name.words[0] in GIVEN_NAMES for name in group)
             gender = usage.gender(group) if is_plain else None
             chief = by_gender.setdefault(gender or next(iter(by_gender), None), group)
-            if chief is not group and between(usage.apart, chief, group) <= calls / 2:
+            are_two = (
+                _is_proper(usage, chief)
+                and _is_proper(usage, group)
+                and not _share_a_word(chief, group)
+                and calls < 10
+            )
+            if chief is not group and between(usage.apart, chief, group) <= calls / 2 and not are_two:
                 _join(group, into=chief)
+
+
+def _share_a_word(group: Group, other: Group) -> bool:
+    return any(one.parts & another.parts for one in group for another in other)

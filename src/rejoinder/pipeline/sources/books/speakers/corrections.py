@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from rejoinder.pipeline.sources.books.book import Book
 from rejoinder.pipeline.sources.books.speakers.speech import Person, bearer, plain_name
@@ -26,10 +26,19 @@ class Member:
     """One entry of a cast. Entries with one `name` are one person."""
 
     name: str
-    gender: Literal["F", "M"] | None = None
+    gender: str | None = None  # F or M
     names: tuple[str, ...] = ()  # as the book spells them
     book: str | None = None  # None: every book
-    is_renaming: bool = False  # whether `names` are what earlier entries call people, whose own names follow
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """A new name or gender for whoever a book's cast calls `was`."""
+
+    book: str
+    was: str
+    name: str
+    gender: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,24 +59,38 @@ class Corrections:
 
     members: tuple[Member, ...] = ()
     credits: tuple[Credit, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
 
     def __add__(self, later: "Corrections") -> "Corrections":
-        return Corrections(self.members + later.members, self.credits + later.credits)
+        return Corrections(
+            self.members + later.members, self.credits + later.credits, self.amendments + later.amendments
+        )
 
     def about(self, *book: str) -> "Corrections":
         """Those for a book that goes by any of these names. They no longer depend on its name."""
         members = (replace(one, book=None) for one in self.members if one.book is None or one.book in book)
         credits = (replace(one, book="") for one in self.credits if one.book in book)
-        return Corrections(tuple(members), tuple(credits))
+        amendments = (replace(one, book="") for one in self.amendments if one.book in book)
+        return Corrections(tuple(members), tuple(credits), tuple(amendments))
 
     @property
     def narrator(self) -> str | None:
         return next((one.name for one in reversed(self.members) if FIRST_PERSON in one.names), None)
 
     def recast(self, cast: Mapping[Key, Person], uses: Mapping[Key, int]) -> dict[Key, Person]:
+        """A cast, which gives the bearer of each name in a book, as it is once corrected."""
+        cast = self._regrouped(cast, uses) if self.members else dict(cast)
+        for change in self.amendments:
+            people = list(dict.fromkeys(cast.values()))
+            if old := next((one for one in people if one.name == change.was), None):
+                other = bearer(change.name, people, exactly=True) or old
+                aliases = tuple(dict.fromkeys(other.aliases + old.aliases))
+                new = Person(change.name, change.gender or other.gender or old.gender, aliases)
+                cast = {key: new if person in (old, other) else person for key, person in cast.items()}
+        return cast
+
+    def _regrouped(self, cast: Mapping[Key, Person], uses: Mapping[Key, int]) -> dict[Key, Person]:
         """A name goes to the entry that lists it, or else with its bearer's commonest listed name."""
-        if not self.members:
-            return dict(cast)
         owners = self._owners()
         listed = {key: owner for key in cast if (owner := owners.get(plain_name(str(key))))}
         by_use = sorted(listed, key=lambda key: uses.get(key, 0))
@@ -105,12 +128,7 @@ class Corrections:
 
     def _owners(self) -> dict[tuple[str, ...], str]:
         owners = {plain_name(one.name): one.name for one in self.members}
-        for one in self.members:
-            taken = set(map(plain_name, one.names))
-            if taken and one.is_renaming:
-                owners |= {name: one.name for name, owner in owners.items() if plain_name(owner) in taken}
-            owners |= dict.fromkeys(taken, one.name)
-        return owners
+        return owners | {plain_name(name): one.name for one in self.members for name in one.names}
 
     def _person(self, name: str, before: Mapping[Key, Person], uses: Mapping[Key, int]) -> Person:
         genders = Counter[str]()
@@ -120,7 +138,8 @@ class Corrections:
         return Person(name, gender, tuple(map(str, before)), any(one.is_heard for one in before.values()))
 
     def _gender(self, name: str) -> str | None:
-        return next((one.gender for one in reversed(self.members) if one.name == name and one.gender), None)
+        entries: list[Member | Amendment] = [*self.members, *self.amendments]
+        return next((one.gender for one in reversed(entries) if one.name == name and one.gender), None)
 
 
 def _letters(text: str) -> str:

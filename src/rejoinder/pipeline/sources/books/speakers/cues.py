@@ -12,11 +12,12 @@ from rejoinder.pipeline.sources.books.speakers.narration import REACH
 from rejoinder.pipeline.sources.books.speakers.scenes import Scene
 from rejoinder.pipeline.sources.books.speakers.turns import Array, Clues, Moves
 from rejoinder.pipeline.sources.books.speakers.utterances import WORD
-from rejoinder.pipeline.sources.books.speakers.vocabulary import REPLYING, RESUMING
+from rejoinder.pipeline.sources.books.speakers.vocabulary import ELDERS, JUNIORS, REPLYING, RESUMING
 
 ANSWER = re.compile(r"(?:Yes|No|Oh|Ah|Why|Nay|Certainly|Indeed)\b[,.!;]")
 SILENCE = re.compile(r"(?:no|not)\s+(?:answer|reply|speak)|said\s+nothing|(?:was|remained)\s+silent")
 
+SAID_TO = re.compile(r" (?:to|at|towards?|upon|asked|told) (me|him|her)(?=[,.;:]| (?:with|in|and)\b)")
 PAUSE = re.compile(r"\b(?:pause|silence|presently|again|at\s+l(?:ast|ength))\b")
 WORDLESS_ANSWER = re.compile(
     r"\b(?:nodded|shrugged|shook\s+h\w+\s+head|assented|agreed|assured|promised|admitted|explained|told|thanked)\b"
@@ -25,6 +26,9 @@ WORDLESS_ANSWER = re.compile(
 
 def weigh(scene: Scene) -> Clues:
     fits = {gender: _fit(scene, gender) for gender in ("F", "M", None)}
+    for words, is_elder in ((ELDERS, True), (JUNIORS, False)):
+        ages = np.array([odds.WRONG_AGE if p.is_elder is (not is_elder) else 1.0 for p in scene.people])
+        fits |= dict.fromkeys(words, ages)
     speaks, hears = np.ones_like(scene.present), np.ones_like(scene.present)
     moves, at_once = [], []
     for index in range(len(scene.utterances)):
@@ -34,13 +38,28 @@ def weigh(scene: Scene) -> Clues:
         cues.weigh_action()
         moves.append(cues.moves())
         at_once.append(cues.between == "next_paragraph")
-    return Clues(moves, at_once, scene.present, speaks, hears)
+    return Clues(np.array(moves, np.float32), np.array(at_once), scene.present, speaks, hears)
 
 
 def _fit(scene: Scene, gender: str | None) -> Array:
     """The odds on each person's being a "he" or a "she"."""
     by_gender = {None: odds.UNKNOWN_GENDER, gender: 1.0}
     return np.array([by_gender.get(p.gender, odds.WRONG_GENDER) if gender else 1.0 for p in scene.people])
+
+
+def between(scene: Scene, index: int) -> str:
+    """What lies between an utterance and the one before, as a key of `odds.MOVES`."""
+    (start, end), paragraph = scene.gaps[index], scene.utterances[index].quotations[0].paragraph
+    step = paragraph - scene.utterances[max(index - 1, 0)].quotations[-1].paragraph
+    if end - start > 700:
+        return "long_narration"
+    if step == 0:
+        return "same_paragraph" if WORD.search(scene.book.text, start, end) else "back_to_back"
+    if step > 1:
+        return "short_narration"
+    if end - start > 200 or WORD.search(scene.book.text, scene.book.paragraphs[paragraph].start, end):
+        return "after_action"
+    return "next_paragraph"
 
 
 class Cues:
@@ -53,28 +72,17 @@ class Cues:
         self.utterance = utterance = scene.utterances[index]
         self.previous = scene.utterances[max(index - 1, 0)]
         start, end = scene.gaps[index]
-        self.is_unanswered = bool(SILENCE.search(scene.book.text, max(start, end - 150), end))
+        self.is_unanswered = end - start > 12 and bool(
+            SILENCE.search(scene.book.text, max(start, end - 150), end)
+        )
         self.opens = scene.book.paragraphs[utterance.quotations[0].paragraph].start
         self.closes = scene.book.paragraphs[utterance.quotations[-1].paragraph].end
-        self.between = self._between()
+        self.between = between(scene, index)
 
     def moves(self) -> Moves:
         moves = odds.MOVES[self.between][self.utterance.tag is not None]
         factor = prod(self._going_on_by_tag()) * prod(self._going_on_by_context())
         return Moves(moves.reply, moves.resume * factor, moves.turn * factor, *moves[3:])
-
-    def _between(self) -> str:
-        start, end = self.scene.gaps[self.index]
-        step = self.utterance.quotations[0].paragraph - self.previous.quotations[-1].paragraph
-        if end - start > 700:
-            return "long_narration"
-        if step == 0:
-            return "same_paragraph" if WORD.search(self.scene.book.text, start, end) else "back_to_back"
-        if step > 1:
-            return "short_narration"
-        if end - start > 200 or WORD.search(self.scene.book.text, self.opens, end):
-            return "after_action"
-        return "next_paragraph"
 
     def _going_on_by_tag(self) -> Iterator[float]:
         """The odds that the last speaker has more to say."""
@@ -113,14 +121,16 @@ class Cues:
 
     def weigh_words(self) -> None:
         """People address others by name, and speak of those who are neither speaker nor hearer."""
-        named = dict.fromkeys(map(self.scene.column, self.utterance.discussed), odds.HEARS_OWN_NAME)
-        named |= dict.fromkeys(map(self.scene.column, self.utterance.addressed), odds.ADDRESSED)
+        named = {self.scene.column(name): odds.HEARS_OWN_NAME for name in self.utterance.discussed}
+        for name in self.utterance.addressed:
+            named[self.scene.column(name)] = odds.ADDRESSED
         for column, factor in named.items():
             if column is not None:
                 self.speaks[column] *= odds.SPEAKS_OWN_NAME
                 self.hears[column] *= factor
         if gender := self.utterance.addressed_gender:
             self.hears *= np.maximum(self.fits[gender], odds.WRONG_FORM_OF_ADDRESS)
+            self.hears *= self.fits.get(self.utterance.form_of_address, 1)
 
     def weigh_tag(self) -> None:
         if (tag := self.utterance.tag) is None:
@@ -135,6 +145,11 @@ class Cues:
         for mention in self.scene.narration.mentions.between(tag.subject.end, tag.end)[:1]:
             self._favour(self.hears, mention.name, odds.NAMED_BESIDE_TAG)
             self._favour(self.speaks, mention.name, odds.SPEAKS_OWN_NAME)
+        if found := SAID_TO.search(self.scene.book.text, tag.subject.end, min(tag.end, tag.subject.end + 45)):
+            if found[1] == "me":
+                self._favour(self.hears, NARRATOR, odds.SAID_TO)
+            else:
+                self.hears *= np.maximum(self.fits["F" if found[1] == "her" else "M"], 1 / odds.SAID_TO)
 
     def _weigh_unnamed(self, subject: Mention) -> None:
         """A tag's subject such as "she", "the girl" or "the waiter"."""
@@ -145,6 +160,8 @@ class Cues:
             self._favour(self.speaks, name, odds.CALLING_IN_TAG)
             return
         self._favour(self.speaks, name, odds.VAGUE_IN_TAG)
+        for word in [word for word in name.words if word in ELDERS or word in JUNIORS][-1:]:
+            self.speaks *= self.fits[word]
         if antecedent := self._antecedent(self.index, subject):
             if antecedent.start >= self.opens and antecedent in self.scene.actors[self.index]:
                 self._favour(self.speaks, antecedent.name, odds.ANTECEDENT_IN_PARAGRAPH)

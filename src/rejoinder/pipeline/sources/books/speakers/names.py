@@ -1,6 +1,7 @@
 """Find where a book names people."""
 
 import re
+import sys
 from bisect import bisect_left
 from collections import Counter
 from itertools import takewhile
@@ -26,6 +27,9 @@ _LETTERS = r"[a-zß-ÿ][^\W\d_]{0,24}(?:['’](?!ll|ve|re)[a-z]{2,9})?(?:-[^\W\d
 _REST = rf"(?:['’][A-Z])?(?:{_LETTERS}|(?<=M)(?=\.))(?:(?=\.)(?:{_STOP})\.)?"  # of a word, after its capital
 _PARTICLE = rf"(?:(?:de|des|du|van|von|da|di|la|le){_SPACE})?"
 CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-Þ]{_REST}){{0,5}}")
+PIECE = re.compile(
+    r"(?s).{1,100000}+\S*+"
+)  # a list of all of a long text's words would be ten times its size
 TOKEN = re.compile(r"[^\s.]+")
 SAID_BEFORE = re.compile(rf"[,?!'\"’”—-]\s+{any_of(SPEECH_VERBS - {'told', 'called', 'put'})}\s+(?:the\s+)?$")
 ACTS_AFTER = re.compile(rf"\s+(?:({any_of(SPEECH_VERBS)})|{PAST_VERB}|[a-z]{{3,}}s\b)")
@@ -92,17 +96,22 @@ class Mentions:
     """Every place where a text names a person, in order."""
 
     def __init__(self, text: str) -> None:
-        runs = [(found.start(), found[0]) for found in CAPITALS.finditer(text) if found[0] not in NOT_NAMES]
-        common = set(text.split())
+        runs = [
+            (found.start(), sys.intern(run))
+            for found in CAPITALS.finditer(text)
+            if (run := found[0]) not in NOT_NAMES
+        ]
+        common = set[str]()
+        for piece in PIECE.finditer(text):
+            common.update(piece[0].split())
         known = _name_words(text, runs, common)
         parts = known | _rare_words(text, runs, common)
         parsed = {run: _parse(run, known, parts) for run in {run for _, run in runs}}
-        self.all = [
-            Mention(start + found[0], start + len(run), found[1])
-            for start, run in runs
-            if (found := parsed[run])
-        ]
-        self._starts = [mention.start for mention in self.all]
+        found = ((start, run, parsed[run]) for start, run in runs)
+        self.keep([Mention(start + name[0], start + len(run), name[1]) for start, run, name in found if name])
+
+    def keep(self, mentions: list[Mention]) -> None:
+        self.all, self._starts = mentions, [mention.start for mention in mentions]
 
     def between(self, start: int, end: int) -> list[Mention]:
         return self.all[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
@@ -111,14 +120,19 @@ class Mentions:
 def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set[str]:
     """The words that name people: those that follow a title, speak, or keep acting or being called."""
     known, acts = set[str](), Counter[str]()
+    settled = set[str]()
     for start, run in runs:
+        if run in settled:
+            continue
         words = run.replace(".", " ").split()
         if known.issuperset(words):
+            settled.add(run)
             continue
         titled = [index for index, word in enumerate(words[:-1]) if word in TITLES]
         rare = words[-1].lower() not in common
         if titled:
             known.update(words[titled[-1] + 1 :][:2])
+            settled.add(run)
         elif SAID_BEFORE.search(text, max(start - 24, 0), start):
             known.update(words)
         elif rare and words[-1] in GIVEN_NAMES:
@@ -139,10 +153,11 @@ def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set
 
 def _rare_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set[str]:
     """Words that may be part of a name. One that only ever opens a sentence is not: "Meanwhile Anna"."""
-    words = set[str]()
+    is_inside: dict[str, bool] = {}
     for start, run in runs:
-        is_inside = IN_SENTENCE.search(text, max(start - 3, 0), start)
-        words.update(TOKEN.findall(run)[0 if is_inside else 1 :])
+        if not is_inside.get(run):
+            is_inside[run] = bool(IN_SENTENCE.search(text, max(start - 3, 0), start))
+    words = {word for run, inside in is_inside.items() for word in TOKEN.findall(run)[0 if inside else 1 :]}
     return {word for word in words | GIVEN_NAMES.keys() if word.lower() not in common} - NOT_NAMES
 
 
@@ -171,6 +186,4 @@ def _named(words: list[str], known: set[str]) -> Name | None:
         return None if words[0] in ABBREVIATIONS else Name((), SPELT_OUT.get(words[0], words[0]))
     if known.isdisjoint(words):
         return None
-    if len(words) == 1 and RELATIONS.get(words[0].lower(), "") is None:  # the Voice, unlike Papa, is anyone
-        return Name(("the", words[0].lower()), kind="description")
     return Name(tuple(words))

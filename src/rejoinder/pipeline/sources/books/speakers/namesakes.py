@@ -55,6 +55,7 @@ def _could_be(usage: NameUsage, name: Name, group: Group) -> bool:
         and any(_shortens(name, other) for other in group)
         and _genders_agree(usage, name, group)
         and _titles_agree(usage, name, group)
+        and not _has_other_surname(usage, name, group)
     )
 
 
@@ -62,6 +63,20 @@ def _shortens(name: Name, other: Name) -> bool:
     ends = [(words[0], words[-1]) for words in (name.words, other.words) if len(words) > 1]
     is_longer = other.words in (name.words[:2], name.words[-2:])  # Mary Jane Hale, after Miss Mary Jane
     return {*name.words} <= other.parts or (len(ends) == 2 and (is_longer or ends[0] == ends[1]))
+
+
+def _has_other_surname(usage: NameUsage, name: Name, group: Group) -> bool:
+    """One mention of Mr. Hale Rudd does not make Mr. Rudd and Mr. Hale one man."""
+
+    def is_formal(one: Name) -> bool:
+        return len(one.words) == 1 and one.words[0] not in GIVEN_NAMES and usage.count[one] >= 5
+
+    others = (other for other in group if other.title == name.title and is_formal(other))
+    return (
+        name.title in ("Mr", "Mrs")
+        and is_formal(name)
+        and any(not (name.parts & one.parts) for one in others)
+    )
 
 
 def _is_surname(name: Name, group: Group) -> bool:
@@ -81,6 +96,10 @@ def _titles_agree(usage: NameUsage, name: Name, group: Group) -> bool:
     titles = {other.title for other in group if usage.count[other] >= 0.03 * size} & RIVAL_TITLES
     if name.title not in RIVAL_TITLES or name.title in titles:
         return True
+    if name.title == "Mrs" and any(
+        one.title == "Miss" and one.words[-1:] == name.words[-1:] for one in group
+    ):
+        return False
     if titles or name.title not in ("Mrs", "Lady"):
         return not titles
     # Where there is a Miss Hale, Mrs. Hale is more likely to be Anna Hale's mother than Anna.

@@ -81,16 +81,25 @@ class Narration:
     def actors(self, start: int, end: int) -> list[Mention]:
         """The people who seem to be the subject of a clause, in order."""
         found = [mention for mention in self.mentions.between(start, end) if self._acts(mention, start)]
-        for actor in ACTOR.finditer(self.text, start, end):
-            name = PRONOUNS[actor[1].lower()] if actor[1] else _described(actor[2], actor[3])
-            mention = Mention(*actor.span(), name)
-            if actor[1] or self._acts(mention, start):
-                found.append(mention)
-        return sorted(found)
+        return sorted([*found, *self._unnamed_actors(start, end)])
 
     def main_actors(self, start: int, end: int) -> list[Mention]:
         """The first actor of each sentence that has one."""
-        return [actor for sentence in self.sentences(start, end) for actor in self.actors(*sentence)[:1]]
+        return [actor for span in self.sentences(start, end) if (actor := self._first_actor(*span))]
+
+    def _first_actor(self, start: int, end: int) -> Mention | None:
+        named = next((one for one in self.mentions.between(start, end) if self._acts(one, start)), None)
+        if named and named.start - start < 2:
+            return named
+        other = next(self._unnamed_actors(start, min(named.end + 40, end) if named else end), None)
+        return min(named, other) if named and other else named or other
+
+    def _unnamed_actors(self, start: int, end: int) -> Iterator[Mention]:
+        for actor in ACTOR.finditer(self.text, start, end):
+            if actor[1]:
+                yield Mention(*actor.span(), PRONOUNS[actor[1].lower()])
+            elif self._acts(mention := Mention(*actor.span(), _described(actor[2], actor[3])), start):
+                yield mention
 
     def person_at(self, start: int, end: int) -> Mention | None:
         """Whoever is referred to at exactly this place."""
@@ -109,9 +118,11 @@ class Narration:
 
     def _acts(self, mention: Mention, start: int) -> bool:
         before = self.text[max(start, mention.start - 22) : mention.start]
-        if not before.strip() or CLAUSE_START.search(before):
+        if not (last := before.rstrip()[-1:]) or not (last.isalnum() or last == "_"):
             return True
-        return bool(PREDICATE.match(self.text, mention.end) and not PREPOSITION.search(before))
+        if PREDICATE.match(self.text, mention.end) and not PREPOSITION.search(before):
+            return True
+        return bool(CLAUSE_START.search(before))
 
 
 def skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:

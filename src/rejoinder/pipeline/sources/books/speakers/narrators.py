@@ -12,6 +12,7 @@ from rejoinder.pipeline.sources.books.speakers.cast import Cast
 from rejoinder.pipeline.sources.books.speakers.names import NARRATOR
 from rejoinder.pipeline.sources.books.speakers.speech import Person, bearer
 from rejoinder.pipeline.sources.books.speakers.usage import NameUsage
+from rejoinder.pipeline.sources.books.speakers.utterances import Utterance
 
 MOST_NARRATORS = 12
 CALLS_FADE, MENTIONS_FADE = 20_000, 5_000  # characters
@@ -31,7 +32,7 @@ BYLINE = re.compile(
 class Narrators:
     """The narrator has a byline or answers to their name, and is not named in the narration nearby."""
 
-    def __init__(self, book: Book, usage: NameUsage, cast: Cast) -> None:
+    def __init__(self, book: Book, usage: NameUsage, cast: Cast, frames: list[Utterance]) -> None:
         self.bylines = list(_bylines(book, usage, cast))
         if len({person for _, person in self.bylines}) < 3:  # one letter does not take over a novel
             self.bylines = []
@@ -42,7 +43,8 @@ class Narrators:
             for found in places.values():
                 found.sort()
         for person, calls in self.calls.items():  # "I" was only standing by, if the narration names them
-            calls[:] = [at for at in calls if _nearness(self.mentions[person], at, at, MENTIONS_FADE) < 2]
+            own = (at for at in calls if not _is_within(frames, at))
+            calls[:] = [at for at in own if _nearness(self.mentions[person], at, at, MENTIONS_FADE) < 2]
         counts = Counter({person: len(places) for person, places in self.calls.items()})
         # Now and then "I" happens to speak just after someone else is called.
         chance = 0.01 * usage.tagged[NARRATOR]
@@ -95,6 +97,11 @@ def _bylines(book: Book, usage: NameUsage, cast: Cast) -> Iterator[tuple[int, Pe
         found = BYLINE.search(readable(line)) if is_set_off else BYLINE.fullmatch(line.rstrip("."))
         if found and (person := signer(found[1] or found[2])):
             yield paragraph.start, person
+
+
+def _is_within(frames: list[Utterance], at: int) -> bool:
+    index = bisect(frames, at, key=lambda frame: frame.end)
+    return index < len(frames) and frames[index].start <= at
 
 
 def _nearness(places: list[int], start: int, end: int, fade: int) -> float:

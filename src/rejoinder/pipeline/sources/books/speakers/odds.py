@@ -47,8 +47,9 @@ AFTER_QUESTION = 0.5
 UNANSWERED = 4.0  # "She made no reply."
 
 # The odds on a person's being the speaker.
-CORRECTED = 1e15  # by the user
-SAID_BY_A_MODEL = 200.0
+CORRECTED = 1e8  # by the user
+SAID_BY_A_MODEL = 30.0
+ANSWERS_IN_STORY = 4.0  # on telling a frame story, for each time that its "I" answers to their name
 NAMED_IN_TAG = 10000.0
 NAMED_BEFORE = 1000.0  # in a tag that leads into the speech, which is harder to parse
 NAMED_WITHOUT_VERB = 20.0  # "Anna turned to him:"
@@ -56,6 +57,7 @@ CALLING_IN_TAG = 1000.0  # "said the waiter", on a waiter as against someone wit
 VAGUE_IN_TAG = 0.5  # "said the girl"
 WRONG_GENDER = 0.01
 UNKNOWN_GENDER = 0.15
+WRONG_AGE = 0.2  # "said her mother", on a Miss
 NARRATOR_AS_OTHER = 0.003  # on the narrator, after "he said"
 ANTECEDENT = 6.0  # the last person named who fits a tag's pronoun
 ANTECEDENT_IN_PARAGRAPH = 40.0
@@ -67,6 +69,7 @@ SPEAKS_OWN_NAME = 0.05
 # The odds on a person's being the one addressed.
 ADDRESSED = 25.0
 NAMED_BESIDE_TAG = 4.0  # "said Anna, turning to Tom"
+SAID_TO = 20.0  # "said Anna to me"
 ACTS_BELOW = 6.0
 HEARS_OWN_NAME = 0.15
 WRONG_FORM_OF_ADDRESS = 0.1  # "sir", to a woman
@@ -74,8 +77,13 @@ WRONG_FORM_OF_ADDRESS = 0.1  # "sir", to a woman
 # How much each appearance counts towards being present, and over how many characters it fades.
 PRESENCE = {"tagged": 1.0, "addressed": 0.7, "acts": 0.6, "narrated": 0.2, "described": 0.1}
 FADES_AFTER, FADES_BEFORE = 1200.0, 600.0
+NARRATOR_PRESENT = 0.3  # everywhere in a book whose "I" often speaks
+CHIEF_PRESENT = 0.03  # the book's chief speakers, and those of the scene before, anywhere
 NEVER_HEARD = 0.3  # on the appearances of someone whom no tag or vocative in the book names
 STRANGER = 0.08  # someone who has not appeared at all
+
+# The least confidence at which a frame story has a named teller, and a new one after a chapter's end.
+KNOWN_TELLER, NEW_TELLER = 0.5, 0.8
 
 # The model takes the cast and every cue on trust. Its chances are lowered to allow for misreading.
 CHANCES, CONFIDENCES = (0, 0.9, 0.99, 1), (0, 0.8, 0.92, 0.98)

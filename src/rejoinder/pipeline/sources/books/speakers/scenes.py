@@ -1,7 +1,8 @@
 """Cut a book's utterances into scenes, and find who may be present in each."""
 
-from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -23,7 +24,96 @@ from rejoinder.pipeline.sources.books.speakers.utterances import (
 
 MOST_PEOPLE = 14  # in a scene, beside those whom a tag names
 MOST_UTTERANCES, MOST_TAGGED, LONGEST = 400, 30, 150_000  # these bound the memory that a scene takes
+CHIEF = 3  # speakers of a book who may be in any scene
+FIRST_PERSON = 0.08  # the share of tags that say "I", above which the narrator is always at hand
 LOOK_BACK = 3000  # characters before a speech in which its speaker is looked for
+
+
+class Novel:
+    """A book's utterances and its cast. A frame story is one utterance, and has its own within it."""
+
+    def __init__(self, book: Book, corrections: Corrections) -> None:
+        self.book, self.narration = book, Narration(book.text)
+        self.utterances = find_utterances(book, self.narration, book.quotations)
+        frames = [utterance for utterance in self.utterances if utterance.is_frame]
+        self.inside = {frame.start: self._dialogue_in(frame) for frame in frames}
+        spoken = [utterance for utterance in self.utterances if not utterance.is_frame]
+        spoken = sorted(chain(spoken, *self.inside.values()), key=lambda utterance: utterance.start)
+        usage = NameUsage(self.narration, spoken, unframed_quotations(book))
+        self.cast = corrections.recast(build_cast(usage, book.form == "ocr"), usage.count)
+        people = dict.fromkeys(self.cast.values())
+        # Speakers that are given, by where their utterances start, with the odds that they are right.
+        self.credited = dict(self._tellers(frames, usage))
+        for index, (person, is_sure) in corrections.placed(book, spoken, people).items():
+            self.credited[spoken[index].start] = person, odds.CORRECTED if is_sure else odds.SAID_BY_A_MODEL
+        self._narrator = corrections.called(corrections.narrator, people) if corrections.narrator else None
+        voices = Counter[Person]()
+        for name, count in usage.tagged.items():
+            if name.kind == "name" and name in self.cast:
+                voices[self.cast[name]] += count
+        self._chief = [person for person, _ in voices.most_common(CHIEF)]
+        self.is_first_person = usage.tagged[NARRATOR] > FIRST_PERSON * usage.tagged.total()
+        self._narrators = Narrators(book, usage, self.cast, frames)
+
+    def _dialogue_in(self, frame: Utterance) -> list[Utterance]:
+        nested = [inner for quotation in frame.quotations for inner in quotation.nested]
+        return find_utterances(self.book, self.narration, [one for one in nested if one.kind == "speech"])
+
+    def _tellers(
+        self, frames: list[Utterance], usage: NameUsage
+    ) -> Iterator[tuple[int, tuple[Person, float]]]:
+        """Within a story, "I" answers to its teller's name."""
+        calls = [
+            (at, self.cast[n])
+            for n, places in usage.narrator_called.items()
+            if n in self.cast
+            for at in places
+        ]
+        for frame in frames:
+            called = Counter(person for at, person in calls if frame.start <= at < frame.end)
+            for person, count in called.most_common(1):
+                yield frame.start, (person, odds.ANSWERS_IN_STORY ** min(count, 3))
+
+    def scenes(self) -> Iterator["Scene"]:
+        before: list[Person] = []
+        for utterances, span in self._cut(self.utterances, 0, len(self.book.text)):
+            narrator = self._narrator or self._narrators.at(utterances[0].start, utterances[-1].end)
+            yield (
+                scene := Scene(
+                    self, utterances, span, narrator or self.cast.get(NARRATOR), self._chief + before
+                )
+            )
+            before = [scene.people[at] for at in np.argsort(-scene.present[-1, :-2], kind="stable")[:2]]
+
+    def scenes_in(self, frame: Utterance, teller: Person) -> Iterator["Scene"]:
+        for utterances, span in self._cut(self.inside[frame.start], frame.start, frame.end):
+            yield Scene(self, utterances, span, teller, [])
+
+    def _cut(
+        self, utterances: list[Utterance], opens: int, closes: int
+    ) -> Iterator[tuple[list[Utterance], tuple[int, int]]]:
+        """A scene ends at a heading, a break or a change of narrator."""
+        first, tagged = 0, set[Name]()
+        for index, utterance in enumerate(utterances, 1):
+            following = utterances[index] if index < len(utterances) else None
+            if utterance.tag:
+                tagged.add(utterance.tag.subject.name)
+            length = utterance.end - utterances[first].start
+            is_full = index - first >= MOST_UTTERANCES or len(tagged) >= MOST_TAGGED or length >= LONGEST
+            if following is None or is_full or self._is_broken(utterance, following):
+                start = max(
+                    utterances[first - 1].end if first else opens, utterances[first].start - LOOK_BACK
+                )
+                end = min(following.start if following else closes, utterance.end + REACH)
+                yield utterances[first:index], (start, end)
+                first, tagged = index, set()
+
+    def _is_broken(self, before: Utterance, after: Utterance) -> bool:
+        between = self.book.paragraphs[before.quotations[-1].paragraph + 1 : after.quotations[0].paragraph]
+        return bool(between) and (
+            self._narrators.part(before.start) != self._narrators.part(after.start)
+            or any(paragraph.kind != "text" for paragraph in between)
+        )
 
 
 class Scene:
@@ -31,37 +121,43 @@ class Scene:
 
     def __init__(
         self,
-        book: Book,
-        narration: Narration,
-        cast: Mapping[Name, Person],
+        novel: Novel,
         utterances: list[Utterance],
         span: tuple[int, int],
-        credited: dict[int, tuple[Person, bool]],
+        narrator: Person | None,
+        likely: list[Person],
     ) -> None:
-        self.credited = credited  # speakers that are given, by utterance, and whether surely
-        self.book, self.narration, self.cast, self.utterances = book, narration, cast, utterances
+        """`likely` people may be speaking even if the scene never names them."""
+        self.book, self.narration, self.utterances = novel.book, novel.narration, utterances
+        self.narrator, self.cast = narrator, novel.cast | {NARRATOR: narrator} if narrator else novel.cast
+        self.credited = {
+            index: credit for index, one in enumerate(utterances) if (credit := novel.credited.get(one.start))
+        }
         # Gap i is the narration before utterance i, and the last gap follows the scene.
         starts, ends = [span[0], *(u.end for u in utterances)], [*(u.start for u in utterances), span[1]]
         self.gaps = list(zip(starts, ends, strict=True))
         self.actors = [
-            narration.main_actors(max(a, b - LOOK_BACK), b) if b - a > 6 else [] for a, b in self.gaps
+            self.narration.main_actors(max(a, b - LOOK_BACK), b) if b - a > 6 else [] for a, b in self.gaps
         ]
         appearances = [
             (at, person, weight if person.is_heard else weight * odds.NEVER_HEARD)
             for at, name, weight in self._appearances()
-            if (person := cast.get(name))
+            if (person := self.cast.get(name))
         ]
-        self.people = self._candidates(appearances)
-        self._columns = {person: column for column, person in enumerate(self.people)}
-        self.present = self._presence(appearances)
+        always = dict.fromkeys(likely, odds.CHIEF_PRESENT)
+        always |= {narrator: odds.NARRATOR_PRESENT} if narrator and novel.is_first_person else {}
+        self.people = self._candidates(appearances, always)
+        self.columns: dict[Person | None, int] = {person: at for at, person in enumerate(self.people)}
+        self.present = self._presence(appearances, always)
 
     def column(self, name: Name) -> int | None:
         """Where the bearer of a name stands among the scene's people."""
-        person = self.cast.get(name)
-        return self._columns.get(person) if person else None
+        return self.columns.get(self.cast.get(name))
 
     def _appearances(self) -> Iterator[tuple[int, Name, float]]:
         for (start, end), actors in zip(self.gaps, self.actors, strict=True):
+            if end - start <= 3:
+                continue
             for mention in self.narration.mentions.between(max(start, end - LOOK_BACK), end):
                 yield mention.start, mention.name, odds.PRESENCE["narrated"]
             for actor in actors:
@@ -74,7 +170,9 @@ class Scene:
             for name in dict.fromkeys(utterance.addressed):
                 yield utterance.start, name, odds.PRESENCE["addressed"]
 
-    def _candidates(self, appearances: list[tuple[int, Person, float]]) -> list[Person]:
+    def _candidates(
+        self, appearances: list[tuple[int, Person, float]], always: dict[Person, float]
+    ) -> list[Person]:
         """The people who appear most, those whom tags name, and last two strangers."""
         weights = defaultdict[Person, float](float)
         for _, person, weight in appearances:
@@ -82,51 +180,18 @@ class Scene:
         chief = sorted(weights, key=lambda person: -weights[person])[:MOST_PEOPLE]
         tagged = [self.cast.get(u.tag.subject.name) for u in self.utterances if u.tag]
         tagged += [person for person, _ in self.credited.values()]
-        return [*dict.fromkeys(filter(None, chief + tagged)), Person(), Person()]
+        return [*dict.fromkeys(filter(None, (*chief, *tagged, *always))), Person(), Person()]
 
-    def _presence(self, appearances: list[tuple[int, Person, float]]) -> Array:
+    def _presence(self, appearances: list[tuple[int, Person, float]], always: dict[Person, float]) -> Array:
         """For each utterance, the chance that someone who joins the talk there is each person."""
-        known = [(at, self._columns[who], weight) for at, who, weight in appearances if who in self._columns]
+        known = [(at, self.columns[who], weight) for at, who, weight in appearances if who in self.columns]
+        known += [(self.utterances[at].start, self.columns[who], 1) for at, (who, _) in self.credited.items()]
         places, columns, weights = np.array(known).reshape(-1, 3).T
-        since = np.array([u.start for u in self.utterances])[:, None] - places
-        fading = np.where(since >= 0, since / odds.FADES_AFTER, -since / odds.FADES_BEFORE)
-        by_person = weights[:, None] * (columns[:, None] == np.arange(len(self.people)))
-        present: Array = (1 / (1 + fading) ** 2) @ by_person
+        since = (np.array([u.start for u in self.utterances])[:, None] - places).astype(np.float32)
+        fading = 1 + np.maximum(since / odds.FADES_AFTER, since / -odds.FADES_BEFORE)
+        by_person = (weights[:, None] * (columns[:, None] == np.arange(len(self.people)))).astype(np.float32)
+        present: Array = (1 / (fading * fading)) @ by_person
+        present[:, [self.columns[person] for person in always]] += list(always.values())
         present[:, -2:] = odds.STRANGER
-        for index, (person, _) in self.credited.items():
-            present[:, self._columns[person]] += 1 / (1 + np.abs(np.arange(len(present)) - index)) ** 2
         present /= present.sum(axis=1, keepdims=True)
         return present
-
-
-def find_scenes(book: Book, corrections: Corrections) -> Iterator[Scene]:
-    """A scene ends at a heading, a break or a change of narrator."""
-    narration = Narration(book.text)
-    utterances = find_utterances(book, narration)
-    usage = NameUsage(narration, utterances, unframed_quotations(book))
-    cast = corrections.recast(build_cast(usage, book.form == "ocr"), usage.count)
-    people = dict.fromkeys(cast.values())
-    credited = corrections.placed(book, utterances, people)
-    teller = corrections.called(corrections.narrator, people) if corrections.narrator else None
-    narrators = Narrators(book, usage, cast)
-    first, tagged = 0, set[Name]()
-    for index, utterance in enumerate(utterances, 1):
-        following = utterances[index] if index < len(utterances) else None
-        if utterance.tag:
-            tagged.add(utterance.tag.subject.name)
-        length = utterance.end - utterances[first].start
-        is_full = index - first >= MOST_UTTERANCES or len(tagged) >= MOST_TAGGED or length >= LONGEST
-        if following is None or is_full or _is_broken(book, narrators, utterance, following):
-            start = max(utterances[first - 1].end if first else 0, utterances[first].start - LOOK_BACK)
-            end = min(following.start if following else len(book.text), utterance.end + REACH)
-            narrator = teller or narrators.at(utterances[first].start, utterance.end)
-            local = ChainMap({NARRATOR: narrator}, cast) if narrator else cast
-            given = {at - first: credited[at] for at in range(first, index) if at in credited}
-            yield Scene(book, narration, local, utterances[first:index], (start, end), given)
-            first, tagged = index, set()
-
-
-def _is_broken(book: Book, narrators: Narrators, before: Utterance, after: Utterance) -> bool:
-    between = book.paragraphs[before.quotations[-1].paragraph : after.quotations[0].paragraph]
-    is_new_part = narrators.part(before.start) != narrators.part(after.start)
-    return is_new_part or any(paragraph.kind != "text" for paragraph in between)

@@ -53,9 +53,8 @@ SUBORDINATOR = re.compile(
 )
 AFTER_NAME_AND = re.compile(r"\b[A-Z][a-z]+\s+and\s+$")
 # The end of a sentence that leads into a speech. It has a full stop only in "Anna began again."
-LEADS_IN = re.compile(
-    rf"(?:[,:;—–-]|\b[a-z]+|\b{any_of(SPEAKING_UP)}(?:\s+(?:in|on|again|[a-z]+ly))?\.[—-]*)\s*$"
-)
+LEADING_MARKS = tuple(",:;—–-")
+SPEAKS_UP = re.compile(rf"\b{any_of(SPEAKING_UP)}(?:\s+(?:in|on|again|[a-z]+ly))?\.$")
 
 
 class SpeechTag(NamedTuple):
@@ -63,6 +62,10 @@ class SpeechTag(NamedTuple):
     verb: str  # empty unless it is one of speech
     start: int
     end: int  # of its whole sentence
+
+    @property
+    def names_speaker(self) -> bool:
+        return bool(self.verb) and self.subject.name.kind in ("name", "narrator")
 
 
 def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> SpeechTag | None:
@@ -95,7 +98,10 @@ def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Spe
 
 def tag_before(narration: Narration, start: int, end: int) -> SpeechTag | None:
     """The tag that ends some narration and leads into a speech: "Anna turned, and said:"."""
-    if not LEADS_IN.search(narration.text, max(start, end - 24), end):
+    last = narration.text[max(start, end - 24) : end].rstrip()
+    if not (
+        last.endswith(LEADING_MARKS) or last[-1:].islower() or (last.endswith(".") and SPEAKS_UP.search(last))
+    ):
         return None
     *_, (start, end) = narration.sentences(max(start, end - REACH), end)
     if verbs := list(VERB.finditer(narration.text, max(start, end - 150), end)):

@@ -3,16 +3,21 @@
 This is a hidden Markov model whose state is a pair: who speaks, and to whom. The forward-backward
 algorithm gives each pair's chance at each speech, so one tag or vocative settles the untagged
 speeches both before and after it.
+
+Many scenes are decided side by side, since a step for one alone is too small for NumPy. Their rows are
+interleaved: the first speech of every scene, then the second of those that have one, and so on.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float32]
+Step: TypeAlias = tuple[slice, slice]  # some rows, and those of the speeches just before them
 
 KNOWN = 0.9  # the chance above which a speaker is taken as known
 MEANT_FOR_ALL = 0.7
@@ -32,104 +37,143 @@ class Moves(NamedTuple):
 
 @dataclass(frozen=True)
 class Clues:
-    """Each array has a row for each speech and a column for each person."""
+    """Each array has a row for each speech, and but for the first two a column for each person."""
 
-    moves: list[Moves]  # from the speech before
-    at_once: list[bool]  # whether it opens the paragraph after the speech before
+    moves: Array  # from the speech before, with a column for each of Moves
+    at_once: NDArray[np.bool_]  # whether it opens the paragraph after the speech before
     present: Array  # the chance that a newcomer is this person
     speaks: Array  # the odds that the speech's own cues give
     hears: Array
 
 
-class Verdict(NamedTuple):
-    speaker: int  # a column of the evidence
-    chance: float
-    follows: float  # the chance that it answers the speech before, or resumes it if the speaker is the same
-    steady: float  # the chance that it is between the same two people as the speech before
+@dataclass(frozen=True)
+class Verdicts:
+    """What was decided about each speech of a scene."""
+
+    speaks: Array  # each person's chance of making it
+    hears: Array
+    speakers: list[int]  # columns of the clues
+    chances: list[float]
+    follows: list[float]  # the chance that it answers the speech before, or resumes it in the same voice
+    steady: list[float]  # the chance that it is between the same two people as the speech before
 
 
-def decide(evidence: Clues) -> Iterator[Verdict]:
-    people = evidence.present.shape[1]
-    fit = evidence.speaks[:, :, None] * evidence.hears[:, None, :] * (1 - np.eye(people))
-    before, totals = _forward(evidence, fit)
-    after = _backward(evidence, fit, totals)
-    resumes, answers, steady = _links(evidence, before[:-1], (after * fit)[1:] / totals[1:, None, None])
-    chances = (before * after).sum(axis=2)
-    speakers = _best_speakers(chances, resumes.tolist())
-    sure = np.minimum(chances[np.arange(len(speakers)), speakers], 1).tolist()
-    yield Verdict(speakers[0], sure[0], 0, 0)
+def decide(scenes: Sequence[Clues]) -> Iterator[Verdicts]:
+    if not scenes:
+        return
+    clues, rows, steps = _interleaved(scenes)
+    fit = clues.speaks[:, :, None] * clues.hears[:, None, :]
+    np.einsum("taa->ta", fit)[:] = 0
+    before = _forward(clues, fit, steps)
+    after = _backward(clues, fit, steps)
+    speaks, hears = np.einsum("tab,tab->ta", before, after), np.einsum("tab,tab->tb", before, after)
+    earlier = np.arange(len(fit))
+    for now, then in steps:
+        earlier[now] = np.arange(then.start, then.stop)
+    after *= fit
+    resumes, answers, steady = _links(clues, before[earlier], after)
+    speakers = _best_speakers(speaks, resumes, steps)
+    sure = np.minimum(speaks[np.arange(len(speakers)), speakers], 1)
     # With nothing between two speeches, a new voice is answering, whoever it may seem to address.
-    answers = np.where(evidence.at_once[1:], 1 - resumes, answers)
-    for index in range(1, len(speakers)):
-        is_same = speakers[index] == speakers[index - 1]
-        follows = (resumes if is_same else answers)[index - 1]
-        if not is_same and min(sure[index - 1 : index + 1]) > KNOWN:
-            # Only the hearer is in doubt, and in company most speeches are meant for all who hear them.
-            follows += (1 - follows) * MEANT_FOR_ALL
-        # Speakers who are known need no turn-taking to vouch for them.
-        known = min(sure[max(index - 2, 0) : index + 1])
-        yield Verdict(speakers[index], sure[index], float(follows), max(float(steady[index - 1]), known))
+    answers = np.where(clues.at_once, 1 - resumes, answers)
+    # If only the hearer is in doubt: in company, most speeches are meant for all who hear them.
+    both = np.minimum(sure, sure[earlier])
+    answers += (both > KNOWN) * (1 - answers) * MEANT_FOR_ALL
+    follows = np.where(speakers == speakers[earlier], resumes, answers)
+    # Speakers who are known need no turn-taking to vouch for them.
+    steady = np.maximum(steady, np.minimum(both, both[earlier]))
+    follows[: len(scenes)] = steady[: len(scenes)] = 0
+    for scene, at in zip(scenes, rows, strict=True):
+        people = scene.present.shape[1]
+        lists = (column[at].tolist() for column in (speakers, sure, follows, steady))
+        yield Verdicts(speaks[at, :people], hears[at, :people], *lists)
 
 
-def _best_speakers(chances: Array, resumes: list[float]) -> list[int]:
+def _interleaved(scenes: Sequence[Clues]) -> tuple[Clues, list[NDArray[np.intp]], list[Step]]:
+    """All the clues as one, each scene's rows in that, and the steps through it."""
+    lengths = np.array([len(scene.moves) for scene in scenes])
+    ranks = np.argsort(-lengths, kind="stable").argsort()
+    starts = np.append(0, (lengths > np.arange(lengths.max())[:, None]).sum(axis=1).cumsum())
+    rows = [starts[:length] + rank for length, rank in zip(lengths, ranks, strict=True)]
+    size, people = starts[-1], max(scene.present.shape[1] for scene in scenes)
+    by_person = np.zeros((3, size, people), np.float32)
+    clues = Clues(np.empty((size, len(Moves._fields)), np.float32), np.empty(size, bool), *by_person)
+    for scene, at in zip(scenes, rows, strict=True):
+        clues.moves[at], clues.at_once[at] = scene.moves, scene.at_once
+        by_person[:, at, : scene.present.shape[1]] = scene.present, scene.speaks, scene.hears
+    spans = pairwise(pairwise(starts.tolist()))
+    return clues, rows, [(slice(b, c), slice(a, a + c - b)) for (a, _), (b, c) in spans]
+
+
+def _forward(clues: Clues, fit: Array, steps: list[Step]) -> Array:
+    """The chance of each pair given the speeches so far. `fit` is scaled by how likely each speech was."""
+    before, ones = np.empty_like(fit), np.ones(fit.shape[1], np.float32)
+
+    def settle(now: slice, pairs: Array) -> None:
+        fit[now] /= np.einsum("tab,tab->t", pairs, fit[now])[:, None, None]
+        np.multiply(pairs, fit[now], out=before[now])
+
+    first = slice(steps[0][0].start if steps else len(fit))
+    settle(first, clues.present[first, :, None] * clues.present[first, None, :])
+    for now, then in steps:
+        reply, resume, turn, pass_on, cut_in, join, fresh = clues.moves[now].T[:, :, None]
+        pairs, present = before[then], clues.present[now]
+        spoke, heard = pairs @ ones, ones @ pairs
+        to_newcomer = turn * spoke + pass_on * heard + fresh * present
+        from_newcomer = cut_in * spoke + join * heard
+        newcomers = _outer_sum((to_newcomer, present), (present, from_newcomer))
+        settle(now, reply[:, None] * pairs.mT + resume[:, None] * pairs + newcomers)
+    return before
+
+
+def _outer_sum(first: tuple[Array, Array], second: tuple[Array, Array]) -> Array:
+    return np.array((first[0], second[0])).transpose(1, 2, 0) @ np.array((first[1], second[1])).swapaxes(0, 1)
+
+
+def _backward(clues: Clues, fit: Array, steps: list[Step]) -> Array:
+    """How well each pair fits the speeches that follow."""
+    after = np.ones_like(fit)
+    for now, then in reversed(steps):
+        reply, resume, turn, pass_on, cut_in, join, fresh = clues.moves[now].T[:, :, None]
+        pairs, present = after[now] * fit[now], clues.present[now]
+        speaks, hears = (pairs @ present[:, :, None])[:, :, 0], (present[:, None] @ pairs)[:, 0]
+        spoke = turn * speaks + cut_in * hears + fresh * np.vecdot(present, speaks)[:, None]
+        heard = pass_on * speaks + join * hears
+        after[then] = reply[:, None] * pairs.mT + resume[:, None] * pairs + spoke[:, :, None] + heard[:, None]
+    return after
+
+
+def _links(clues: Clues, before: Array, after: Array) -> tuple[Array, Array, Array]:
+    """The chances that each speech resumes the one before, answers it, and keeps to its pair."""
+    reply, resume, turn, pass_on, cut_in, _, _ = clues.moves.T
+    present, ones = clues.present, np.ones(before.shape[1], np.float32)
+    spoke, heard = before @ ones, ones @ before
+    speaks, hears = (after @ present[:, :, None])[:, :, 0], (present[:, None] @ after)[:, 0]
+    same, swapped = np.einsum("tab,tab->tb", before, after), before * after.mT
+    resumed, replied = resume * (same @ ones), reply * ((swapped @ ones) @ ones)
+    resumes = resumed + turn * np.vecdot(spoke, speaks)
+    answers = replied + pass_on * np.vecdot(heard, speaks) + cut_in * np.vecdot(spoke, hears)
+    # The "someone else" of a move may turn out to be one of the two.
+    pair = turn * np.vecdot(same, present) + pass_on * np.vecdot(swapped @ ones, present)
+    pair += cut_in * np.vecdot(ones @ swapped, present)
+    return resumes, answers, replied + resumed + pair
+
+
+def _best_speakers(chances: Array, resumes: Array, steps: list[Step]) -> NDArray[np.intp]:
     """The sequence that expects to get most right: each speaker, and whether each is the one before.
 
     Taking each speech's likeliest speaker alone would give both sides of a doubtful exchange to one person.
     """
-    people = np.arange(chances.shape[1])
-    same = people[:, None] == people
-    best, choices = chances[0], []
-    for chance, resume in zip(chances[1:], resumes, strict=True):
-        options = np.where(same, resume, 1 - resume) + best
-        choices.append(options.argmax(axis=1))
-        best = options[people, choices[-1]] + chance
-    speakers = [int(best.argmax())]
-    for choice in reversed(choices):
-        speakers.append(int(choice[speakers[-1]]))
-    return speakers[::-1]
-
-
-def _forward(evidence: Clues, fit: Array) -> tuple[Array, Array]:
-    """The chance of each pair given the speeches so far, and how likely each speech was."""
-    before, totals = np.empty_like(fit), np.empty(len(fit))
-    pairs = np.outer(evidence.present[0], evidence.present[0])
-    for index, (move, present) in enumerate(zip(evidence.moves, evidence.present, strict=True)):
-        if index:
-            spoke, heard = pairs.sum(axis=1), pairs.sum(axis=0)
-            to_newcomer = move.turn * spoke + move.pass_on * heard + move.fresh * present
-            from_newcomer = move.cut_in * spoke + move.join * heard
-            pairs = move.reply * pairs.T + move.resume * pairs
-            pairs += to_newcomer[:, None] * present + present[:, None] * from_newcomer
-        pairs *= fit[index]
-        totals[index] = total = pairs.sum()
-        before[index] = pairs = pairs / total
-    return before, totals
-
-
-def _backward(evidence: Clues, fit: Array, totals: Array) -> Array:
-    """How well each pair fits the speeches that follow."""
-    after, scaled = np.ones_like(fit), fit / totals[:, None, None]
-    for index in range(len(fit) - 1, 0, -1):
-        move, present, pairs = evidence.moves[index], evidence.present[index], after[index] * scaled[index]
-        speaks, hears = pairs @ present, present @ pairs
-        spoke = move.turn * speaks + move.cut_in * hears + move.fresh * (present @ speaks)
-        heard = move.pass_on * speaks + move.join * hears
-        after[index - 1] = move.reply * pairs.T + move.resume * pairs + spoke[:, None] + heard
-    return after
-
-
-def _links(evidence: Clues, before: Array, after: Array) -> tuple[Array, Array, Array]:
-    """The chances that each speech resumes the one before, answers it, and keeps to its pair."""
-    move, present = Moves(*np.array(evidence.moves)[1:].T), evidence.present[1:]
-    spoke, heard = before.sum(axis=2), before.sum(axis=1)
-    speaks, hears = np.einsum("tab,tb->ta", after, present), np.einsum("tab,ta->tb", after, present)
-    resumed = move.resume * np.einsum("tab,tab->t", before, after)
-    replied = move.reply * np.einsum("tab,tba->t", before, after)
-    resumes = resumed + move.turn * (spoke * speaks).sum(axis=1)
-    answers = replied + move.pass_on * (heard * speaks).sum(axis=1)
-    answers += move.cut_in * (spoke * hears).sum(axis=1)
-    # The "someone else" of a move may turn out to be one of the two.
-    pair = move.turn * np.einsum("tab,tab,tb->t", before, after, present)
-    pair += move.pass_on * np.einsum("tab,tba,ta->t", before, after, present)
-    pair += move.cut_in * np.einsum("tab,tba,tb->t", before, after, present)
-    return resumes, answers, replied + resumed + pair
+    best, people = chances.copy(), np.arange(chances.shape[1])
+    choices = np.empty(chances.shape, np.intp)
+    for now, then in steps:
+        ranked = np.argsort(best[then], axis=1)
+        others = np.where(people == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
+        staying = best[then] + resumes[now, None]
+        changing = best[then][np.arange(len(others))[:, None], others] + 1 - resumes[now, None]
+        choices[now] = np.where(staying > changing, people, others)
+        best[now] += np.maximum(staying, changing)
+    speakers: NDArray[np.intp] = best.argmax(axis=1)
+    for now, then in reversed(steps):
+        speakers[then] = choices[np.arange(now.start, now.stop), speakers[now]]
+    return speakers

@@ -42,14 +42,18 @@ class NameUsage:
         self.alike = Pairs(Counter)  # signs that two names are one person
         self.apart = Pairs(Counter)  # signs that they are two
         self.called_the = defaultdict[str, set[Name]](set)  # who is introduced as "the doctor"
+        self.after_article = Counter[Name]()
         for mention in narration.mentions.all:
             self.places[mention.name].append(mention.start)
+            if narration.text.endswith(("the ", "The "), 0, mention.start):
+                self.after_article[mention.name] += 1
             if found := APPOSITION.match(narration.text, mention.end, mention.end + 80):
                 self.called_the[found[1].lower()].add(mention.name)
         quoted = (edge for quotation in quotations for edge in (quotation.start, quotation.end))
         edges = [0, *quoted, len(narration.text)]
         for start, end in zip(edges[::2], edges[1::2], strict=True):
-            self._read_narration(narration.text, narration.mentions.between(start, end), end)
+            if end - start > 4:
+                self._read_narration(narration.text, narration.mentions.between(start, end), end)
         for utterance in utterances:
             self._read_utterance(utterance)
         for exchange in _exchanges(utterances):

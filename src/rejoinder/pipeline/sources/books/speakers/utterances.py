@@ -25,7 +25,11 @@ BEFORE_ADDRESS = re.compile(
 AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love))?\s*(?:[,.!?;:—–]|--|$)")
 IN_A_LIST = re.compile(r",\s+(?:who|whom|whose|and\s+[A-Z]\w)")
 INTRODUCTION = re.compile(r"(?:\bI\s+am|\bI['’]m|[Mm]y\s+name(?:\s+is|['’]s))\s+$")
-FORM_OF_ADDRESS = re.compile(rf",\s+{_ENDEARMENT}((?i:{any_of(FORMS_OF_ADDRESS)}))(?=[,.!?;:—–]|--|$)")
+_FORM = rf"{_ENDEARMENT}((?i:{any_of(FORMS_OF_ADDRESS)}))(?=[,.!?;:—–]|--|$)"
+FORM_OF_ADDRESS, OPENING_ADDRESS = (
+    re.compile(rf",\s+{_FORM}"),
+    re.compile(rf"(?:Oh!?\s+)?(?!Poor|Good){_FORM}"),
+)
 TO_ONESELF = re.compile(r"(?<!almost.)(?<!half.)(?<!\bif.)(?<!than.)\bto\s+(?:him|her|my|it)self\b")
 MID_SENTENCE = re.compile(r"[a-z][^\S\n]*\n?[^\S\n]*\Z")
 WORD = re.compile(r"[^\W_]")
@@ -35,29 +39,24 @@ WORD = re.compile(r"[^\W_]")
 class Utterance:
     """Quotations that are surely in one voice."""
 
-    quotations: list[Quotation]
+    start: int
+    end: int
+    is_frame: bool = False
+    quotations: list[Quotation] = field(default_factory=list)
     tags: list[SpeechTag] = field(default_factory=list)
+    tag: SpeechTag | None = None  # the first of them that names the speaker, or else the first of all
     addressed: list[Name] = field(default_factory=list)
-    addressed_gender: str | None = None  # by "sir", "mamma" and the like
+    form_of_address: str = ""  # "sir", "mamma" and the like
     discussed: list[Name] = field(default_factory=list)
 
     @property
-    def tag(self) -> SpeechTag | None:
-        """The first of its tags that names the speaker, or else the first of all."""
-        naming = (tag for tag in self.tags if tag.verb and tag.subject.name.kind in ("name", "narrator"))
-        return next(naming, self.tags[0]) if self.tags else None
+    def addressed_gender(self) -> str | None:
+        return FORMS_OF_ADDRESS.get(self.form_of_address)
 
-    @property
-    def start(self) -> int:
-        return self.quotations[0].start
-
-    @property
-    def end(self) -> int:
-        return self.quotations[-1].end
-
-
-def spoken_quotations(book: Book) -> list[Quotation]:
-    return [quotation for quotation in unframed_quotations(book) if quotation.kind == "speech"]
+    def add_tag(self, tag: SpeechTag) -> None:
+        self.tags.append(tag)
+        if not self.tag or (tag.names_speaker and not self.tag.names_speaker):
+            self.tag = tag
 
 
 def unframed_quotations(book: Book) -> list[Quotation]:
@@ -65,29 +64,43 @@ def unframed_quotations(book: Book) -> list[Quotation]:
     return [q for outer in book.quotations for q in (outer.nested if outer.kind == "frame" else [outer])]
 
 
-def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
-    spoken = spoken_quotations(book)
+def find_utterances(book: Book, narration: Narration, quotations: list[Quotation]) -> list[Utterance]:
+    spoken = [quotation for quotation in quotations if quotation.kind in ("speech", "frame")]
     utterances: list[Utterance] = []
     read_to = 0  # narration before this is part of an earlier tag
     interruption: SpeechTag | None = None  # a tag that is all there is between two quotations
     for quotation, following in zip_longest(spoken, spoken[1:]):
         closes = book.paragraphs[quotation.paragraph].end
         stop = min(closes, following.start) if following else closes
-        after = tag_after(narration, quotation.end, stop, _last_mark(book.text, quotation))
-        if not utterances or not (
-            (quotation.continues and not _names_another(after, utterances[-1]))
-            or _resumes_sentence(book.text, utterances[-1].quotations[-1], quotation)
-            or (interruption and _goes_on(narration, interruption, quotation, after))
+        has_more = quotation.end < stop
+        after = (
+            tag_after(narration, quotation.end, stop, _last_mark(book.text, quotation)) if has_more else None
+        )
+        is_frame = quotation.kind == "frame"
+        if (
+            not utterances
+            or is_frame != utterances[-1].is_frame
+            or not (
+                (quotation.continues and (is_frame or not _names_another(after, utterances[-1])))
+                or _resumes_sentence(book.text, utterances[-1].quotations[-1], quotation)
+                or (interruption and _goes_on(narration, interruption, quotation, after))
+            )
         ):
             before = _lead_in(
                 book, narration, interruption.subject.end if interruption else read_to, quotation
             )
             if before and after and _outranks(book, before, after, quotation):
                 after = None
-            utterances.append(Utterance([], [before] if before and not after else []))
-        utterances[-1].quotations.append(quotation)
-        utterances[-1].tags += [after] if after else []
-        _note_people(utterances[-1], narration, *quotation.inner)
+            utterances.append(Utterance(quotation.start, quotation.end, is_frame))
+            if before and not after:
+                utterances[-1].add_tag(before)
+        utterance = utterances[-1]
+        utterance.quotations.append(quotation)
+        utterance.end = quotation.end
+        if after:
+            utterance.add_tag(after)
+        if not (is_frame and quotation.nested):  # the names in its dialogue are called by others
+            _note_people(utterance, narration, *quotation.inner)
         read_to = after.end if after else quotation.end
         interruption = after if stop < closes and not WORD.search(book.text, read_to, stop) else None
     return utterances
@@ -96,14 +109,14 @@ def find_utterances(book: Book, narration: Narration) -> list[Utterance]:
 def is_aside(book: Book, utterance: Utterance) -> bool:
     """Whether it is thought, reported, said to oneself or in chorus, or quoted in passing: nobody's turn."""
     text, first = book.text, utterance.quotations[0]
-    if text[slice(*first.inner)][:1].islower():
+    if (initial := text[slice(*first.inner)][:1]).islower():
         return True
     if (tag := utterance.tag) and tag.verb:
         to_oneself = TO_ONESELF.search(text, tag.subject.start, min(tag.end, tag.subject.end + 30))
         is_chorus = not CHORUS.isdisjoint(tag.subject.name.words[:2])
         return tag.verb in THINKING or is_chorus or bool(to_oneself)
     ends_paragraph = utterance.end >= book.paragraphs[utterance.quotations[-1].paragraph].end
-    is_whole = ends_paragraph and text[slice(*first.inner)][:1].isupper()
+    is_whole = ends_paragraph and initial.isupper()
     return not is_whole and bool(MID_SENTENCE.search(text, max(first.start - 4, 0), first.start))
 
 
@@ -169,5 +182,5 @@ def _note_people(utterance: Utterance, narration: Narration, start: int, end: in
             utterance.addressed.append(mention.name)
         elif not INTRODUCTION.search(text, *window):
             utterance.discussed.append(mention.name)
-    if found := FORM_OF_ADDRESS.search(text, start, end):
-        utterance.addressed_gender = FORMS_OF_ADDRESS.get(found[1].lower())
+    if found := OPENING_ADDRESS.match(text, start, end) or FORM_OF_ADDRESS.search(text, start, end):
+        utterance.form_of_address = found[1].lower()

@@ -63,6 +63,14 @@ FORMS_OF_ADDRESS = _gendered(
     "sir monsieur mister lord papa father dad uncle brother boy man fellow chap lad son",
 )
 
+# Words for someone who is likely to go by Mrs. or Mr., and for someone who is not.
+ELDERS = _words(
+    """mother mamma mama mum mom father papa dad aunt auntie uncle wife widow matron hostess ladyship lordship
+    grandmother grandfather old elder sir madam ma'am ma’am madame"""
+)
+JUNIORS = _words("girl lass damsel maiden boy lad youth child daughter niece son nephew young little miss")
+MATRONS_TITLES = _words("Mrs Lady Madame Mme Aunt Mother Duchess Countess Queen Frau Widow")
+
 REPLYING = _words(
     "answered answers replied replies retorted rejoined returned responded interrupted interposed"
 )
@@ -104,7 +112,8 @@ NOT_NAMES = _words(
     Their Its An One All Some Somebody Someone Nobody Everybody Everyone Nothing Something Everything
     Another Both Each Poor Dear Old Young Good God Heaven Christ Providence English French German Sunday
     Monday Tuesday Wednesday Thursday Friday Saturday Street Square Road Thus Yet Still Just Don Only Even
-    Such Again After Before Had Was Is Do Did Let Being Having Never Messrs Misses Tis Twas"""
+    Such Again After Before Had Was Is Do Did Let Being Having Never Messrs Misses Tis Twas Pray Ma'am
+    Ma’am Mesdames Captains Englishman Englishwoman Frenchman Frenchwoman Irishman American Indian Hindu"""
 )
 # After another word and with no title, these end the name of a place: Poplar Lodge.
 PLACES = _words(
