@@ -78,7 +78,7 @@ def installed():
     """A copy of Rejoinder to edit, and a way to ask which of its steps' keys have changed."""
     shutil.copytree(Path(rejoinder.__file__).parent, "site/rejoinder")
     script = (
-        "import json, rejoinder; from rejoinder.engine.keys import step_digest; "
+        "import json, rejoinder; from rejoinder.engine.step_keys import step_digest; "
         "print(json.dumps({n: step_digest(getattr(rejoinder, n)) for n in ('Extract', 'Tag', 'Train')}))"
     )
 
@@ -159,3 +159,48 @@ def test_a_project_that_has_moved_keeps_its_cache():
     Path(".rejoinder").rename("moved")
     run = rejoinder.run(Extract(), SAMPLE / "books", state="moved")
     assert run["extract"].reused and list(run.rows())
+
+
+OWN_STEP = """
+import re, sys
+from pathlib import Path
+import rejoinder
+ARGUMENT, READ, NAMED = sys.argv[1], Path("read.txt").read_text(), Path("named.txt")
+class Own(rejoinder.RowStep):
+    pattern: re.Pattern
+    def apply(self, row):
+        from lib import late
+        yield row | {"all": [ARGUMENT, told(), NAMED.read_text(), late.WORD, self.pattern.pattern[-1]]}
+def told():
+    return [READ for _ in "1"][0]
+run = rejoinder.run(Own(pattern="x" * 300 + sys.argv[2]), "in.jsonl")
+print(*next(iter(run.rows()))["all"], run.results[-1].reused)
+"""
+
+
+def test_a_step_of_the_users_own_notices_all_that_it_takes_from_around_it():
+    write("in.jsonl", [{"content": "A tale."}])
+    Path("own.py").write_text(OWN_STEP)
+    Path("lib").mkdir()
+    for number, words in enumerate(["aaaaa", "aaaaa", "baaaa", "abaaa", "aabaa", "aaaba", "aaaab"]):
+        Path("read.txt").write_text(words[1])
+        Path("named.txt").write_text(words[2])
+        Path("lib/late.py").write_text(f"WORD = '{words[3]}'")
+        said = subprocess.check_output([sys.executable, "-B", "own.py", words[0], words[4]], text=True)
+        assert said.split() == [*words, str(number == 1)]
+
+
+class Marking(RowStep):
+    cached = False
+
+    marks: Path
+
+    def apply(self, row):
+        yield row | {"mark": self.marks.read_text()}
+
+
+def test_the_pieces_of_a_step_that_is_not_cached_notice_a_changed_file():
+    for mark in "ab":
+        Path("marks").write_text(mark)
+        run = rejoinder.run(Marking(marks="marks"), write("in.jsonl", [{"content": "A tale."}]))
+        assert [row["mark"] for row in run.rows()] == [mark]

@@ -159,7 +159,7 @@ def test_a_passing_fault_is_retried(fault):
     ("fault", "outcome"),
     [
         (lambda _: error(500), "failed"),
-        (lambda _: error(400, "something about this row"), "failed"),
+        (lambda _: error(400, "something about this row"), "refused"),
         (lambda request: answer(request, ""), "empty"),
         (lambda request: answer(request, "half", "length"), "cut_off"),
         (lambda request: answer(request, None, "content_filter"), "refused"),
@@ -291,7 +291,7 @@ def test_fields_that_a_server_rejects_are_given_up_and_recorded():
 def test_one_bad_row_does_not_cost_the_others_their_fields():
     with serve(lambda request: error(400, "No") if said(request) == "row 0" else "fine") as server:
         ask(server, concurrency=1)
-    assert outcomes() == {"0": "failed"} and "seed" in server.requests[-1]
+    assert outcomes() == {"0": "refused"} and "seed" in server.requests[-1]
 
 
 def test_a_server_that_will_not_say_what_it_dislikes_fails_no_row():
@@ -464,7 +464,7 @@ def test_an_unusable_proxy_is_explained_without_its_password(monkeypatch):
 def test_an_error_that_quotes_one_request_does_not_change_the_sampling_of_the_rest():
     with serve(lambda r: error(400, f"Bad input: {r}") if said(r) == "row 1" else "fine") as server:
         ask(server, concurrency=1)
-    assert outcomes() == {"1": "failed"} and [row["unsent"] for row in read("out.jsonl")] == [[], []]
+    assert outcomes() == {"1": "refused"} and [row["unsent"] for row in read("out.jsonl")] == [[], []]
 
 
 def test_a_reply_is_not_paid_for_again_because_of_an_odd_detail():

@@ -142,6 +142,12 @@ def test_a_step_that_keeps_text_as_it_is_says_that_it_saw_a_key(cli, pasted, ste
     assert "An API key stands in 1 of the rows that were read: leaky" in said and KEY not in said
 
 
+@pytest.mark.parametrize("step", ["flatten", "alternate", "blend"])
+def test_a_step_that_makes_training_rows_writes_no_key(cli, pasted, step):
+    cli(step, pasted, "-o", "out.jsonl")
+    assert read("out.jsonl") and KEY not in Path("out.jsonl").read_text()
+
+
 def test_a_recipe_with_no_screen_writes_no_key(cli, pasted):
     Path("r.toml").write_text('[[step]]\nuse = "convert"\n[[step]]\nuse = "split"\nby = "id"')
     cli("run", "r.toml", pasted, "-o", "out")

@@ -142,3 +142,32 @@ def test_the_next_run_clears_up_after_a_killed_one(cli, moment):
     cli("convert", write("other.jsonl", [chat("Hello.", "Good day.")]))
     left = [p for p in Path().rglob("*") if p.suffix in (".lock", ".partial", ".scratch") or "run-" in p.name]
     assert left == []
+
+
+def test_another_recipes_validation_rows_do_not_outlive_its_training_rows(cli):
+    cli("run", "stories", SAMPLE / "stories.jsonl", "-o", "set")
+    cli("export", "set/deduplicated.jsonl", "--for", "text", "-o", "set")
+    assert Path("set/deduplicated.jsonl").exists() and not Path("set/val.jsonl").exists()
+
+
+@pytest.mark.parametrize("state", [".rejoinder", "another"])
+def test_its_own_files_are_known_after_a_move_and_under_another_state(cli, monkeypatch, tmp_path, state):
+    split = ("split", SAMPLE / "chats.jsonl", "--by", "id", "-o", "x.jsonl")
+    (tmp_path / "old").mkdir()
+    monkeypatch.chdir(tmp_path / "old")
+    cli(*split)
+    monkeypatch.chdir((tmp_path / "old").rename(tmp_path / "new"))
+    if state == ".rejoinder":
+        written = Path("x.val.jsonl").read_text()
+        Path("x.val.jsonl").write_text(written + "\n")
+        assert "has been changed" in cli(*split, status=1).stderr
+        Path("x.val.jsonl").write_text(written)
+    cli(*split, "--state", state, "--share", 0.5)
+    assert len(read("x.val.jsonl")) == 3
+
+
+def test_clearing_the_cache_spares_what_the_user_keeps_there(cli):
+    write("mine/cache/notes.jsonl", [{"a": 1}])
+    cli("convert", SAMPLE / "chats.jsonl", "-o", "x.jsonl", "--state", "mine", "--cache-size", 0)
+    cli("clear-cache", "--state", "mine")
+    assert [path.name for path in Path("mine/cache").iterdir()] == ["notes.jsonl"]

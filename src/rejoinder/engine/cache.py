@@ -1,6 +1,7 @@
 """The cache: an entry for each finished step, and the store of their pieces. All of it can be made again."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from rejoinder.formats.writer import sync
 
 ACCOUNT, LITTER = "result.json", "litter"
 PIECES, DOWNLOADS, HISTORY = "pieces", "downloads", "history"
+ENTRY = re.compile(rf"[0-9a-f]{{32}}(\.scratch)?|{PIECES}|{DOWNLOADS}|{HISTORY}|runs")
 USUAL_SIZE = 20  # GB
 
 
@@ -83,12 +85,19 @@ class Cache:
         """Empty the cache, and return the bytes freed. Nothing else in the state folder is touched."""
         if self._runs():
             raise RejoinderError("A run is using the cache. Try again when it has finished.")
-        size = _size(self.folder)
-        _remove(self.folder)
+        size = sum(map(_size, self._own()))
+        for path in self._own():
+            _remove(path)
+        with suppress(OSError):
+            self.folder.rmdir()
         return size
 
+    def _own(self) -> list[Path]:
+        """The state folder may be one of the user's, with a folder named `cache` in it already."""
+        return [path for path in self.folder.glob("*") if ENTRY.fullmatch(path.name)]
+
     def _units(self) -> Iterator[Path]:
-        for path in self.folder.iterdir():
+        for path in self._own():
             yield from path.iterdir() if path.name in (PIECES, DOWNLOADS, HISTORY) else [path]
 
     def _runs(self) -> list[Path]:

@@ -5,7 +5,6 @@ files in their folders, and the versions of the libraries with all that those re
 """
 
 import hashlib
-import inspect
 import json
 import os
 import re
@@ -23,7 +22,8 @@ IMPORT = re.compile(r"^ *(?:from ([\w.]+) import (\([^)]*|.*)|import ([\w., ]+))
 REQUIREMENT = re.compile(r"^Requires-Dist: (.*)", re.MULTILINE)
 REQUIRED = re.compile(r"[\w.-]+(?!.*\bextra\b)")
 # These move work and bytes about, and have no say in a result.
-NEUTRAL = {"rejoinder.engine.workers", "rejoinder.engine.keys", "filelock", "fsspec", "loky", "tqdm"}
+NEUTRAL = {"rejoinder.engine.workers", "rejoinder.engine.keys", "rejoinder.engine.step_keys"}
+NEUTRAL |= {"filelock", "fsspec", "loky", "tqdm"}
 NEUTRAL |= {"huggingface_hub", "huggingface-hub"}  # a model's own commit is in the key
 LIBRARIES = {"PIL": "pillow", "yaml": "pyyaml"}
 
@@ -33,7 +33,13 @@ def digest(*parts: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
+    """Where `str` would cut a value short, or put it in no fixed order."""
+    match value:
+        case set() | frozenset():
+            return sorted(value, key=str)
+        case re.Pattern():
+            return str(value.pattern), value.flags
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def content_digest(path: Path) -> str:
@@ -58,27 +64,11 @@ def hub_commit(name: str) -> str:
 
 @cache
 def code_digest(*modules: str) -> str:
-    names = sorted(_reached(modules, _uses))
+    names = sorted(reached(modules, _uses))
     return digest(sys.version_info[:2], [(name, _state_of(name)) for name in names])
 
 
-def step_digest(step: type) -> str:
-    """For a user's own step, this adds its file, the modules beside it, and what those import."""
-    bases = [base.__module__ for base in step.__mro__ if base.__module__.startswith("rejoinder.")]
-    if step.__module__ in bases:
-        return code_digest(step.__module__)
-    own = _own_files(step)
-    if not all(file.is_file() for file in own):
-        return os.urandom(16).hex()  # typed at a prompt, so there is no telling whether it changed
-    texts = sorted(file.read_text("utf-8", "replace") for file in own | _modules_beside(own))
-    imported = {name for text in texts for name in _imports(text)}
-    names = sys.modules["rejoinder"].MODULES  # which `from rejoinder import ...` finds late
-    public = {f"rejoinder.{module}" for name, module in names.items() if name in "".join(texts)}
-    used = imported | {module for module in public if not module.startswith("rejoinder.workflows.")}
-    return digest(texts, code_digest(*sorted({*bases, *used})))
-
-
-def _reached(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+def reached(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
     found, waiting = set[str](), list(starts)
     while waiting:
         if (name := waiting.pop()) not in found and name not in NEUTRAL:
@@ -101,7 +91,7 @@ def _source_of(module: str) -> str:
 def _uses(name: str) -> list[str]:
     """What a module of ours imports, or what a library requires."""
     if name.startswith("rejoinder."):
-        return list(_imports(_source_of(name)))
+        return list(imports_in(_source_of(name)))
     about = (folder / "METADATA" for folder in _libraries(name))
     heads = (
         file.read_bytes().partition(b"\n\n")[0].decode(errors="replace") for file in about if file.exists()
@@ -111,7 +101,7 @@ def _uses(name: str) -> list[str]:
     ]
 
 
-def _imports(source: str) -> Iterator[str]:
+def imports_in(source: str) -> Iterator[str]:
     for package, names, plain in IMPORT.findall(source):
         for name in [package] if package else [one.split()[0] for one in plain.split(",") if one.strip()]:
             if _is_ours(name):
@@ -163,21 +153,3 @@ def _installed() -> dict[str, tuple[str, str]]:
 
 def _plain_name(name: str) -> str:
     return name.lower().replace("-", "_").replace(".", "_")
-
-
-def _own_files(step: type) -> set[Path]:
-    """The files, outside Rejoinder and pydantic, in which a step's methods were written."""
-    bases = (base for base in step.__mro__ if not base.__module__.startswith(("rejoinder.", "pydantic.")))
-    members = (member for base in bases for member in vars(base).values())
-    methods = (getattr(member, "__func__", getattr(member, "func", member)) for member in members)
-    files = {Path(m.__code__.co_filename).resolve() for m in methods if inspect.isfunction(m)}
-    return {file for file in files if "pydantic" not in file.parts}
-
-
-def _modules_beside(files: set[Path]) -> set[Path]:
-    """Those in the same folders, which a method may import late, and those imported from below them."""
-    folders = {file.parent for file in files}
-    loaded = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-    paths = (Path(file) for file in loaded if file and "site-packages" not in file) if folders else ()
-    below = {path for path in paths if not folders.isdisjoint(path.parents) and PACKAGE not in path.parents}
-    return below | {path for folder in folders for path in folder.glob("*.py")}

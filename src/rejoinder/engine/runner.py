@@ -9,11 +9,12 @@ from typing import Self
 from rejoinder.engine import loading
 from rejoinder.engine.accounting import unaccounted
 from rejoinder.engine.cache import USUAL_SIZE, Cache
-from rejoinder.engine.keys import code_digest, content_digest, digest, hub_commit, step_digest
+from rejoinder.engine.keys import code_digest, content_digest, digest, hub_commit
 from rejoinder.engine.recording import DROPPED, MAIN, Item, Recording, record
 from rejoinder.engine.result import Result
 from rejoinder.engine.settings import Pointer, Pretrained, Source, map_pointers
 from rejoinder.engine.step import Step
+from rejoinder.engine.step_keys import step_digest
 from rejoinder.engine.work import Work
 from rejoinder.engine.workers import Processes, Workers
 from rejoinder.errors import RejoinderError
@@ -77,7 +78,7 @@ class Runner:
                 result.note(note)
             return result
 
-        settings = map_pointers(step.values(), _identity) if step.cached else step.values()
+        settings = map_pointers(step.values(), _identity)
         also = [content_digest(path) for path in step.reads(self.state)]
         key = digest(step.use(), step_digest(type(step)), settings, also, step.cites())
         return self._fetch(step.use(), key, rows.digest, make, step.cached, step.resumes)

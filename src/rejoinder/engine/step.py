@@ -11,6 +11,7 @@ from rejoinder.engine.accounting import accounted
 from rejoinder.engine.recording import Item, Recording
 from rejoinder.engine.settings import Settings
 from rejoinder.engine.work import Work
+from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows
 from rejoinder.rows.lineage import lineage
 from rejoinder.rows.notes import Note
@@ -28,6 +29,7 @@ class Step(Settings):
     # If so, the engine counts what it gives. If not, it follows each row by the `made_from` of what it gives.
     one_to_one: ClassVar[bool] = True
     cached: ClassVar[bool] = True
+    verbatim: ClassVar[bool] = False  # if so, run alone, it passes on even a row that holds an API key
     user_edits: ClassVar[bool] = False  # if so, the file that it gives is not replaced once it is edited
     resumes: ClassVar[bool] = False  # if so, work.scratch outlives a kill
 
@@ -108,7 +110,11 @@ class RowStep(Step):
         return {} if held and self.has_tagged(row) else held
 
     def _complete(self, made: Json, forebears: list[str], theirs: Json) -> None:
-        if self.links and made.get("id", forebears[0]) != forebears[0]:
+        if self.links and "id" not in made:
+            raise RejoinderError(
+                f'Step "{self.use()}" made a row with no "id" from "{forebears[0]}". Give it one.'
+            )
+        if self.links and made["id"] != forebears[0]:
             made["made_from"] = forebears
         if theirs:
             made |= displaced({**made, **theirs}, {tag: made[tag] for tag in theirs if tag in made})

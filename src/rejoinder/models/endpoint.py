@@ -116,7 +116,8 @@ class Endpoint:
             self._back_off(result, tried)
         assert isinstance(result, Fault)
         if result.kind in OF_ONE_ROW and (self._answers > answers or self._is_well(request)):
-            return Reply("", "failed", error=result.message)
+            # A request that the server will not take is as final as one that the model declines.
+            return Reply("", "refused" if result.kind == "invalid" else "failed", error=result.message)
         raise self.fatal(result)
 
     def _tries(self, fault: Fault) -> int:

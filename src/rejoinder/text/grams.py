@@ -21,7 +21,7 @@ _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93],
 def letters(text: str) -> bytes:
     # `translate` could delete the marks too, but takes twice as long over it.
     lowered = np.frombuffer(text.encode(errors="replace").translate(_LOWER), np.uint8)
-    return lowered.take((lowered != _GONE).nonzero()[0]).tobytes()
+    return bytes(lowered.take((lowered != _GONE).nonzero()[0]).data)
 
 
 def gram_hashes(data: bytes, size: int) -> Hashes:

@@ -55,7 +55,8 @@ def run(
         destination = None if target is None else _destination(execution, target, alone)
         done = execution.execute()
         if destination and not done.is_preview:
-            execution.screen(() if alone else destination.outputs.values())
+            is_verbatim = isinstance(what, Step) and what.verbatim
+            execution.screen(() if is_verbatim else destination.outputs.values())
             with locked(runner.state, f"output-{digest(where)[:16]}"):
                 if done.complete or not destination.holds_complete_result():
                     destination.write()
@@ -68,7 +69,7 @@ def run(
 
 def _withheld(target: str) -> Finding:
     return Finding(
-        f"This result is incomplete, so nothing was written. {target} still holds the complete one.",
+        f"This result is incomplete, so nothing was written. {target} is left as it was.",
         "Run again to finish it. For the rows that are done so far, give another place with -o.",
         fails=True,
         incomplete=True,

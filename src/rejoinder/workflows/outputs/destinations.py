@@ -20,7 +20,7 @@ from rejoinder.workflows.outputs.ownership import Folder, Register, protect_inpu
 from rejoinder.workflows.outputs.publishing import STDOUT, Content, publish
 from rejoinder.workflows.recipes.recipe import reference
 
-LEDGER, REPORT = "dropped.jsonl", "report.html"
+LEDGER, REPORT, TRAIN, VAL = "dropped.jsonl", "report.html", "train.jsonl", "val.jsonl"
 READ_ONLY_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".epub", ".zip", ".xlsx")
 
 
@@ -63,7 +63,11 @@ class FileDestination:
 
     def _check(self) -> None:
         protect_inputs(places := [*self.outputs, *self.ledger], self.execution.origins)
-        spare_others(set(places) - self._replaceable, self.register)
+        # A side file that was written under another state folder is known by the ledger beside it.
+        vouched = {name for name in self.outputs if name != self.target and not self.register.of(name)}
+        if not any(size_of(name) is not None for name in self.ledger):
+            vouched.clear()
+        spare_others(set(places) - self._replaceable - vouched, self.register)
 
 
 class FolderDestination:
@@ -139,8 +143,14 @@ class FolderDestination:
         return manifest(self.execution.run)
 
     def _stale(self, folder: Folder, places: Collection[str]) -> list[str]:
-        """Files that the same recipe wrote here before, that are unchanged since, and that are no input."""
-        listed = folder.listed if folder.manifest.get("recipe") == self.execution.run.recipe else {}
+        """Files that the same recipe wrote here before, that are unchanged since, and that are no input.
+
+        Another recipe's validation rows go too, once its training rows do: the new ones may hold them.
+        """
+        listed = folder.listed
+        if folder.manifest.get("recipe") != self.execution.run.recipe:
+            val = {place.removesuffix(TRAIN) + VAL for place in places if place.endswith(f"/{TRAIN}")}
+            listed = {place: sha256 for place, sha256 in listed.items() if place in val}
         inputs = set(map(os.path.realpath, self.execution.origins))
         left = (
             p for p in listed if p not in places and os.path.isfile(p) and os.path.realpath(p) not in inputs

@@ -23,6 +23,7 @@ class Register:
 
     def __init__(self, cache: Cache) -> None:
         self._folder, self._temporary = cache.state / "written", cache.temporary
+        self._project = cache.state.resolve().parent
 
     def note(self, place: str, sha256: str, complete: bool) -> None:
         """The file that is there stays listed too, in case the run is killed before it is replaced."""
@@ -39,7 +40,10 @@ class Register:
         return {}
 
     def _file(self, place: str) -> Path:
-        return self._folder / digest(public(place) if is_remote(place) else os.path.realpath(place))[:32]
+        """A place in the project is known by its path from there, so the project may move."""
+        path = Path(place).resolve()
+        name = path.relative_to(self._project) if path.is_relative_to(self._project) else path
+        return self._folder / digest(public(place) if is_remote(place) else name)[:32]
 
 
 class Folder:

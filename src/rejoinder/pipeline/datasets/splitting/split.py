@@ -39,6 +39,7 @@ class Split(Step):
     """
 
     outputs = ("train", "val")
+    verbatim = True
 
     share: float = Field(0.05, ge=0, le=0.5)
     """About how much of the rows to set aside."""

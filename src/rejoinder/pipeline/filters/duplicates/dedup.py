@@ -26,6 +26,8 @@ class Dedup(Step):
     is verified, and names its match and the similarity.
     """
 
+    verbatim = True
+
     threshold: float = Field(85, ge=50, le=100)
     """The similarity at which a row goes. 100 drops exact duplicates only."""
     exhaustive: bool = False

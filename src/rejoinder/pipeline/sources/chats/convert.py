@@ -17,6 +17,7 @@ class Convert(RowStep):
     """
 
     takes = "conversations"
+    verbatim = True
     adds = ("card_tags",)
 
     card: Path | None = None

@@ -32,6 +32,7 @@ class Loops(FindsSites, Step):
     """
 
     takes = "conversations"
+    verbatim = True
     gives = "sites"
 
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
