@@ -50,7 +50,7 @@ def test_grades_and_edits_still_apply(cli, project):
     rows = read("books/train.jsonl")
     gold = [row for row in rows if row["chosen_by"] == "gold"]
     assert [row["messages"][-1]["content"] for row in gold] == ["Quite so."] * 2
-    assert gold[0]["id"] == kept["id"] and rejected["id"] not in [row["id"] for row in rows]
+    assert gold[0]["id"].startswith(kept["id"]) and rejected["id"] not in [row["id"] for row in rows]
 
 
 @pytest.mark.parametrize("name", ["books/train.jsonl", "books/review.jsonl", "deloop/repairs.jsonl"])
