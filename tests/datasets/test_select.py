@@ -101,7 +101,7 @@ def test_a_character_with_a_card_is_never_turned_round():
 
 
 PHRASES = ["Thank you!", "What is the matter?", "Where have you been?", "It may be so."]
-UPTAKE = "I am glad to."  # which answers each of them
+UPTAKE = "My pleasure, I think."  # which answers each of them
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
