@@ -18,7 +18,7 @@ LONGEST = 16  # turns
 ECHO = 0.6  # the share of a reply's words that may stand in the turn before it
 USUAL_SENSE = 0.68  # taken for a reply that has not been measured yet
 HOPELESS = -1.2  # no stretch recovers from an opening with such odds
-SINGLE = 0.12  # by how much more a single exchange must pass the floor. They are plentiful, and teach least
+SINGLE = 0.07  # by how much more a single exchange must pass the floor. They are plentiful, and teach least
 SLACK = 0.15  # added to each margin, so that one long stretch wins over its best part
 TRIMMING = 0.3  # what it costs, in odds, to leave out words that the reply may answer
 BOUNDARY = re.compile(rf"[.!?]{unless_after('Mr', 'Mrs', 'Dr', 'St')} (?=[A-Z])|\n\n")

@@ -32,7 +32,7 @@ class Polish(RowStep, AssistantChoice, SlurSettings):
 
     takes = "conversations"
 
-    min_score: float = Field(0.5, ge=0, le=1)
+    min_score: float = Field(0.6, ge=0, le=1)
     """The lowest score, as `tag` gives it, of a stretch that is kept."""
     scene: bool = True
     """Open each row with a system line that names its speakers. Without it, no reply names the user."""
