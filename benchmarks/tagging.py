@@ -1,4 +1,4 @@
-"""Tagging: its speed beside a regular expression for each label, and what the score is worth.
+"""Tagging with --no-sense: its speed beside a regular expression for each label, and what the score is worth.
 
 Usage: python benchmarks/tagging.py DATA_FOLDER
 
@@ -23,15 +23,17 @@ from tabulate import tabulate
 import rejoinder
 from rejoinder import Extract, Language, Row, Tag, text_of
 from rejoinder.formats.jsonl import encode
+from rejoinder.pipeline.datasets.tagging.answering import by_words
 from rejoinder.pipeline.datasets.tagging.lexicon import read_lexicon
+from rejoinder.pipeline.datasets.tagging.tagger import replies
 from rejoinder.text.words import jaccard, words
 
 EXCHANGES = 10_000
-TAG = Tag()
+TAG = Tag(sense=False)
 
 
 def tagged(row: Row) -> Row:
-    return next(TAG.apply(row))
+    return next(iter(TAG.apply(row)))
 
 
 def regex_tagger() -> Callable[[Row], Row]:
@@ -93,7 +95,7 @@ def worth(name: str, rows: list[Row]) -> list[Row]:
     whole = list(map(tagged, rows))
     measures = {
         "score": lambda row: row["score"],
-        "its part `answers`": lambda row: row["score_parts"]["answers"],
+        "replies by words": lambda row: fmean([by_words(*one) for one in replies(row).values()] or [0]),
         "word overlap": overlap,
     }
     return [

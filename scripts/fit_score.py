@@ -1,4 +1,4 @@
-"""Rebuild the common words and the score's weights in src/rejoinder/tagging from English novels.
+"""Rebuild the common words and the weights that judge a reply by its words, from English novels.
 
 Usage: python scripts/fit_score.py FOLDER_OF_BOOKS
 

@@ -87,6 +87,7 @@ def test_another_language_is_typeset_and_left_whole(cli):
     assert "Sense was not measured" in cli("tag", "polished.jsonl", "-o", "tagged.jsonl").stderr
     cli("select", "tagged.jsonl", "--min-score", 0.9, "-o", "out.jsonl")
     (row,) = read("out.jsonl")
+    assert [drop.reason for drop in polished(talk(*french), languages="en")] == ["language"]
     assert row["sense"] is None and texts(row)[1] == "Parce que j'étais malade—très malade, mon ami."
 
 

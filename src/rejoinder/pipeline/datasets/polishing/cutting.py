@@ -16,9 +16,9 @@ from rejoinder.text.words import words
 Exchange = tuple[str, str]
 LONGEST = 16  # turns
 ECHO = 0.6  # the share of a reply's words that may stand in the turn before it
-USUAL_SENSE = 0.68  # taken for a reply that has not been measured yet
+HOPED_SENSE = 0.74  # taken for a reply that has not been measured yet. Two in five have more
 HOPELESS = -1.2  # no stretch recovers from an opening with such odds
-SINGLE = 0.07  # by how much more a single exchange must pass the floor. They are plentiful, and teach least
+SINGLE = 0.05  # by how much more a single exchange must pass the floor. They are plentiful, and teach least
 SLACK = 0.15  # added to each margin, so that one long stretch wins over its best part
 TRIMMING = 0.3  # what it costs, in odds, to leave out words that the reply may answer
 BOUNDARY = re.compile(rf"[.!?]{unless_after('Mr', 'Mrs', 'Dr', 'St')} (?=[A-Z])|\n\n")
@@ -66,18 +66,26 @@ class Cutter:
         """A greeting that is returned is whole in one exchange, and scarce."""
         return SINGLE * (len(looks) == 2 and not self._tagger.intents(looks[0].speech, looks[1].speech))
 
+    def _is_echo(self, said: Look, reply: Look) -> bool:
+        """A greeting is rightly said back, with a word of one's own."""
+        own, heard = (set(words(look.speech.text)) for look in (reply, said))
+        greets = (
+            said.has_intent and own - heard and "greeting" in self._tagger.intents(said.speech, reply.speech)
+        )
+        return len(own & heard) > ECHO * len(own) and not greets
+
     def _from(self, start: int, last: int, senses: Mapping[Exchange, float]) -> Iterator[Stretch]:
         if (opening := self._openings[start]) is None:
             return
         for end in range(start + 2, min(last, start + LONGEST) + 1, 2):
             looks = [opening, *self._looks[start + 1 : end]]
             if (
-                _is_echo(*looks[-2:])
+                self._is_echo(*looks[-2:])
                 or has_third_party(looks)
                 or (looks[-1].addresses and not self._may_name)
             ):
                 return
-            sense = [senses.get(exchange, USUAL_SENSE) for exchange in _exchanges(looks)]
+            sense = [senses.get(exchange, HOPED_SENSE) for exchange in _exchanges(looks)]
             yield Stretch(start, looks, judged(looks, sense).score)
 
     @cached_property
@@ -91,7 +99,6 @@ class Cutter:
         odds = {look: opening_odds(look)}
         for text in _endings(look.message["content"]):
             (shorter,) = self._tagger.looks([look.message | {"content": text}])
-            shorter.narration = 0
             odds[shorter] = opening_odds(shorter) - TRIMMING
         best = max(odds, key=odds.__getitem__)
         return best if odds[best] > HOPELESS else None
@@ -111,8 +118,3 @@ def _endings(text: str) -> Iterator[str]:
 def _exchanges(looks: Sequence[Look]) -> list[Exchange]:
     texts = [look.message["content"] for look in looks]
     return list(zip(texts[::2], texts[1::2], strict=True))
-
-
-def _is_echo(said: Look, reply: Look) -> bool:
-    own = set(words(reply.speech.text))
-    return len(own.intersection(words(said.speech.text))) > ECHO * len(own)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from pydantic import Field
 
 from rejoinder.engine.recording import Item
+from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep, Step
 from rejoinder.measures.screening.slurs import SlurSettings
 from rejoinder.measures.sense.readability import is_english_talk
@@ -36,6 +37,8 @@ class Polish(RowStep, AssistantChoice, SlurSettings):
     """The lowest score, as `tag` gives it, of a stretch that is kept."""
     scene: bool = True
     """Open each row with a system line that names its speakers. Without it, no reply names the user."""
+    languages: Names = ("any",)
+    """Those of the books. If that is en alone, talk in any other is dropped. Otherwise it is left whole."""
     sensing: Sensing
 
     @classmethod
@@ -77,6 +80,8 @@ class Polish(RowStep, AssistantChoice, SlurSettings):
         if slur := self.slur_in(row):
             return slur
         english = is_english_talk([turn["content"] for turn in turns(row)])
+        if not english and self.languages == ("en",):
+            return Drop(row["id"], "language")
         row = without(row, "sense", *TAGS) if is_tagged(row) else row
         row = row | {"messages": [_typeset(message, english) for message in row["messages"]]}
         if not english or not _may_be_cut(row):

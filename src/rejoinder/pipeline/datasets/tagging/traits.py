@@ -167,6 +167,6 @@ def standing_traits(looks: Sequence[Look]) -> dict[str, float]:
         "single": len(looks) <= 2,
         "turns": math.log(len(looks) / 4),
         "asides": math.log1p(sum(look.asides for look in looks)),
-        "narration_within": math.log1p(max(look.narration for look in looks) / 100),
+        "narration_within": math.log1p(max([look.narration for look in looks[1:]], default=0) / 100),
         "narration_between": math.log1p(max([look.gap for look in looks[1:]], default=0) / 100),
     }
