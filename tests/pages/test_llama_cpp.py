@@ -60,7 +60,7 @@ def test_ratings(cli, visit, serve, llama):
 
 def test_repairs(cli, visit, serve, llama):
     write("chats.jsonl", [chat("Hello?", LOOP, "What is there to eat?", LOOP, id="inn")])
-    cli("rewrite", "chats.jsonl", "-o", "repairs.jsonl", *llama.flags)
+    cli("rewrite", "chats.jsonl", "-o", "repairs.jsonl", "--no-sense", "--attempts", 8, *llama.flags)
     (repair,) = read("repairs.jsonl")
     said = repair["messages"][-1]["content"]
     cli("report", "repairs.jsonl")

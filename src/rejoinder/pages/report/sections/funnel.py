@@ -119,6 +119,8 @@ def _dropped(evidence: Evidence, result: Result) -> Iterator[tuple[str, int, lis
             return WITHHELD
         if drop["reason"] == "screened":
             return Exhibit(name, WITHHELD.about)
+        if drop["reason"] == "slur":
+            return Exhibit(name, "It holds a slur, so it is not quoted.")
         details = (
             f"{key} {cell_text(value)}"
             for key, value in drop.items()

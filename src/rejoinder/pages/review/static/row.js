@@ -17,7 +17,8 @@ export function drawRow(row, selected) {
   $("status").textContent = [STATUS[status] ?? "Undecided", grade && `grade ${grade}`].filter(Boolean).join(" · ");
   tell($("title"), row.title);
   const figures = row.tags.filter(([name, value]) => ["score", "sense"].includes(name) && value !== "null");
-  const size = row.is_story ? wordCount(turns[0].content) : `${turns.length} turn${turns.length > 1 ? "s" : ""}`;
+  const spoken = turns.filter((turn) => turn.role !== "system").length;
+  const size = row.is_story ? wordCount(turns[0].content) : `${spoken} turn${spoken === 1 ? "" : "s"}`;
   $("chips").replaceChildren(
     ...row.labels.map((label) => make("span", "chip", label)),
     make("span", "size", [...figures.map((figure) => figure.join(" ")), size].join(" · ")),
