@@ -102,6 +102,122 @@ def test_good_text_stays_byte_for_byte(text):
     assert tidied(text) == {"id": "1", "title": "", "content": text}
 
 
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "I never thought I would be posting on r/nosleep, but something is knocking on my cellar door.",
+        "My brother sent me a link to www.example.org the night he vanished.",
+        "Summary: Subject escaped at 0300 through the east vent. Two guards are dead.",
+        "CHARACTERS:\nINES, a keeper",
+        "ALPHA: Are you awake?\nBETA: Always.\nBETA: Why?",
+        "Chapter 3: The Next Chapter",
+        "Posted at the border in May 1943, he had never seen the sea.",
+        "Disclaimer: I did not mean to kill the goldfish.",
+        f"A/N: Late again! {PARAGRAPHS[1]}",
+        "“A MAÇÃ”, dizia o letreiro. AMANHÃ talvez.",
+    ],
+)
+def test_an_opening_that_looks_like_dirt_stays(opening):
+    assert "tidied" not in tidied(f"{opening}\n\n{STORY}")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "Dear Osip,\n\nI am on the boat by now. Thank you for reading this far. I loved you.\n\nInes",
+        "I hope you enjoyed this story, Detective, because it is my last.",
+        "She closed the laptop and never thought of him again. Thanks for reading!",
+        "EDIT: It is in the house. I can hear it on the stairs.",
+        "I had one new message. It was from my dead mother, at rose@example.org.",
+        "--\nThe next day I wrote to osip@example.org and told him everything.\n\nHe never answered.",
+        "-- \nShe left.\n\n-- \nShe never came back.",
+        "The sign on the school door said only this:\n\nPlease vote.",
+        "AUTHOR: And so my play is ended.",
+        "His comments were not appreciated.",
+        "They owned her now, body and voice, all rights reserved.",
+        "Sent from my deathbed.",
+        "She wrote that x<p and q=3>2.",
+        "He forgot the <div> tag, typed <script> and stopped.\n\nThen the lights went out.",
+    ],
+)
+def test_an_ending_that_looks_like_dirt_stays(ending):
+    assert "tidied" not in tidied(f"{STORY}\n\n{ending}")
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Sorry for the late update! Please review!",
+        "Thanks for reading! I wrote this on the train, and it took ages.",
+        "If you liked this story, check out r/AnnWrites",
+        "Hope you enjoyed this chapter :)",
+        "Comments and feedback are always welcome.",
+        "EDIT: Fixed some typos.",
+        "Disclaimer: I don't own any of them.",
+        "You can e-mail me at ann@example.org if you want the rest.",
+        "--\nTo unsubscribe from this list, send a message to list@example.org",
+    ],
+)
+def test_a_real_note_goes_and_takes_no_title_or_silence_with_it(note):
+    story = f"Title: The Keeper\n\n{STORY}\n\n“…”"
+    assert tidied(f"{story}\n\n{note}")["content"] == story
+
+
+@pytest.mark.parametrize(
+    ("page", "kept"),
+    [
+        ("<p>If a<b and c=d then e>f.</p>{}", "If a<b and c=d then e>f."),
+        ("<p><Select> it said. <!-- </p>{}", "<Select> it said. <!--"),
+        ("<html><body><p>Page one.</p></body></html><html><body>{}</body></html>", "Page one."),
+        ("<article>A comment.</article>{}", "A comment."),
+        ("<aside>A note.</aside>{}", "A note."),
+        ("<body><blockquote>Come.<footer>Ines</footer></blockquote>{}<footer>Up</footer>", "Come.\n\nInes"),
+        ("<p>It is 10<sup>6</sup> miles.</p><hr noshade size=1>{}", "It is 10⁶ miles.\n\n* * *"),
+    ],
+)
+def test_markup_takes_no_story_with_it(page, kept):
+    assert tidied(page.format(PAGE))["content"] == f"{kept}\n\n{STORY}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Access denied.\n\n{PARAGRAPHS[0]}",
+        f"Just a moment...\n\n{PARAGRAPHS[0]}",
+        f"The post was moved in the spring. {PARAGRAPHS[0]}",
+        "\n".join(" " * 60 + word.title() for word in PARAGRAPHS[0].split()),
+        "ines: are you coming up to the light tonight or not\n"
+        "osip: maybe later if the fog lifts off the harbour\n"
+        "ines: you said that yesterday and the day before it\n"
+        "osip: and it was true on both of those days as well",
+        "When the keeper climbs the stairs he does not turn\n"
+        "to see the little boats that knock against the harbour wall\n"
+        "because he knows the number and the name of each\n"
+        "and knows as well the one that will not make it home at all.",
+    ],
+)
+def test_short_pieces_are_neither_dropped_nor_joined(text):
+    assert tidied(text) == {"id": "1", "title": "", "content": text}
+
+
+@pytest.mark.parametrize(
+    "inset",
+    [
+        textwrap.indent("\n".join(VERSE.split("\n")[:2]), "    "),
+        "  The boats come in at evening with their lamps\n  and all along the harbour wall they wait\n"
+        "  and count the sails and never say a word",
+        "INES: You are late, and I have counted the steps the whole night.\nOSIP: I know it.",
+    ],
+)
+def test_full_lines_of_verse_or_of_a_play_are_not_joined(inset):
+    assert tidied(f"{WRAPPED}\n\n{inset}\n\n{WRAPPED}")["content"] == f"{STORY}\n\n{inset}\n\n{STORY}"
+
+
+def test_a_title_that_is_cut_stays_with_its_row():
+    assert tidied(f"From: a@example.org\nSubject: =?utf-8?q?Caf=C3=A9?=\n\n{STORY}")["title"] == "Café"
+    assert tidied(f"{MAIL}\nTitle: The Lamp\nAuthor: Ann\n\n{STORY}")["title"] == "The Lamp"
+
+
 def test_verse_letters_and_scene_breaks_survive_unwrapping():
     inset = f"{VERSE}\n\n* * *\n\nDear Osip,\nCome home.\nInes\n\n{FREE_VERSE[-28:]}"
     assert tidied(f"{WRAPPED}\n\n{inset}\n\n{WRAPPED}")["content"] == f"{STORY}\n\n{inset}\n\n{STORY}"

@@ -21,9 +21,16 @@ ERROR_PAGE = re.compile(
     r"|this (?:site|domain) (?:is for sale|can.t be))",
     re.IGNORECASE | re.MULTILINE,
 )
+# A very short story may open with such words, but it does not go on about the web.
+OF_THE_WEB = re.compile(
+    r"\b(?:[45]\d\d|server|browser|cookies|javascript|url|(?:web)?site|page|domain|http|cloudflare|account"
+    r"|(?:log|sign)(?:ged)? ?in|ray id|captcha)\b",
+    re.IGNORECASE,
+)
+LAYOUT = re.compile(r"^[^\w\n]{0,120}$|^_{1,120}$|[ \t]{2,}", re.MULTILINE)  # rules and indents
 STUB = re.compile(
     r"(?:^|[.!] )\W{0,4}(?:sorry\W{1,3})?(?:lorem ipsum dolor"
-    r"|(?:this|the) (?:story|work|chapter|post|content|fic|page) (?:has been|was|is) "
+    r"|(?:this (?:story|work|chapter|post|content|fic|page)|the (?:story|chapter|fic)) (?:has been|was|is) "
     r"(?:removed|deleted|taken down|moved|unpublished|no longer available|on hiatus|under construction"
     r"|only available to))",
     re.IGNORECASE | re.MULTILINE,
@@ -35,11 +42,11 @@ REPEATS = ((PROBES // 3, 15), (PROBES - 1, 4))
 
 def junk_reason(text: str, min_words: int) -> str | None:
     if len(text) <= LONGEST_NOTICE and not re.search(r"[,.!?][\"”]", text):
-        if ERROR_PAGE.search(text):
+        if ERROR_PAGE.search(text) and OF_THE_WEB.search(text):
             return "error_page"
         if STUB.search(text):
             return "stub"
-    if _repeats_itself(text):
+    if _repeats_itself(text) and _repeats_itself(LAYOUT.sub("", text)):
         return "repetition"
     is_short = len(text.split(None, 2 * min_words)) <= 2 * min_words and count_words(text) < min_words
     return "stub" if is_short else None

@@ -15,7 +15,7 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.pipeline.sources.stories.story_step import StoryStep
 from rejoinder.pipeline.sources.stories.tidying.boilerplate import without_boilerplate
 from rejoinder.pipeline.sources.stories.tidying.junk import junk_reason
-from rejoinder.pipeline.sources.stories.tidying.mail import without_headers, without_signature
+from rejoinder.pipeline.sources.stories.tidying.mail import title_cut, without_headers, without_signature
 from rejoinder.pipeline.sources.stories.tidying.markup import without_markup
 from rejoinder.pipeline.sources.stories.tidying.mojibake import without_mojibake
 from rejoinder.pipeline.sources.stories.tidying.wraps import unwrapped
@@ -76,6 +76,8 @@ class Tidy(StoryStep):
         elif reason:
             yield Drop(row["id"], reason)
         elif cuts:
+            if "header" in cuts and not story["title"]:
+                story = story | {"title": title_cut(story["content"], text)}
             yield from (with_tags(story | {"content": text}, tidied=dict(cuts)), Subtotal(list(cuts)))
         else:
             yield story

@@ -10,11 +10,13 @@ from itertools import pairwise
 
 NARROWEST, WIDEST = 38, 135
 SAMPLE = 3_000  # characters from which the width is judged
+STANZA = 10  # lines, at most
 SLACK = 0.8  # a line at least this share of the width is nearly full, as after editing or in print
 LINE_END = re.compile(r"\n(?<=[^\n]\n)[^\n]")
 RUNS_ON = re.compile(r"\n[a-z]")
 ODD_BREAK = re.compile(r"""\n(?:(?<=[\s*=_~-]\n)|(?!["“‘'(]?[^\W_]))""")
 PARAGRAPH_GAP = re.compile(r"(\n(?:[ \t]*+\n)++)")
+ITEM = re.compile(r" *(?:\d{1,2}[.)]|[-*•]|\w+(?: \w+)?:|<\w+>|\[[\d:]+\]) ")  # of a list, a play or a chat
 OPENERS, CLOSERS = "\"“‘'(_*", "\"”’'"
 WORD = re.compile(r"\w+(?:-\w+)?")
 
@@ -42,13 +44,21 @@ def _width(text: str) -> int | None:
     # Metre also makes lines even, but its lines end at a pause, and are short.
     paused = sum(line[-1] in ",;:.!?" for line, after in pairs if after.lstrip()[0].islower())
     is_verse = len(broken) > 4 and paused > 0.6 * len(broken)
-    if width < 55 and not is_verse:
+    # Nor does a stanza end in a short line, as a paragraph does.
+    in_stanzas = len(pairs) < STANZA * (text.count("\n\n") + 1)
+    if not is_verse and (
+        width < 55 or (in_stanzas and all(len(end) >= 0.7 * width for _, end in pairs[:-1]))
+    ):
         is_verse = sum(_is_full(*pair, width) for pair in pairs) < 0.9 * len(broken)
     return width if even and not is_verse and NARROWEST <= width <= WIDEST else None
 
 
 def _is_full(line: str, after: str, width: int) -> bool:
     return len(line) + 1 + len(after.split(None, 1)[0]) > width
+
+
+def _all_full(pairs: list[tuple[str, str]], width: int) -> bool:
+    return all(_is_full(line, after, width) for line, after in pairs if line and after)
 
 
 @dataclass
@@ -59,14 +69,20 @@ class _Page:
 
     def joined(self, block: str) -> str:
         lines = block.split("\n")
-        if self._is_plain(block, lines):
+        has_items = bool(ITEM.match(block))
+        if not has_items and self._is_plain(block, lines):
             return " ".join(lines)
         pairs = list(pairwise(map(str.rstrip, lines)))
-        if not any(after.lstrip()[:1].islower() for _, after in pairs) and not self._all_full(pairs):
+        is_set_off = all(line.startswith(("  ", "\t")) for line in lines)
+        is_cased = not any(after.lstrip()[:1].islower() for _, after in pairs)
+        if is_cased and (is_set_off or not _all_full(pairs, self.width)):
             return block  # verse, a list or an address
+        longest = max(map(len, lines))
+        if len(lines) > 2 and longest < SLACK * self.width and not _all_full(pairs, longest):
+            return block  # verse without capitals
         pieces, ending = [], lines[0]
         for (line, after), following in zip(pairs, lines[1:], strict=True):
-            if line and after and self._runs_on(line, after):
+            if line and after and not (has_items and ITEM.match(after)) and self._runs_on(line, after):
                 pieces.append(self._ended(ending.rstrip(), after))
                 ending = following.lstrip()
             else:
@@ -79,9 +95,6 @@ class _Page:
         lengths = list(map(len, lines[:-1]))
         is_even = SLACK * self.width <= min(lengths) and max(lengths) <= self.width / SLACK
         return self.spaced and is_even and bool(RUNS_ON.search(block)) and not ODD_BREAK.search(block)
-
-    def _all_full(self, pairs: list[tuple[str, str]]) -> bool:
-        return all(_is_full(line, after, self.width) for line, after in pairs if line and after)
 
     def _runs_on(self, line: str, after: str) -> bool:
         if len(line) > self.width / SLACK:
