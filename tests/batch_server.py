@@ -23,6 +23,7 @@ class Provider:
         self.batches, self.files, self.plain, self.keys = [], {}, [], set()
         self.is_held = False  # while so, no batch ends
         self.is_cancelled = False
+        self.is_garbled = False  # while so, results come as a proxy's page
         self.queue = None  # the most calls that may wait at once
         self.created = lambda batch: None  # may return a response to give in place of the batch
 
@@ -60,13 +61,19 @@ class Provider:
     def told(self, batch):
         ended, count, name = batch["results"] is not None, len(batch["calls"]), batch["id"]
         if self.api == "anthropic":
+            results = (batch["results"] or {}).values()
+            good = sum(isinstance(result, str) and result != EXPIRED for result in results)
             when = datetime.fromtimestamp(batch["at"], UTC).isoformat().replace("+00:00", "Z")
             return {
                 "id": name,
                 "created_at": when,
                 "cancel_initiated_at": when if self.is_cancelled else None,
                 "processing_status": "ended" if ended else "in_progress",
-                "request_counts": {"processing": count * (not ended), "succeeded": count * ended},
+                "request_counts": {
+                    "processing": count * (not ended),
+                    "succeeded": good,
+                    "errored": len(results) - good,
+                },
             }
         told = {
             "id": name,
@@ -81,6 +88,7 @@ class Provider:
             return told
         status = "expired" if EXPIRED in batch["results"].values() else "completed"
         files = {"output_file_id": f"{name}-out", "error_file_id": f"{name}-err"}
+        told["request_counts"] = {"completed": sum(1 for _ in self.lines(name, "out"))}
         return told | files | {"status": "cancelled" if self.is_cancelled else status}
 
     def lines(self, name, kind=None):
@@ -127,6 +135,8 @@ def _application(provider):
         return body, status
 
     def as_lines(lines):
+        if provider.is_garbled:
+            return "<html>Down for maintenance</html>"
         return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
     if provider.api == "openai":

@@ -114,6 +114,24 @@ def test_a_batch_whose_receipt_was_lost_is_found_and_not_sent_again(cli, api):
     assert ratings() == RIGHT and provider.sizes == [11]
 
 
+@both
+def test_results_that_cannot_be_read_are_fetched_later_and_not_bought_again(cli, api):
+    with provide(judge(), api) as provider:
+        provider.is_garbled = True
+        assert "cannot be read" in cli(*RATE, *provider.flags, status=1).stderr
+        provider.is_garbled = False
+        cli(*RATE, *provider.flags)
+    assert ratings() == RIGHT and provider.sizes == [11]
+
+
+def test_another_batch_of_the_same_size_does_not_stand_in_for_one_whose_receipt_was_lost(cli):
+    with provide(lambda body: str(RIGHT[tale(body)]), "anthropic") as provider:
+        provider.create({f"other{n}": {"messages": "Tale 0"} for n in range(11)})
+        provider.created = lambda batch: ({"error": "Bad gateway"}, 502)
+        cli(*RATE, *provider.flags)
+    assert ratings() == RIGHT and provider.sizes == [11, 11]
+
+
 def test_the_cap_counts_a_batch_at_half_price_before_it_is_sent(cli):
     prices = ["--input-price", 1000, "--output-price", 1000]
     with provide(judge()) as provider:

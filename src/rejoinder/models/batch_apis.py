@@ -39,6 +39,7 @@ class Standing:
     results: tuple[str, ...] = ()  # the paths to read them from
     cancelled: bool = False
     rejection: str = ""  # why none of it was run
+    answered: int = 0  # calls that were billed
 
 
 class BatchApi:
@@ -145,6 +146,7 @@ class OpenAiBatches(BatchApi):
             results=tuple(f"/files/{quote(file, safe='')}/content" for file in files),
             cancelled=status == "cancelled",
             rejection=f"{errors[0].get('message')} ({errors[0].get('code')})" if status == "failed" else "",
+            answered=counts.get("completed", 0),
         )
 
     def _result(self, line: Json) -> Iterator[Result]:
@@ -181,7 +183,7 @@ class AnthropicBatches(BatchApi):
         return f'{{"requests": [{",".join(entries)}]}}'
 
     def _is(self, listed: Json, batch: Batch) -> bool:
-        """Its batches have no names, so the size must do. Results are matched by their own ids."""
+        """Its batches have no names, so the size must do, until the results show whose it is."""
         return bool(sum(listed["request_counts"].values()) == len(batch.calls))
 
     def _standing(self, told: Json, path: str) -> Standing:
@@ -189,7 +191,13 @@ class AnthropicBatches(BatchApi):
         # Not `results_url`, which could take the key to another address.
         results, cancelled = (f"{path}/results",), bool(told.get("cancel_initiated_at"))
         done = sum(counts.values()) - counts["processing"]
-        return Standing(told["processing_status"] == "ended", done, results, cancelled)
+        return Standing(
+            told["processing_status"] == "ended",
+            done,
+            results,
+            cancelled,
+            answered=counts.get("succeeded", 0),
+        )
 
     def _result(self, line: Json) -> Iterator[Result]:
         result = line["result"]

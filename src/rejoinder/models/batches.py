@@ -180,6 +180,11 @@ class Waves:
     def _collect(self, batch: Batch, standing: Standing) -> None:
         """Store every reply before raising for anything, and only then forget the batch."""
         results = {call_id: rest for call_id, *rest in self._api(batch.api).results(standing)}
+        if standing.answered and not results:
+            raise BatchFault(Fault("odd", f"{batch.id} has ended, but its results cannot be read"))
+        if results and results.keys().isdisjoint(_call_id(key) for key, _ in batch.calls):
+            self._disown(batch)
+            return
         lost = (
             Fault("invalid", "its batch was cancelled")
             if standing.cancelled
@@ -200,6 +205,13 @@ class Waves:
         self.journal.put_batch(self.scope, replace(batch, calls=[]))
         if fatal:
             raise self.endpoint.fatal(fatal)
+
+    def _disown(self, batch: Batch) -> None:
+        """Another's batch of the same size was taken for this one, which the next wave looks for again."""
+        self.journal.put_batch(self.scope, replace(batch, name=batch.id, calls=[]))
+        self.journal.put_batch(self.scope, replace(batch, id=""))
+        for _, most in batch.calls:
+            self.budget.settle(most, Usage())
 
     def _fail(self, key: Key, fault: Fault) -> None:
         """A call that is not marked as failed goes into the next wave."""
@@ -229,7 +241,8 @@ class Waves:
                 fault, "It seems to have no batch API. Check --batch-api, or leave out --batch."
             )
         if time.time() - batch.created < KEPT_FOR:
-            return self.endpoint.fatal(fault, f"Check that the key is of the project that made {batch.id}.")
+            advice = f"Check that the key is of the project that made {batch.id}, or try later."
+            return self.endpoint.fatal(fault, advice)
         self.journal.put_batch(self.scope, replace(batch, calls=[]))
         return self.endpoint.fatal(fault, f"The results of {batch.id} were kept for a month, and are gone.")
 
