@@ -67,6 +67,25 @@ def test_an_audit_catches_a_student_that_is_too_sure(cli, merits, monkeypatch):
     assert "audit" in said and "not learnable" in said and len(server.requests) == COUNT
 
 
+def test_ratings_that_were_paid_for_are_not_replaced_by_predictions(cli, merits):
+    with judging(truth := [1 + int(4.999 * merit) for merit in merits]) as server:
+        cli("rate", write("last.jsonl", read("in.jsonl")[-100:]), "-o", "first.jsonl", *server.flags)
+        cli(*RATE, *server.flags)
+    rows = read("out.jsonl")
+    assert [(row["rating"], row["rating_from"]) for row in rows[-100:]] == [
+        (t, "asked") for t in truth[-100:]
+    ]
+    assert sum(row["rating_from"] == "asked" for row in rows) == len(server.requests) < COUNT / 2
+
+
+def test_stories_that_the_judge_will_not_rate_count_against_the_agreement(cli, merits):
+    truth = ["No." if n % 3 == 0 and m > 0.6 else 1 + int(4.999 * m) for n, m in enumerate(merits)]
+    with judging(truth) as server:
+        cli(*RATE, *server.flags, "--attempts", 1)
+    kept = {int(row["id"]) for row in read("out.jsonl") if row["rating"] >= 4}
+    assert fmean((n in kept) == (own in (4, 5)) for n, own in enumerate(truth)) >= 0.95
+
+
 def test_one_cap_holds_for_all_rounds_and_nothing_unchecked_is_predicted(cli, merits):
     with judging([1 + int(4.999 * merit) for merit in merits]) as server:
         assert "cap was reached" in cli(*RATE, *server.flags, "--token-cap", 80_000, status=1).stderr

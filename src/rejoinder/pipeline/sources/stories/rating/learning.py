@@ -101,11 +101,11 @@ class Course:
         return True
 
     def _passes(self, audited: Places, keeps: NDArray[np.bool_], allowed: float) -> bool:
-        audited = audited[~np.isnan(self._ratings[audited, 0])]
+        """A story that the judge would not rate, as by refusing it, is one that it drops."""
         wrong = int((keeps[audited] != (self._ratings[audited, 0] >= self.cut)).sum())
         self._rounds[-1]["disagreed"] = wrong
         rest = int((~self._asked).sum())
-        if not len(audited) or (most := rest * _upper_bound(wrong, len(audited))) > allowed:
+        if (most := rest * _upper_bound(wrong, len(audited))) > allowed:
             return False
         line: Json = {"asked": self._count - rest, "predicted": rest}
         line |= {"agreement": round(1 - rest * wrong / len(audited) / self._count, 3)}

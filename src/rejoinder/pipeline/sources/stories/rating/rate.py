@@ -140,6 +140,8 @@ class Rate(ModelStep):
         course.take(judge)
         ids = (id_in(line) for line in rows.lines())
         predicted = {name: course.predicted[n] for n, name in enumerate(ids) if n in course.predicted}
+        for name in self._already_judged(_Chosen(rows, set(course.predicted)), work):
+            del predicted[name]
 
         def rate(row: Row) -> Job[Row | Drop]:
             if row["id"] in predicted and text_of(row).strip():
@@ -148,6 +150,15 @@ class Rate(ModelStep):
 
         yield from self.ask(rate, rows, work, budget=budget)
         yield from course.notes()
+
+    def _already_judged(self, rows: "_Chosen", work: Work) -> Iterator[str]:
+        """The ids of those that an earlier run paid for. No prediction stands in for the judge's own word."""
+        free = self.model_copy(update={"spending": self.spending.model_copy(update={"finished_only": True})})
+        for item in free.ask(self._rate, rows, work):
+            if isinstance(item, dict):
+                yield item["id"]
+            elif isinstance(item, Drop) and item.reason != UNFINISHED:
+                yield item.id
 
     def _predicted(self, row: Row, rating: float, is_kept: bool) -> Row:
         scale, least = Scale.parse(self.scale), math.ceil(self.min_rating)
