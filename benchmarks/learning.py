@@ -96,7 +96,8 @@ def against_judges(rows: list[dict], folder: Path) -> Iterator[dict]:
 
         with serve(script) as server:
             for sense in (True, False):
-                step = rejoinder.Rate(learn=True, sense=sense, endpoint=server.url, model=name)
+                # Under one name, the second run would find the first one's ratings in the journal.
+                step = rejoinder.Rate(learn=True, sense=sense, endpoint=server.url, model=f"{name} {sense}")
                 run = rejoinder.run(step, dump, state=folder / "state", quiet=True)
                 rated = list(run.rows())
                 ours, theirs = np.array([(row["rating"] >= 4, truth[row["id"]] >= 4) for row in rated]).T
