@@ -179,6 +179,19 @@ def test_a_slur_is_in_no_row_and_no_card_unless_it_is_asked_for(make, monkeypatc
     assert "no blorp in it" in json.dumps(scenes()) and "a blorp" in card()["description"]
 
 
+def test_corrections_to_the_cast_survive_reruns(make):
+    make()
+    make()
+    cast = Path("out/cast.toml")
+    cast.write_text(edited := cast.read_text().replace('name = "Mrs. Rudd"', 'name = "Hannah"'))
+    for _ in range(2):
+        make()
+        assert texts(scenes()[1])[1].startswith("Hannah: You are late") and cast.read_text() == edited
+    cast.unlink()
+    make()
+    assert "Hannah" not in cast.read_text() + Path("out/train.jsonl").read_text()
+
+
 def test_a_second_edition_adds_no_rows(make):
     make()
     count = len(scenes())

@@ -18,6 +18,7 @@ from rejoinder.pipeline.datasets.character.roleplay import Roleplay
 from rejoinder.pipeline.datasets.choosing.apply_grades import ApplyGrades
 from rejoinder.pipeline.datasets.splitting.split import Split
 from rejoinder.pipeline.filters.duplicates.dedup import Dedup
+from rejoinder.pipeline.sources.books.casting import Cast
 from rejoinder.workflows.outputs.ownership import Folder
 from rejoinder.workflows.recipes.recipe import INPUT, Node, Recipe
 from rejoinder.workflows.running import Place, run
@@ -60,6 +61,8 @@ class Portrayal(Settings):
         }
         outputs = {"train.jsonl": "@train", "val.jsonl": "@val"}
         outputs |= {name: f"@portray/{name}" for name in portray.leaves()}
+        if not cast:
+            steps["cast"], outputs[CAST] = (Cast(**roleplay.hearing.given()), INPUT), "@cast"
         nodes = tuple(Node(name, step, (rows,)) for name, (step, rows) in steps.items())
         return Recipe("character", nodes, outputs)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterator
 
 from rejoinder.pipeline.datasets.character.identity import Words, name_words, untitled
+from rejoinder.pipeline.datasets.tagging.english import common_words
 from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     ABBREVIATIONS,
     NOT_NAMES,
@@ -13,6 +14,7 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import (
 )
 from rejoinder.text.sentences import unless_after
 
+RARE = 4000  # the rank among English words past which a capital is likely to be a name
 _WORD = rf"(?:(?:{'|'.join(sorted(ABBREVIATIONS))})\.|[A-ZÀ-Þ][^\W\d_]+(?:[-'’][A-Z]\w+|-[a-z]+)*)"
 _OPENER = r"(?i:oh?|ah|no|yes|now|well|why|but|and|come|good[- ](?:bye|night|morning|evening|day))"
 CALL = re.compile(
@@ -32,9 +34,18 @@ def is_apposition(call: re.Match[str]) -> bool:
 
 
 def calls(speech: str, known: Container[Words]) -> Iterator[re.Match[str]]:
-    """A name that stands apart in its sentence, and is `known` or comes with a title or an endearment."""
+    """A name that stands apart in its sentence, and is `known`, rare, or has a title or an endearment."""
     for found in CALL.finditer(speech):
         name = found["name"]
         is_titled = name.split()[0].rstrip(".") in TITLES and untitled(name)
-        if name.split()[0] not in NOT_NAMES and (name_words(name) in known or is_titled or found["fond"]):
+        is_name = name_words(name) in known or is_titled or found["fond"] or _is_rare_and_alone(found)
+        if is_name and name.split()[0] not in NOT_NAMES and name.split()[-1].rstrip(".") not in ABBREVIATIONS:
             yield found
+
+
+def _is_rare_and_alone(call: re.Match[str]) -> bool:
+    """As in "Now, Cartwright, look here". A town, or one of a list, has other capitals beside it."""
+    before, after = call.string[max(call.start() - 30, 0) : call.start()], call.string[call.end() :][:8]
+    is_listed = re.search(r"[\w,] [A-Z]\w+,$", before) or re.match(r", (?:and |[A-HJ-Z])", after)
+    is_rare = call["name"].isalpha() and common_words().get(call["name"].lower(), RARE) >= RARE
+    return is_rare and before.endswith(",") and not is_listed

@@ -14,7 +14,8 @@ from rejoinder.pipeline.sources.books.speakers.speech import Person
 from rejoinder.rows.records import Json, Message
 
 CUE = "[Start the scene.]"  # chat templates want the user first, so this stands in where nothing else can
-NAMED = 0.6  # the confidence that one of someone's speeches must reach, for the scene to name them
+NEAR = 2500  # characters before a scene in which the narration must name a partner
+NAMED = 0.85  # the confidence that one of someone's speeches must reach, for the scene to name them
 STRANGERS = {"F": "a woman", "M": "a man", None: "someone"}
 
 
@@ -61,7 +62,9 @@ class Briefing:
 
     def _partners(self, heard: list[Turn]) -> dict[Person, str]:
         """A voice in doubt goes to the one sure partner, or to whoever is called, or stays nameless."""
-        sure = {turn.speech.speaker for turn in heard if turn.speech.confidence >= NAMED}
+        likely = {turn.speech.speaker for turn in heard if turn.speech.confidence >= NAMED}
+        span = self._start - NEAR, self._scene[-1].reply.speech.end + NEAR // 10
+        sure = {person for person in likely if self._telling.shows(person, *span)}
         people = dict.fromkeys(turn.speech.speaker for turn in heard)
         spare = [name for name in self._called if self._bearer(name) not in sure]
         labels: dict[Person, str] = {}

@@ -19,6 +19,7 @@ MAX_GAP = 600  # characters of narration within a scene
 PAUSE = 250  # and within one turn of the character's, who has by then moved on to something else
 SURE = 0.9  # of two speakers, for their speeches to be one talk though the link between them is in doubt
 OTHERS_LEAST = 0.3  # below this, what seems another's speech may well be the character's
+PRESENCE = 12_000  # characters before a speech in which the narration must name the character
 HEARD = 2000  # characters of the others' talk that come before one reply
 LONE_WORDS = 20  # in a speech that is worth a scene though nobody else speaks
 FEWEST_WORDS = 6  # that the character says in a whole scene
@@ -52,7 +53,7 @@ class Staging(SlurSettings):
 
     actions: bool = False
     """Add what each speaker does, from the narration, as *actions* in the third person."""
-    min_confidence: float = Field(0.7, ge=0, le=1)
+    min_confidence: float = Field(0.8, ge=0, le=1)
     """Leave out a speech that is less surely the character's than this."""
     scene_chars: int = Field(6000, ge=200)
     """A longer talk goes on in a new row. A longer speech is left out."""
@@ -85,7 +86,11 @@ class Staging(SlurSettings):
             return "low_confidence" if is_doubtful else None
         if len(turn.content) > self.scene_chars:
             return "too_long"
-        return "low_confidence" if speech.confidence < self.min_confidence else None
+        is_there = speech.confidence == 1 or telling.shows(
+            who, speech.start - PRESENCE, speech.end + PRESENCE // 4
+        )
+        is_sure = speech.confidence >= self.min_confidence and (is_there or not self.min_confidence)
+        return None if is_sure else "low_confidence"
 
     def _divided(self, telling: Telling, exchanges: list[Exchange]) -> Iterator[list[Exchange] | Unused]:
         if exchanges and not exchanges[0].heard:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rejoinder.formats.cards import inert
-from rejoinder.pipeline.datasets.character.address import calls, is_apposition
+from rejoinder.pipeline.datasets.character.address import RARE, calls, is_apposition
 from rejoinder.pipeline.datasets.character.gestures import ACTION
 from rejoinder.pipeline.datasets.character.identity import name_words, untitled
 from rejoinder.pipeline.datasets.tagging.english import common_words
@@ -14,23 +14,20 @@ from rejoinder.rows.records import Message, Row, turns
 
 USER = "{{user}}"
 WELCOME = re.compile(
-    r"(?i)\b(?:good[- ](?:morning|evening|afternoon|day)|how (?:do you do|are you)|come in\b(?! \w)"
-    r"|pray sit|welcome"
-    r"|take (?:a|this|that) (?:seat|chair)|(?:glad|happy|delighted) to (?:see|meet)|my name is|tell me"
-    r"|let me hear)\b"
+    r"(?i)\b(?:good[- ](?:morning|evening|afternoon|day)|how (?:do you do|are you)|come in\b(?! \w)|pray sit"
+    r"|take (?:a|this|that) (?:seat|chair)|(?:glad|happy|delighted) to (?:see|meet) you|my name is)\b"
 )
 REPLYING = re.compile(
     r"(?i)(?:\w+[,!] )?(?:yes|no|not|and|but|then|so|that|it|this|nor|because|exactly|precisely|quite|indeed"
     r"|very|just|certainly|thank|on the contrary|perhaps|of course|well|only|nothing|never)\b"
 )
 LEANING = re.compile(r"(?i)\b(?:he|him|his|she|her|they|them|their|good[- ]?(?:bye?|night)|farewell)\b")
-POINTING = re.compile(r"(?i)\b(?:it|that|this|these|those|so|such|the|again|too)\b")
+POINTING = re.compile(r"(?i)\b(?:it|this|these|those|so|such|the|again|too|there|other|then)\b")
 NAME = re.compile(r"(?<=[\w,;] )(?!I\b)[A-Z]\w+|\b(?:Mr|Mrs|Miss)\b")
 KIN = re.compile(
     r"(?i)\b(?:mam+a|papa|mother|father|aunt|uncle|(?:your|my) (?:child|wife|husband|sister|brother))\b"
 )
 OPENER = re.compile(r"(?:^|[.!?] )([A-Z][a-z]+)")
-RARE = 4000  # the rank among English words past which a capital is likely to be a name
 BROKEN = re.compile(r"(?:--|—|[\w,;:])$|^\W*[a-z]")
 
 
@@ -48,10 +45,12 @@ def greetings(scenes: Iterable[Row], most: int) -> list[Piece]:
             text = spoken = " ".join(
                 ACTION.sub("", _to_user(row, reply)).strip().partition("\n\n")[0].split()
             )
-            worth = 2.0 * min(len(WELCOME.findall(spoken)), 2) + bool(re.search(r"\byou\b", spoken))
+            worth = 3.0 * min(len(WELCOME.findall(spoken)), 3) + bool(re.search(r"\byou\b", spoken))
             worth += (index == 0 and "name" not in said) + spoken.endswith("?") / 2
             worth -= bool(REPLYING.match(spoken) or "?" in said["content"][-3:])
-            worth -= bool(REPLYING.match(spoken)) + len(POINTING.findall(spoken[:90])) / 2
+            worth -= (
+                bool(REPLYING.match(spoken)) + len(POINTING.findall(spoken)) / len(spoken.split() or " ") * 10
+            )
             worth -= _flaws(reply, text, 30, 90)
             if ACTION.fullmatch(scene := said["content"]) and _is_about(scene, reply.get("name", "")):
                 worth, text = worth + 1, f"{inert(scene)}\n\n{text}"

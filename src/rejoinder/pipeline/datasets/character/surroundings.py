@@ -5,7 +5,7 @@ import re
 from rejoinder.pipeline.datasets.character.telling import Sentence, Telling, sentences
 
 LEAD_IN, LAST_WORDS = 450, 220  # characters
-PLACE_REACH, REACH = 7000, 30_000  # characters before a scene that are read: for its place, and at all
+REACH = 7000  # characters before a scene that are read
 NOWHERE = ("room", "chamber", "apartment", "brown study")
 
 _PLACES = """room parlour parlor library study kitchen hall chamber apartment office lodgings cabin garden
@@ -40,7 +40,7 @@ LEAVING = re.compile(
 
 def place_of(telling: Telling, at: int) -> str | None:
     """The last place that someone entered or was in, unless anyone has moved since. A wrong one misleads."""
-    for sentence in _looking_back(telling, at, PLACE_REACH):
+    for sentence in _looking_back(telling, at):
         found = _last_place(sentence.text)
         if LEAVING.search(sentence.text, found.end() if found else 0):
             break
@@ -53,13 +53,13 @@ def place_of(telling: Telling, at: int) -> str | None:
 
 def last_whereabouts(telling: Telling, at: int) -> str:
     """The last sentence that puts someone somewhere. It is true even if they have moved since."""
-    placed = (one for one in _looking_back(telling, at, REACH) if _last_place(one.text))
+    placed = (one for one in _looking_back(telling, at) if _last_place(one.text))
     told = next(map(telling.told, placed), None) or ""
     return told if len(told) <= LEAD_IN * 2 / 3 else ""
 
 
-def _looking_back(telling: Telling, at: int, reach: int) -> list[Sentence]:
-    return list(telling.narration(max(telling.section_start(at), at - reach), at))[::-1]
+def _looking_back(telling: Telling, at: int) -> list[Sentence]:
+    return list(telling.narration(max(telling.section_start(at), at - REACH), at))[::-1]
 
 
 def _last_place(text: str) -> re.Match[str] | None:

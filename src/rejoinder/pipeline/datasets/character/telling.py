@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from statistics import mode
 
 from rejoinder.pipeline.datasets.character.identity import name_words, names_of_their_own
 from rejoinder.pipeline.datasets.character.third_person import retold
@@ -14,7 +13,7 @@ from rejoinder.pipeline.sources.books.book import Book
 from rejoinder.pipeline.sources.books.editions.paragraphs import CHAPTER
 from rejoinder.pipeline.sources.books.speakers.narration import SENTENCE_BREAK
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech
-from rejoinder.pipeline.sources.books.speakers.vocabulary import SPEECH_VERBS, TITLES, any_of
+from rejoinder.pipeline.sources.books.speakers.vocabulary import TITLES
 from rejoinder.rows.records import Row
 
 TITLE_PAGE = 2500  # characters
@@ -22,7 +21,6 @@ TITLE_LINES = (
     re.compile(r"^Title:[ \t]*(\S.{0,119}?)\s*$", re.M),
     re.compile(r"Project Gutenberg(?:['’]s| E-?(?:book|text),?(?: of)?) (.{1,120}?),? by\b", re.I),
 )
-SAID_I = re.compile(rf"\S\s{{1,4}}(?:I\s+{any_of(SPEECH_VERBS - {'thought'})}|{any_of(SPEECH_VERBS)}\s+I\b)")
 WHOLE = re.compile(r"[A-ZÀ-Þ][^\"“”‘«»*]*[.!?]")  # a sentence with no speech in it
 SMALL_WORDS = re.compile(r"(?<=[\w,’] )(?:An?|And|At|By|For|From|In|Into|Of|On|The|To|With)\b")
 INITIAL = re.compile(r"(?<!\w)(?<!\w['’])\w")
@@ -33,7 +31,6 @@ BARE_NUMBER = re.compile(r"(?:^|(?<=\D\D ))(?<!(?i:chapter) )(?:[IVX]+|\d+)\.$")
 APART = re.compile(r"(?i)\b(?:preface|foreword|introduction|dedication|contents|appendix|notes)\b")
 LONGEST_TITLE = 70  # characters
 FAMILY = {"Mother", "Father", "Aunt", "Auntie", "Uncle", "Granny", "Grandma", "Grandpa", "Madame", "Nurse"}
-FEWEST_TAGS, VOTERS = 2, 4  # of "said I": to be a narrator, and on each side of a place
 
 
 def title_of(row: Row, book: Book) -> str:
@@ -68,7 +65,8 @@ class Telling:
     def __init__(self, book: Book, speeches: list[Speech], shown: dict[Person, str]) -> None:
         """`shown` has the names to use in the place of the cast's."""
         self.book, self._speeches, self._shown = book, speeches, shown
-        people = dict.fromkeys(speech.speaker for speech in speeches)
+        people = Counter(speech.speaker for speech in speeches)
+        self._regulars = {person for person, count in people.items() if count >= len(speeches) / 100}
         self.people = {name_words(name): one for one in reversed(people) for name in names_of_their_own(one)}
         self._names_of_men, self._names_of_women = (
             {words[-1] for words, one in self.people.items() if words and one.gender != other}
@@ -79,7 +77,6 @@ class Telling:
         self._chapters = [0, *(run[0].start for run in headings)]
         self._headings = ["", *(" ".join(book.clean(p.start, p.end) for p in run) for run in headings)]
         self._breaks = [paragraph.start for paragraph in book.paragraphs if paragraph.kind != "text"]
-        self._said_i = _said_i(book, speeches)
 
     def chapter(self, at: int) -> int:
         return bisect_right(self._chapters, at) - 1
@@ -105,12 +102,28 @@ class Telling:
         return self._breaks[index - 1] if (index := bisect_right(self._breaks, at)) else 0
 
     def narrator(self, at: int) -> Person | None:
-        """Whoever has most of the nearest tags that say "I"."""
-        index = bisect_left(self._said_i, at, key=lambda speech: speech.start)
-        near = self._said_i[max(index - VOTERS, 0) : index + VOTERS]
-        return (
-            mode(one.speaker for one in sorted(near, key=lambda one: abs(one.start - at))) if near else None
-        )
+        """That of the next speech, unless a heading comes first."""
+        index = bisect_left(self._speeches, at, key=lambda speech: speech.end)
+        near = self._speeches[max(index - 1, 0) : index + 1]
+        here = [one for one in near if self.chapter(one.start) == self.chapter(at)] or near
+        narrator = here[-1].narrator if here else None
+        return narrator if narrator in self._regulars else None  # or else "I" is only the author
+
+    def shows(self, person: Person, start: int, end: int) -> bool:
+        """Whether the narration in a span names someone. If not, they are unlikely to be speaking there."""
+        if self.book.form == "play" or self.narrator(end) is person:
+            return True
+        quotations, text = self.book.quotations, self.book.text
+        first, last = (bisect_left(quotations, at, key=lambda one: one.end) for at in (start, end))
+        edges = [
+            max(start, 0),
+            *(at for one in quotations[first : last + 1] for at in (one.start, one.end)),
+            end,
+        ]
+        told = " ".join(
+            " ".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)).split()
+        ).lower()
+        return not person.aliases or any(name.lower() in told for name in person.aliases)
 
     def name(self, person: Person, at: int) -> str | None:
         """One that can stand in a sentence of the third person."""
@@ -148,11 +161,3 @@ class Telling:
     def told(self, sentence: Sentence) -> str | None:
         """A sentence in the third person, if it is whole and can be put so."""
         return self.retold(sentence.text, sentence.paragraph) if WHOLE.fullmatch(sentence.text) else None
-
-
-def _said_i(book: Book, speeches: list[Speech]) -> list[Speech]:
-    """A few such tags come from a tale within the tale, or from a mistake about who speaks."""
-    tagged = [one for one in speeches if any(SAID_I.match(book.text, part.end) for part in one.parts)]
-    counts = Counter(one.speaker for one in tagged)
-    least = max(FEWEST_TAGS, len(speeches) / 100, len(tagged) / 10)
-    return [one for one in tagged if counts[one.speaker] >= least]
