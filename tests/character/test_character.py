@@ -119,6 +119,14 @@ def test_a_scene_of_three_keeps_names_and_gives_everyone_who_is_called(make):
     assert "The user plays Mrs. Rudd and Marlow" in system and "spoken of: Miss Pratt." in system
 
 
+def test_a_nameless_partner_goes_by_what_the_character_calls_them(make):
+    with open("weir.txt", "a") as book:
+        book.write('\n\nCHAPTER 30\n\n"Where have you been?" said somebody.\n\n')
+        book.write('"I have been down at the weir all day, mother," said Rudd.')
+    make()
+    assert "The user plays Rudd's mother." in texts(scenes()[-1])[0]
+
+
 def test_actions_are_the_speakers_own_and_in_the_third_person(make):
     make("--actions")
     asked, answered = texts(scenes()[0])[3:5]

@@ -26,6 +26,15 @@ INTRODUCING = re.compile(
     rf"\b(?:[Mm]y|[Hh]is|[Hh]er|[Oo]ur|[Yy]our|[Tt]he|an?) (?!dear)(?:\w+ ){{0,4}}(?:associate|colleague"
     rf"|{any_of(PERSON_NOUNS)}),$"
 )
+KIN_CALL = re.compile(
+    r"(?i)(?:^|, )(?:dear |dearest )?(papa|father|mam+a|mother|aunt|uncle)(?=[,.!?;—]|--|$)"
+)
+PARENTS = {"papa": "father", "mama": "mother", "mamma": "mother"}
+
+
+def kin_called(speech: str) -> set[str]:
+    """The relations whom a speech calls as such: "papa" is a father."""
+    return {PARENTS.get(word.lower(), word.lower()) for word in KIN_CALL.findall(speech)}
 
 
 def is_apposition(call: re.Match[str]) -> bool:

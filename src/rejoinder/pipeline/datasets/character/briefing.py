@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
-from rejoinder.pipeline.datasets.character.address import calls
+from rejoinder.pipeline.datasets.character.address import calls, kin_called
 from rejoinder.pipeline.datasets.character.encounters import HEARD, Exchange
 from rejoinder.pipeline.datasets.character.identity import name_words, untitled
 from rejoinder.pipeline.datasets.character.surroundings import ending, last_whereabouts, lead_in, place_of
@@ -72,6 +72,9 @@ class Briefing:
             is_sure = person in sure or person in map(self._bearer, self._called)
             if is_sure and (name := self._telling.name(person, self._start)):
                 labels[person] = name
+        kin = {word for one in self._scene for word in kin_called(one.reply.content)}
+        if len(people) == len(kin) == 1:
+            spare = [f"{self._telling.name(self._who, self._start)}'s {kin.pop()}"]
         doubtful = [person for person in people if person not in labels]
         genders = {person.gender for person in doubtful}
         if len(labels) == 1 and not spare and genders <= {None, next(iter(labels)).gender}:

@@ -46,6 +46,7 @@ def greetings(scenes: Iterable[Row], most: int) -> list[Piece]:
                 ACTION.sub("", _to_user(row, reply)).strip().partition("\n\n")[0].split()
             )
             worth = 3.0 * min(len(WELCOME.findall(spoken)), 3) + bool(re.search(r"\byou\b", spoken))
+            worth += 3 * ("my name is" in spoken.lower())
             worth += (index == 0 and "name" not in said) + spoken.endswith("?") / 2
             worth -= bool(REPLYING.match(spoken) or "?" in said["content"][-3:])
             worth -= (
