@@ -5,35 +5,32 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import DynamicCache
-from transformers.cache_utils import DynamicLayer
+from transformers import AttentionInterface, AttentionMaskInterface, DynamicCache, DynamicLayer
+from transformers.masking_utils import ALL_MASK_ATTENTION_FUNCTIONS
+from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
 from rejoinder.formats.limits import MB
 
 MOST_BYTES = 2048 * MB
-SPARE_TOKENS = 64
+NAME, PLAIN_ATTENTION = "rejoinder", ("llama", "mistral", "qwen2", "qwen3")
 
 
-class RoomyLayer(DynamicLayer):  # type: ignore[no-untyped-call]
-    """The stock layer copies itself for every token, which on a CPU is nearly half the cost of a reply."""
+def speed_up_attention(model: Any) -> None:
+    """On a CPU, two plain products attend from one new token in half the time of the fused kernel."""
+    if model.device.type == "cpu" and model.config.model_type in PLAIN_ATTENTION:
+        AttentionInterface.register(NAME, _attend)
+        AttentionMaskInterface.register(NAME, ALL_MASK_ATTENTION_FUNCTIONS["sdpa"])
+        model.set_attn_implementation(NAME)
 
-    _given: Any = None
 
-    def update(self, keys: Any, values: Any, *_: Any, **__: Any) -> tuple[Any, Any]:  # type: ignore[override]
-        if not self.is_initialized:
-            self.lazy_initialization(keys, values)
-        start = self.get_seq_length()
-        end = start + keys.shape[2]
-        if self.keys is not self._given or end > self._rooms[0].shape[2]:  # rows have left, or it is full
-            self._rooms: list[Any] = [
-                new.new_empty(*new.shape[:2], end + SPARE_TOKENS, new.shape[3]) for new in (keys, values)
-            ]
-            if start:
-                self._rooms[0][:, :, :start], self._rooms[1][:, :, :start] = self.keys, self.values
-        self._rooms[0][:, :, start:end], self._rooms[1][:, :, start:end] = keys, values
-        self.keys, self.values = (room[:, :, :end] for room in self._rooms)
-        self._given = self.keys
-        return self.keys, self.values
+def _attend(module: Any, query: Any, keys: Any, values: Any, mask: Any, **options: Any) -> Any:
+    rows, heads, length, width = query.shape
+    if length > 1:
+        return ALL_ATTENTION_FUNCTIONS["sdpa"](module, query, keys, values, mask, **options)
+    # The heads that share their keys are taken together, so that those are read once.
+    scores = (query.reshape(rows, keys.shape[1], -1, width) @ keys.mT).float() * options["scaling"]
+    scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
+    return (scores.softmax(dim=-1).to(values.dtype) @ values).reshape(rows, 1, heads, width), None
 
 
 @dataclass(eq=False)
@@ -51,11 +48,15 @@ class _Reading:
 
 
 class PromptMemory:
-    """The keys and values of recent conversations. Models with other kinds of layer go without."""
+    """The keys and values of recent conversations.
+
+    Models with other kinds of layer go without, as do those that are spread over several devices.
+    """
 
     def __init__(self, model: Any) -> None:
         self.device, kinds = model.device, [type(layer) for layer in DynamicCache(config=model.config).layers]
-        self.depth = len(kinds) if set(kinds) == {DynamicLayer} else 0
+        whole = all(weights.device == self.device for weights in model.parameters())
+        self.depth = len(kinds) if whole and set(kinds) == {DynamicLayer} else 0
         self.readings: list[_Reading] = []
 
     def recall(self, prompts: list[list[int]]) -> tuple[Any, list[int]]:
@@ -65,15 +66,17 @@ class PromptMemory:
         # The last token is always read, since it gives the logits.
         found = [self._nearest(np.array(prompt[:-1])) for prompt in prompts]
         cache: Any = DynamicCache()
-        cache.layers = [RoomyLayer() for _ in range(self.depth)]  # type: ignore[no-untyped-call]
         if self.readings:
-            for depth, layer in enumerate(cache.layers):
+            for depth in range(self.depth):
                 past = [[half[:, :count] for half in reading.layers[depth]] for count, reading in found]
-                layer.update(*(_batched(halves).to(self.device) for halves in zip(*past, strict=True)))
+                cache.update(*(_batched(half).to(self.device) for half in zip(*past, strict=True)), depth)
         # A conversation that has moved on will not be asked for again as it was.
         outgrown = [reading for count, reading in found if reading and count >= reading.prompt]
         self.readings = [reading for reading in self.readings if reading not in outgrown]
         return cache, [count for count, _ in found]
+
+    def unread(self, prompt: list[int]) -> int:
+        return len(prompt) - self._nearest(np.array(prompt))[0]
 
     def keep(self, prompt: list[int], said: list[int], cache: Any, row: int, seen: torch.Tensor) -> None:
         """`seen` marks the places in that row of the cache that are not padding."""

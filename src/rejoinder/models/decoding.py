@@ -10,12 +10,15 @@ from typing import Any
 
 import torch
 
-from rejoinder.models.attention import PromptMemory
+from rejoinder.models.attention import PromptMemory, speed_up_attention
 from rejoinder.models.model import Sampling
+
+READ_TOGETHER = 40  # tokens
 
 
 class Decoder:
     def __init__(self, model: Any, stops: set[int], context: int) -> None:
+        speed_up_attention(model)
         self.model, self.stops, self.context, self.memory = model.eval(), stops, context, PromptMemory(model)
 
     @torch.inference_mode()
@@ -23,6 +26,7 @@ class Decoder:
         self, prompts: list[list[int]], sampling: Sampling, seeds: list[int]
     ) -> Iterator[tuple[int, int]]:
         """Each new token, with its prompt's place in the batch."""
+        self._read_ahead(prompts)
         cache, known = self.memory.recall(prompts)
         unread = [prompt[count:] for prompt, count in zip(prompts, known, strict=True)]
         ids = self._padded(unread, "left")
@@ -51,6 +55,13 @@ class Decoder:
                 cache.reorder_cache(torch.tensor(going))
             rows, seen = [rows[n] for n in going], torch.nn.functional.pad(seen[going], (0, 1), value=1)
             ids = self._padded([[tokens[n]] for n in going], "left")
+
+    def _read_ahead(self, prompts: list[list[int]]) -> None:
+        """A batch is padded to its longest new stretch, and a CPU pays for that. So long ones go alone."""
+        if len(prompts) > 1 and self.memory.depth and self.model.device.type == "cpu":
+            for prompt in sorted(prompts, key=len):
+                if self.memory.unread(prompt) > READ_TOGETHER:
+                    list(self.tokens([prompt], Sampling(max_tokens=1), [0]))
 
     def _padded(self, rows: list[list[int]], side: str) -> torch.Tensor:
         tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
