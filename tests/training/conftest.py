@@ -1,6 +1,7 @@
 """A tiny real model, pretrained once for all these tests on sentences that a toy grammar makes."""
 
 import random
+import shutil
 from importlib.util import find_spec
 from types import SimpleNamespace
 
@@ -71,4 +72,14 @@ def tuned(tiny):
     folder = tiny.model.with_name("tuned")
     step = rejoinder.Train(base=tiny.model, val=tiny.chats_val, epochs=12, learning_rate=0.005, validations=2)
     rejoinder.run(step, tiny.chats, folder, state=folder.with_name("state"), workers=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def rounded(tiny):
+    """The tiny model, stored in bfloat16 as published models are."""
+    from transformers import AutoModelForCausalLM
+
+    folder = shutil.copytree(tiny.model, tiny.model.with_name("rounded"))
+    AutoModelForCausalLM.from_pretrained(tiny.model, dtype="bfloat16").save_pretrained(folder)
     return folder

@@ -1,6 +1,7 @@
 """Rendering, generating, `chat` and `sample`."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from helpers import chat, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rejoinder
 from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.models.model import Sampling
 from rejoinder.models.pretrained import load_tokenizer
@@ -145,3 +147,30 @@ def test_sample_answers_each_prompt_from_each_checkpoint_and_seed(tiny, tuned, c
 
     held_out = json.loads(cli("sample", *both[2:], "--prompts", tiny.chats_val).stdout.splitlines()[0])
     assert [message["role"] for message in held_out["messages"]] == ["user", "assistant"]
+
+
+def test_sample_goes_through_the_journal(tiny, cli, monkeypatch):
+    first = cli("sample", "--checkpoint", tiny.model, "--seeds", 1, "--max-tokens", 8).stdout
+    monkeypatch.delattr(Checkpoint, "generate")
+    assert cli("sample", "--checkpoint", tiny.model, "--seeds", 1, "--max-tokens", 8).stdout == first
+
+
+def test_a_checkpoint_can_rewrite(tuned, cli):
+    Path("prompt.txt").write_text("{message}")
+    write("in.jsonl", [chat("My aunt lost a boat at dawn.", "Quite so, sir.", id="c")])
+    Path("marks.txt").write_text("c:1")
+    flags = ["--prompt", "prompt.txt", "--marks", "marks.txt", "--temperature", 0, "--no-sense"]
+    cli("rewrite", "in.jsonl", "--checkpoint", tuned, *flags, "-o", "out.jsonl")
+    (repair,) = read("out.jsonl")
+    assert (repair["messages"][-1]["content"], repair["rewriter"]) == ("Indeed, my dear.", "tuned")
+
+
+def test_a_checkpoint_can_be_asked_to_rate(tuned):
+    """It gives no score, and that must be told as it would be of an endpoint."""
+    config = Path(shutil.copytree(tuned, "roomy"), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"max_position_embeddings": 2048}))
+    Path("rubric.txt").write_text("Rate how lively the story is.")
+    step = rejoinder.Rate(checkpoint="roomy", rubric="rubric.txt", attempts=1)
+    result = rejoinder.run(step, write("in.jsonl", [{"id": "a", "content": "The cat sat."}])).results[-1]
+    assert set(result.dropped) in ({"unreadable"}, {"cut_off"})
+    assert result.tables["Calls"][0]["model"] == "roomy"

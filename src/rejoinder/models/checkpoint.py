@@ -9,6 +9,7 @@ from rejoinder.engine.result import FILES
 from rejoinder.models.model import Outcome, Reply, Sampling, Usage
 from rejoinder.models.pretrained import (
     context_of,
+    device,
     has_fast_bf16,
     is_stored_in_bf16,
     load_model,
@@ -88,7 +89,8 @@ class Checkpoint:
 
     @cached_property
     def _decoder(self) -> "Decoder":
-        model = load_model(self.name, has_fast_bf16() and is_stored_in_bf16(self.name))
+        bf16 = has_fast_bf16() and is_stored_in_bf16(self.name)
+        model = load_model(self.name, bf16, place="auto" if device() == "cuda" else None)
         from rejoinder.models.decoding import Decoder  # it imports torch
 
         return Decoder(model, self.renderer.stops(model.generation_config.eos_token_id), self.context)

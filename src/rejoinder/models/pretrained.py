@@ -2,8 +2,12 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from logging import getLogger
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +29,20 @@ def prepare_libraries(*modules: str) -> None:
     constants.HF_HUB_DISABLE_TELEMETRY = True  # in case something imported the hub earlier
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.set_tqdm_hook(lambda bar, args, style: bar(*args, **style | {"disable": True}))
+    if "peft" in modules and find_spec("bitsandbytes"):
+        _import_bitsandbytes()
+
+
+def _import_bitsandbytes() -> None:
+    """peft imports it if it is there. On some CPUs it would have `kernels` fetch code from the hub."""
+    getLogger("bitsandbytes").setLevel("ERROR")
+    hidden = sys.modules.get("kernels")
+    sys.modules["kernels"] = None  # type: ignore[assignment]
+    try:
+        import_module("bitsandbytes")
+    finally:
+        del sys.modules["kernels"]
+        sys.modules.update({"kernels": hidden} if hidden else {})
 
 
 def device() -> str:
@@ -59,28 +77,37 @@ def load_tokenizer(name: str) -> Any:
     return tokenizer
 
 
-def load_model(name: str, bf16: bool) -> Any:
+def load_model(name: str, bf16: bool, four_bit: bool = False, place: str | None = None) -> Any:
+    """`place` is a device, or "auto" to spread the model over all of them. By default, this process's own."""
     prepare_libraries()
-    from transformers import AutoModelForCausalLM
+    from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
+    dtype, options = "bfloat16" if bf16 else "float32", {}
+    if four_bit:
+        options["quantization_config"] = BitsAndBytesConfig(  # type: ignore[no-untyped-call]
+            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+        )
     with _loading(name):
         model: Any = AutoModelForCausalLM.from_pretrained(
-            name, dtype="bfloat16" if bf16 else "float32", trust_remote_code=False
+            name, dtype=dtype, device_map=place or device(), trust_remote_code=False, **options
         )
-    return model.to(device())
+    for layer in model.modules() if four_bit else ():
+        # Else a validation on some CPUs repacks the weights for a kernel that passes no gradient.
+        layer.support_avx512bf16_for_cpu = False
+    return model
 
 
 def context_of(name: str) -> int:
     """The most tokens that a model can see at once."""
-    return int(getattr(_config(name).get_text_config(), "max_position_embeddings", None) or 8192)
+    return int(getattr(config_of(name).get_text_config(), "max_position_embeddings", None) or 8192)
 
 
 def is_stored_in_bf16(name: str) -> bool:
     """If not, loading it so would round away the small changes that a gentle top-up made."""
-    return str(_config(name).dtype).endswith("bfloat16")
+    return str(config_of(name).dtype).endswith("bfloat16")
 
 
-def _config(name: str) -> Any:
+def config_of(name: str) -> Any:
     prepare_libraries()
     from transformers import AutoConfig
 

@@ -46,11 +46,11 @@ class Renderer:
         The prompt's tokens are the same either way, so a model is asked exactly as it was taught.
         """
         # A word's token holds the space before it. After "Assistant: " a model could only give rare tokens.
-        prompt = self._template(history, asking=True).rstrip(" ")
+        prompt = self.text(history, asking=True).rstrip(" ")
         ids = self._encode(prompt)
         if reply is None:
             return Rendered(ids, [False] * len(ids))
-        whole = self._template([*history, {"role": "assistant", "content": reply}], asking=False).rstrip()
+        whole = self.text([*history, {"role": "assistant", "content": reply}], asking=False).rstrip()
         if not whole.startswith(prompt):  # some templates show a past turn otherwise than a new one
             whole = prompt + self._as_text(reply)
         joined = self._encode(whole)
@@ -98,10 +98,14 @@ class Renderer:
 
     def stops(self, listed: int | list[int] | None) -> set[int]:
         """The tokens that end a reply: those that the model lists, and the one that training teaches."""
-        taught = self.render([{"role": "user", "content": "Well?"}], "Yes.").ids[-1]
-        return {taught, self.tokenizer.eos_token_id, *([listed] if isinstance(listed, int) else listed or [])}
+        others = [listed] if isinstance(listed, int) else listed or []
+        return {self.end_of_turn, self.tokenizer.eos_token_id, *others}
 
-    def _template(self, messages: Sequence[Message], asking: bool) -> str:
+    @property
+    def end_of_turn(self) -> int:
+        return self.render([{"role": "user", "content": "Well?"}], "Yes.").ids[-1]
+
+    def text(self, messages: Sequence[Message], asking: bool) -> str:
         plain = [{"role": m["role"], "content": self._as_text(m["content"])} for m in messages]
         try:
             return str(

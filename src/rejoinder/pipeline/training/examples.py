@@ -1,7 +1,7 @@
 """Rows as examples: tokens that fit the context, each marked as learnt from or not."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from rejoinder.errors import RejoinderError
 from rejoinder.models.rendering import Rendered, Renderer, TooLong
+from rejoinder.pipeline.training.onsets import Sites, onset_places
 from rejoinder.rows.conversation import rejected_text, repeated_text
 from rejoinder.rows.notes import Finding
 from rejoinder.rows.records import Drop, Row, trained
+from rejoinder.text.passage import Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,7 @@ class Example:
     row: str = ""
     source: str = ""
     rejected: "Example | None" = None  # in a preference pair: the same prompt, with the worse reply
+    onsets: NDArray[np.bool_] | None = None  # the tokens at which a loop starts
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,6 +48,7 @@ class Encoder:
     renderer: Renderer
     context: int
     pairs: bool = False
+    sites: Sites | None = None
     drops: list[Drop] = field(default_factory=list)
     lost_turns: int = 0
 
@@ -52,6 +56,8 @@ class Encoder:
         if self.pairs and not row.get("rejected"):
             self.drops.append(Drop(row["id"], "no_rejected"))
             return []
+        if self.sites is not None and "messages" not in row:
+            raise RejoinderError(f'Row "{row["id"]}" is not a conversation, so it has no loops to unlearn.')
         _check_trainable(row)
         try:
             examples = self._pair(row) if self.pairs else self._plain(row)
@@ -86,7 +92,28 @@ class Encoder:
             return _example(row, Rendered(ids, [True] * len(ids))).pieces(self.context)
         found = list(self.renderer.examples(row["messages"], _learnt(row), self.context))
         self.lost_turns += found.count(None)
-        return [_example(row, rendered) for rendered in reversed(found) if rendered]
+        examples = [_example(row, rendered) if rendered else None for rendered in found]
+        if self.sites is not None:
+            examples = list(self._with_onsets(row, examples, self.sites.get(row["id"], {})))
+        return [example for example in reversed(examples) if example]
+
+    def _with_onsets(
+        self, row: Row, examples: Iterable[Example | None], spans: Mapping[int, list[Span]]
+    ) -> Iterator[Example]:
+        """The examples hold the trained turns latest first, and None stands for one that was lost."""
+        turns = [n for n, learnt in enumerate(_learnt(row)) if learnt and n]
+        for example in examples:
+            if not example:
+                turns.pop()
+                continue
+            onsets = np.zeros_like(example.mask)
+            edges = np.flatnonzero(np.diff(example.mask, prepend=False, append=False))
+            for start, end in edges.reshape(-1, 2)[::-1]:
+                reply, ids = row["messages"][turn := turns.pop()]["content"], example.ids[start:end].tolist()
+                onsets[start:end][onset_places(reply, spans.get(turn, []), ids, self.renderer.tokenizer)] = (
+                    True
+                )
+            yield replace(example, onsets=onsets)
 
     def _pair(self, row: Row) -> list[Example]:
         if "messages" not in row or not _learnt(row)[-1]:
@@ -125,6 +152,9 @@ def show_mask(examples: Sequence[Example], tokenizer: Any) -> str:
         texts = ((learnt, tokenizer.decode([token for token, _ in run])) for learnt, run in runs)
         text = "".join(f"⟦{text}⟧" if learnt else text for learnt, text in texts)
         worse = f"\n\nRejected: {shown(example.rejected)}" if example.rejected else ""
+        if example.onsets is not None:
+            starts = [repr(tokenizer.decode([token])) for token in example.ids[example.onsets].tolist()]
+            worse = f"\n\nLoops start at: {', '.join(starts) or 'no token'}"
         return f"{len(example):,} tokens, of which the {example.targets:,} in ⟦ ⟧ are trained:\n{text}{worse}"
 
     return "\n\n".join(map(shown, examples))

@@ -1,79 +1,122 @@
 """The loss of each example. Training and validation use the same sum, so their figures compare."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
+from torch import Tensor
+from torch.nn.functional import cross_entropy, kl_div, logsigmoid
 
 from rejoinder.pipeline.training.examples import Example
 from rejoinder.pipeline.training.training_record import Loss
 
 IGNORED = -100
+PADDED_TO = 8  # a CPU compiles its kernels anew for each length
+ONSET_PENALTY = 20  # taken from the logit of a token at which a loop starts
+
+Forward = Callable[..., Any]
 
 
-def collate(examples: Sequence[Example]) -> dict[str, torch.Tensor]:
-    """Padding follows the tokens, where causal attention never looks, so it needs no attention mask."""
-    ids = pad_sequence(
-        [torch.tensor(example.ids, dtype=torch.long) for example in examples], batch_first=True
-    )
-    mask = pad_sequence([torch.tensor(example.mask) for example in examples], batch_first=True)
-    return {"input_ids": ids, "labels": ids.masked_fill(~mask, IGNORED)}
+@dataclass
+class NextToken:
+    """Cross-entropy on the tokens that are learnt from."""
+
+    device: torch.device
+    bf16: bool
+
+    def weight(self, example: Example) -> int:
+        return example.targets
+
+    def losses(self, model: Forward, examples: Sequence[Example]) -> Tensor:
+        logits, targets, _ = self._predictions(model, examples)
+        each = cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+        return each.view_as(targets).sum(dim=1)
+
+    def _predictions(self, model: Forward, examples: Sequence[Example]) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits, the tokens that they should predict, and the places of those in the sequence.
+
+        Logits are made only where something is learnt: with a long history, that saves most of their cost.
+        """
+        ids, mask = self._padded([e.ids for e in examples]).long(), self._padded([e.mask for e in examples])
+        places = mask[:, 1:].any(dim=0).nonzero().flatten()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+            logits = model(input_ids=ids, logits_to_keep=places, use_cache=False).logits
+        if logits.shape[1] != len(places):  # a model that ignores the request
+            logits = logits[:, places]
+        return logits.float(), ids.masked_fill(~mask, IGNORED)[:, places + 1], places + 1
+
+    def _padded(self, rows: Sequence[Any]) -> Tensor:
+        """Padding follows the tokens, where causal attention never looks, so it needs no attention mask."""
+        length = -(-max(map(len, rows)) // PADDED_TO) * PADDED_TO
+        return torch.tensor(np.stack([np.pad(row, (0, length - len(row))) for row in rows])).to(self.device)
 
 
-def summed_losses(model: Any, input_ids: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    """Logits are made only where something is learnt: with a long history, that saves most of their cost."""
-    places = (labels[:, 1:] != IGNORED).any(dim=0).nonzero().flatten()
-    logits = model(input_ids=input_ids, logits_to_keep=places, use_cache=False).logits
-    if logits.shape[1] != len(places):  # a model that ignores the request
-        logits = logits[:, places]
-    targets = labels[:, places + 1]
-    losses = torch.nn.functional.cross_entropy(
-        logits.flatten(0, 1).float(), targets.flatten(), reduction="none"
-    )
-    return losses.view_as(targets).sum(dim=1)
+@dataclass
+class Preference(NextToken):
+    """DPO. In training, plain fine-tuning on the chosen reply is added, with a weight."""
+
+    reference: Forward
+    beta: float
+    chosen_weight: float
+    _margins: dict[int, Tensor] = field(default_factory=dict)  # the reference's, which never change
+
+    def weight(self, example: Example) -> int:
+        return 1
+
+    def losses(self, model: Forward, examples: Sequence[Example]) -> Tensor:
+        if unseen := [example for example in examples if id(example) not in self._margins]:
+            with torch.no_grad():
+                chosen, rejected = self._both(self.reference, unseen)
+            self._margins |= zip(map(id, unseen), rejected - chosen, strict=True)
+        chosen, rejected = self._both(model, examples)
+        gain = rejected - chosen - torch.stack([self._margins[id(example)] for example in examples])
+        plain = chosen / chosen.new_tensor([example.targets for example in examples])
+        return -logsigmoid(self.beta * gain) + plain * self.chosen_weight * torch.is_grad_enabled()
+
+    def _both(self, model: Forward, pairs: Sequence[Example]) -> tuple[Tensor, ...]:
+        return super().losses(model, [*pairs, *(pair.rejected for pair in pairs if pair.rejected)]).chunk(2)
+
+
+@dataclass
+class Onset(NextToken):
+    """The distance from the reference's own predictions, less each token at which a loop starts.
+
+    That token's chance goes to whatever else the reference would say there. All other tokens are held
+    to the reference, which is what keeps the model's manner and the length of its replies.
+    """
+
+    reference: Forward
+
+    def losses(self, model: Forward, examples: Sequence[Example]) -> Tensor:
+        with torch.no_grad():
+            wanted, targets, places = self._predictions(self.reference, examples)
+            onsets = self._padded([example.onsets for example in examples])[:, places]
+            wanted[onsets, targets[onsets]] -= ONSET_PENALTY
+        logits, *_ = self._predictions(model, examples)
+        each = kl_div(logits.log_softmax(dim=2), wanted.softmax(dim=2), reduction="none").sum(dim=2)
+        return (each * (targets != IGNORED)).sum(dim=1)
 
 
 @dataclass
 class Scorer:
-    """Scores fixed examples. Build it before training, since DPO's loss refers to the starting model."""
+    """Scores fixed examples."""
 
     model: Any
+    objective: NextToken
     examples: Sequence[Example]
     batch_size: int
-    bf16: bool
-    beta: float
-
-    def __post_init__(self) -> None:
-        self._rejected = [example.rejected for example in self.examples if example.rejected]
-        self._reference = self._margins() if self._rejected else None
-
-    def __call__(self) -> list[Loss]:
-        if self._reference is None:
-            sums, weights = self._sums(self.examples), [example.targets for example in self.examples]
-        else:
-            sums, weights = (
-                np.logaddexp(0, self.beta * (self._reference - self._margins())),
-                [1] * len(self.examples),
-            )
-        return [
-            Loss(row=example.row, source=example.source, total=round(float(total), 5), weight=weight)
-            for example, total, weight in zip(self.examples, sums, weights, strict=True)
-        ]
-
-    def _margins(self) -> Any:
-        return self._sums(self._rejected) - self._sums(self.examples)
 
     @torch.no_grad()
-    def _sums(self, examples: Sequence[Example]) -> Any:
+    def __call__(self) -> list[Loss]:
         self.model.eval()
-        place, sums = self.model.device, np.zeros(len(examples))
+        examples, totals = self.examples, np.zeros(len(self.examples))
         by_length = sorted(range(len(examples)), key=lambda n: len(examples[n]))
         for start in range(0, len(examples), self.batch_size):
             chosen = by_length[start : start + self.batch_size]
-            batch = {name: part.to(place) for name, part in collate([examples[n] for n in chosen]).items()}
-            with torch.autocast(place.type, torch.bfloat16, enabled=self.bf16):
-                sums[chosen] = summed_losses(self.model, **batch).tolist()
-        return sums
+            totals[chosen] = self.objective.losses(self.model, [examples[n] for n in chosen]).tolist()
+        return [
+            Loss(row=e.row, source=e.source, total=round(float(total), 5), weight=self.objective.weight(e))
+            for e, total in zip(examples, totals, strict=True)
+        ]

@@ -4,6 +4,9 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from transformers import set_seed
@@ -11,18 +14,21 @@ from transformers import set_seed
 from rejoinder.engine.keys import digest
 from rejoinder.engine.recording import Item
 from rejoinder.engine.work import Work
+from rejoinder.engine.workers import Processes
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.jsonl import Rows, id_in
 from rejoinder.measures.screening.screen import Screen
 from rejoinder.models import pretrained
-from rejoinder.models.checkpoint import Checkpoint
 from rejoinder.models.model import Sampling
+from rejoinder.models.preference_recipe import rate_for_size
 from rejoinder.models.rendering import Renderer
-from rejoinder.pipeline.training import trainers
+from rejoinder.pipeline.training import adapters, trainers
 from rejoinder.pipeline.training.decoder import new_decoder, new_tokenizer
 from rejoinder.pipeline.training.examples import Encoder, Example, show_mask, size, spread
-from rejoinder.pipeline.training.losses import Scorer
+from rejoinder.pipeline.training.launching import on_each_device
+from rejoinder.pipeline.training.losses import NextToken, Onset, Preference, Scorer
 from rejoinder.pipeline.training.mix import Mix, default_weights, pack, part_of
+from rejoinder.pipeline.training.onsets import read_sites
 from rejoinder.pipeline.training.plan import METHODS, Plan
 from rejoinder.pipeline.training.training_record import Fingerprints, Point, TrainingRecord, mean_loss
 from rejoinder.rows.notes import Fact, Finding, Note, Preview, Table
@@ -38,7 +44,9 @@ class Session:
     def __init__(self, plan: Plan, rows: Rows, work: Work, screen: Screen) -> None:
         if not rows.size:
             raise RejoinderError("There are no rows to train on. See what the earlier steps dropped.")
-        self.plan, self.rows, self.work, self.screen = plan, rows, work, screen
+        self.plan, self.rows, self.screen = plan, rows, screen
+        self.work = replace(work, workers=Processes(1))  # a pool could not be sent to each GPU's process
+        self.sites = read_sites(plan.sites) if plan.sites else None
         self.method = plan.method or _method_for(plan, rows)
         self.bf16 = pretrained.has_fast_bf16() if plan.precision == "auto" else plan.precision == "bf16"
         base = plan.base
@@ -62,30 +70,13 @@ class Session:
         val_rows = plan.val.rows()
         mix, (val, unscored) = self._mix(encoder), self._validation(val_rows)
         order = mix.order(plan.seed, plan.batch_size)
-        model = self._model()
-        arguments = self._arguments(model, order)
-        at_once = arguments["per_device_train_batch_size"]
-
-        validate = Scorer(model, val, at_once, self.bf16, plan.beta)
-        rescore = Scorer(model, spread(order, size(val)), at_once, self.bf16, plan.beta)
-        curve = [Point(step=0, train=None, val=mean_loss(validate()))]
-        parameters = model.num_parameters()
-        learner = trainers.with_adapters(model, plan.lora) if plan.lora else model
-        curve += self._fit(learner, order, arguments, validate)
-        best = min(curve[1:], key=lambda point: point.val)
-        base = pretrained.weights_fingerprint(plan.base) if plan.base else ""
-        record = TrainingRecord(
-            settings=self._settings(arguments),
-            objective=f"DPO at beta {plan.beta} from {base[:12]}" if self.method == "dpo" else "next token",
-            fingerprints=self._fingerprints(base, val_rows, val),
-            parameters=parameters,
-            tokens=size(order),
-            curve=curve,
-            kept_step=(best if plan.keep == "best" else curve[-1]).step,
-            train_loss=mean_loss(rescore()),
-            losses=validate(),
-        )
-        self._save(self._merged(learner) if plan.lora else model, record)
+        if self.sites is not None and not any(e.onsets is not None and e.onsets.any() for e in order):
+            raise RejoinderError("None of the `sites` is in these rows. Run `rejoinder loops` on them.")
+        learn = partial(self._learn, order, val, val_rows)
+        record = on_each_device(learn, plan.gpus, self.work.scratch) if plan.gpus > 1 else learn(0)
+        if plan.base and plan.lora:
+            self._save(adapters.merged(plan.base, self.work.folder / "adapter", self._stores_bf16()))
+        record.write(self.work.folder)
         dropped = {drop.id for drop in encoder.drops}
         yield from ({"id": name} for name in map(id_in, self.rows.lines()) if name not in dropped)
         yield from [
@@ -99,6 +90,48 @@ class Session:
         yield Table("Training", [record.summary()])
         yield Fact("curves", [record.chart(self.method)])
 
+    def _learn(self, order: list[Example], val: list[Example], val_rows: Rows, rank: int) -> TrainingRecord:
+        """What each GPU's process does. The first saves the weights, or the adapter."""
+        plan, model = self.plan, self._model()
+        arguments, parameters = self._arguments(model, order), model.num_parameters()
+        learner = adapters.with_adapter(model, plan.lora) if plan.lora else model
+        validate = Scorer(learner, self._objective(learner), val, arguments["per_device_train_batch_size"])
+        curve = [Point(step=0, train=None, val=mean_loss(validate()))]
+        work = replace(self.work, quiet=self.work.quiet or rank > 0)
+        with work.progress(math.ceil(len(order) / plan.batch_size), unit="step") as bar:
+            curve += trainers.fit(validate, order, arguments, bar)
+        best = min(curve[1:], key=lambda point: point.val)
+        base = pretrained.weights_fingerprint(plan.base) if plan.base else ""
+        objectives = {"dpo": f"DPO at beta {plan.beta} from {base[:12]}", "onset": f"onsets from {base[:12]}"}
+        record = TrainingRecord(
+            settings=self._settings(arguments),
+            objective=objectives.get(self.method, "next token"),
+            fingerprints=self._fingerprints(base, val_rows, val),
+            parameters=parameters,
+            tokens=size(order),
+            curve=curve,
+            kept_step=(best if plan.keep == "best" else curve[-1]).step,
+            train_loss=mean_loss(replace(validate, examples=spread(order, size(val)))()),
+            losses=validate(),
+        )
+        if rank == 0 and plan.lora:
+            adapters.save_adapter(learner, str(plan.base), self.work.folder / "adapter")
+        elif rank == 0:
+            self._save(model.bfloat16() if self._stores_bf16() else model)
+        return record
+
+    def _objective(self, learner: Any) -> NextToken:
+        plan, place = self.plan, (learner.device, self.bf16)
+        if self.method not in ("dpo", "onset"):
+            return NextToken(*place)
+        reference = adapters.without_adapter(learner) if plan.lora else deepcopy(learner).eval()
+        if self.method == "onset":
+            return Onset(*place, reference)
+        return Preference(*place, reference, plan.beta, plan.chosen_weight)
+
+    def _stores_bf16(self) -> bool:
+        return bool(self.plan.keep_dtype and self.plan.base and pretrained.is_stored_in_bf16(self.plan.base))
+
     def _context(self) -> int:
         if not self.plan.base:
             return self.plan.context or NEW_CONTEXT
@@ -108,7 +141,7 @@ class Session:
         return self.plan.context or min(most, LONGEST_DEFAULT_CONTEXT)
 
     def _encoder(self) -> Encoder:
-        return Encoder(self.renderer, self.context, pairs=self.method == "dpo")
+        return Encoder(self.renderer, self.context, pairs=self.method == "dpo", sites=self.sites)
 
     def _mix(self, encoder: Encoder) -> Mix:
         plan, method = self.plan, METHODS[self.method]
@@ -140,24 +173,25 @@ class Session:
         if not plan.base:
             return new_decoder(self.tokenizer, plan.layers, plan.width, self.context)
         # Weights that are trained stay in float32, since bfloat16 would round small updates away.
-        return pretrained.load_model(
-            plan.base, bool(plan.lora) and self.bf16 and pretrained.device() != "cpu"
-        )
+        rounded = bool(plan.lora) and self.bf16 and (plan.qlora or pretrained.is_stored_in_bf16(plan.base))
+        return pretrained.load_model(plan.base, rounded, four_bit=plan.qlora)
 
     def _arguments(self, model: Any, order: list[Example]) -> dict[str, Any]:
         plan, method, parameters = self.plan, METHODS[self.method], model.num_parameters()
         on_cpu, steps = pretrained.device() == "cpu", math.ceil(len(order) / plan.batch_size)
         cells = model.get_input_embeddings().embedding_dim * size(order) // len(order)
         room = CPU_CELLS // cells if on_cpu else GPU_TOKENS // max(map(len, order))
-        at_once = max(n for n in range(1, max(1, room) + 1) if plan.batch_size % n == 0)
+        at_once = max(n for n in range(1, max(1, room) + 1) if plan.batch_size // plan.gpus % n == 0)
         interval = math.ceil(steps / plan.validations)
         return {
             "output_dir": str(self.work.scratch),
             "num_train_epochs": 1,  # the order holds every pass
             "train_sampling_strategy": "sequential",
             "per_device_train_batch_size": at_once,
-            "gradient_accumulation_steps": plan.batch_size // at_once,
-            "learning_rate": plan.learning_rate or method.learning_rate_for(parameters, bool(plan.lora)),
+            "gradient_accumulation_steps": plan.batch_size // plan.gpus // at_once,
+            "ddp_find_unused_parameters": False,
+            "learning_rate": plan.learning_rate
+            or rate_for_size(method.learning_rate, parameters, bool(plan.lora)),
             "lr_scheduler_type": method.schedule,
             "warmup_steps": steps // 20,
             "weight_decay": 0.1 if method.packed else 0.0,
@@ -176,32 +210,8 @@ class Session:
             "disable_tqdm": True,
         }
 
-    def _fit(
-        self, learner: Any, order: list[Example], arguments: dict[str, Any], validate: Scorer
-    ) -> list[Point]:
-        """Leaves it with the weights to keep."""
-        if self.method == "dpo":
-            weights = [1.0, self.plan.chosen_weight]
-            losses = {"beta": self.plan.beta, "loss_type": ["sigmoid", "sft"], "loss_weights": weights}
-            trainer = trainers.preference_trainer(learner, self.tokenizer, order, arguments | losses)
-        else:
-            trainer = trainers.next_token_trainer(learner, order, arguments)
-        with self.work.progress(math.ceil(len(order) / self.plan.batch_size), unit="step") as bar:
-            return trainers.fit(trainer, validate, bar)
-
-    def _merged(self, learner: Any) -> Any:
-        """The adapter is saved as it is, and merged in float32, since bfloat16 would round it away."""
-        for config in learner.peft_config.values():
-            config.base_model_name_or_path = Checkpoint(str(self.plan.base)).label
-            config.target_modules = sorted(config.target_modules)
-        learner.save_pretrained(self.work.folder / "adapter", save_embedding_layers=False)
-        (self.work.folder / "adapter" / "README.md").unlink(
-            missing_ok=True
-        )  # a blank form, with this machine's paths
-        return learner.cpu().float().merge_and_unload()
-
     def _settings(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        unused = {"val", "base", "show_mask", "false_alarms"} | (
+        unused = {"val", "sites", "base", "show_mask", "false_alarms"} | (
             {"layers", "width", "vocabulary"} if self.plan.base else set()
         )
         return self.plan.model_dump(mode="json", exclude=unused) | {
@@ -220,7 +230,7 @@ class Session:
             tokenizer=pretrained.tokenizer_fingerprint(self.tokenizer),
         )
 
-    def _save(self, model: Any, record: TrainingRecord) -> None:
+    def _save(self, model: Any) -> None:
         sampling, stops = Sampling(), sorted(self.renderer.stops(model.generation_config.eos_token_id))
         model.config.use_cache = True  # the trainer switches it off
         model.generation_config.update(
@@ -236,7 +246,6 @@ class Session:
         )
         model.save_pretrained(self.work.folder)
         self.tokenizer.save_pretrained(self.work.folder)
-        record.write(self.work.folder)
 
 
 def _method_for(plan: Plan, rows: Rows) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rejoinder.engine.recording import Item
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
-from rejoinder.errors import RejoinderError
+from rejoinder.errors import RejoinderError, require_extra
 from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.screening.screen import Screen, Screened
 from rejoinder.models.pretrained import prepare_libraries
@@ -35,12 +35,14 @@ class Train(Plan, Screened):
         # One process would hold the step's lock and wait for the others, which would wait for the lock.
         if os.environ.get("WORLD_SIZE", "1") not in ("", "1"):
             raise RejoinderError(
-                "It uses one process and one device, and WORLD_SIZE says that a launcher started several. "
-                "Run it without `accelerate launch` or `torchrun`. For more GPUs, `export` the rows."
+                "WORLD_SIZE says that a launcher started several processes, and this starts its own. "
+                "Run it without `accelerate launch` or `torchrun`, and give --gpus."
             )
+        if self.qlora:
+            require_extra("qlora", "bitsandbytes")
 
     def run(self, rows: Rows, work: Work) -> Iterator[Item]:
-        prepare_libraries("accelerate", "datasets", "peft", "trl")
+        prepare_libraries("accelerate", "peft")
         from rejoinder.pipeline.training.session import Session  # it imports torch
 
         session = Session(self, rows, work, Screen(false_alarms=self.false_alarms))
