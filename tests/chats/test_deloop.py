@@ -6,7 +6,9 @@ from helpers import chat, read, write
 from servers import serve
 
 import rejoinder
+from rejoinder.formats.grade_store import save
 from rejoinder.pipeline.sources.chats.replay import Replay
+from rejoinder.rows.grade import Grade, fingerprint
 
 
 @pytest.fixture
@@ -115,3 +117,15 @@ def test_a_chat_with_no_reply_is_not_replayed():
     assert rejoinder.run(Replay(), write("in.jsonl", [chat("Hello?")]))["replay"].dropped == {
         "nothing_to_train": 1
     }
+
+
+def test_a_rejected_row_stays_out_on_either_side(deloop, chats):
+    deloop()
+    used = {side: set(texts(f"out/{side}.jsonl", "completion")) for side in ("train", "val")}
+    calm = [row for row in chats if row["id"].startswith("calm")]
+    rejected = [next(row for row in calm if row["messages"][-1]["content"] in said) for said in used.values()]
+    for row in rejected:
+        save(Path(".rejoinder"), Grade(fingerprint(row), row, row, "reject"))
+    deloop()
+    left = {*texts("out/train.jsonl"), *texts("out/val.jsonl")}
+    assert left and not left & {row["messages"][-1]["content"] for row in rejected}

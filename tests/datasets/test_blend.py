@@ -57,6 +57,14 @@ def test_trained_tokens_leave_out_a_repairs_history():
     assert counts(done.rows(), "lane") == {"main": 4, "repremover": 20}
 
 
+def test_it_reports_the_share_of_what_is_learnt():
+    turns = ["Go on.", "word " * 7] * 4
+    write("main.jsonl", [chat(*turns) for _ in range(5)])
+    write("repairs.jsonl", [chat(*turns[:-1], "word " * 28, lane="repremover") for _ in range(5)])
+    line = blend("main.jsonl", add={"r": "repairs.jsonl"}, share={"r": 0.5})["blend"].tables["Shares"][1]
+    assert (line["reached"], line["of trained turns"], line["of trained words"]) == (0.5, 0.2, 0.5)
+
+
 def test_sets_without_a_share_divide_the_rest_by_size():
     add = {"b": stories("b", 100), "c": stories("c", 100)}
     done = blend(stories("a", 300), add=add, share={"c": 0.2}, total=100)
@@ -100,7 +108,7 @@ def test_mistakes_are_explained(settings, message):
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=40), st.floats(0, 1), st.floats(0.1, 1))
 def test_a_draw_is_within_a_row_of_its_amount_and_repeats_nothing(sizes, part, weight):
     pool = Supply(
-        [Portion(str(n), n, "ab"[n % 2], one) for n, one in enumerate(sizes)], {"a": 1, "b": weight}
+        [Portion(str(n), n, "ab"[n % 2], one, 1, 1) for n, one in enumerate(sizes)], {"a": 1, "b": weight}
     )
     drawn = pool.draw(part * pool.capacity(), 1, random.Random(0))
     assert abs(size(drawn) - part * pool.capacity()) <= max(sizes) and len(set(drawn)) == len(drawn)

@@ -60,7 +60,20 @@ def test_llama_factory_gets_alternating_rows_and_masks_history_only_when_it_must
 def test_both_configs_follow_the_advice_and_save_their_models_apart(cli, blend, trainer):
     cli("export", blend, "--for", trainer, "--pairs", "--main-learning-rate", "8e-6", "-o", "out")
     sft, dpo = (yaml.safe_load(Path(f"out/{method}.yaml").read_text()) for method in ("sft", "dpo"))
-    assert sft["learning_rate"] == dpo["learning_rate"] == 1e-6 and sft["output_dir"] != dpo["output_dir"]
+    assert sft["learning_rate"] == 1e-6 and sft["output_dir"] != dpo["output_dir"]
+    assert (dpo["learning_rate"], dpo["lora_alpha"], dpo["gradient_accumulation_steps"]) == (5.1e-5, 32, 2)
+
+
+def test_the_pairs_learning_rate_follows_the_models_size(cli, blend):
+    cli("export", blend, "--for", "trl", "--pairs", "--base", MODEL, "-o", "out")
+    assert yaml.safe_load(Path("out/dpo.yaml").read_text())["learning_rate"] == pytest.approx(4e-4, rel=0.05)
+
+
+def test_every_line_of_text_has_a_title_and_rating_if_any_has(cli):
+    rated = {"title": "Rain", "rating": 4, "rated_by": "m", "rating_from": "judge"}
+    write("in.jsonl", [{"id": "a", "content": "It rained.", **rated}, {"id": "b", "content": "It cleared."}])
+    cli("export", "in.jsonl", "--for", "text", "-o", "out")
+    assert [(row["title"], row["rating"]) for row in read("out/train.jsonl")] == [("Rain", 4), ("", 0)]
 
 
 def test_openai_gets_rows_and_no_job_for_its_closed_service(cli, blend):
@@ -155,16 +168,17 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
         parser = trl.TrlParser((trl.ScriptArguments, kind, trl.ModelConfig, trl.DatasetMixtureConfig))
         command = Path(config).read_text().splitlines()[0].replace("$PWD", str(Path.cwd()))
         flags = shlex.split(command[command.index("--config") :])
-        script, args, _, mix = parser.parse_args_and_config([*flags, "--use_cpu", "--bf16", "false"])
+        script, args, models, mix = parser.parse_args_and_config([*flags, "--use_cpu", "--bf16", "false"])
         return (
             script,
             args,
+            trl.get_peft_config(models),
             trl.get_dataset(mix)
             if mix.datasets
             else datasets.load_dataset(script.dataset_name, script.dataset_config),
         )
 
-    script, args, data = load("sft.yaml", trl.SFTConfig)
+    script, args, _, data = load("sft.yaml", trl.SFTConfig)
     val = data[script.dataset_test_split]
     trainer = trl.SFTTrainer(
         model, args, train_dataset=data["train"], eval_dataset=val, processing_class=tokenizer
@@ -173,10 +187,11 @@ def test_in_the_real_trl_only_the_right_tokens_carry_loss(cli, blend, monkeypatc
     learnt = [tokenizer.decode(row[row != -100]).strip() for row in labels]
     assert learnt == [f"{text}<|im_end|>" for text in [*WANTED, "mended"]]
 
-    _, args, data = load("dpo.yaml", trl.DPOConfig)
+    _, args, adapter, data = load("dpo.yaml", trl.DPOConfig)
     trainer = trl.DPOTrainer(
         str(tmp_path / "tiny"),
         args=args,
+        peft_config=adapter,
         train_dataset=data["train"],
         eval_dataset=data["validation"],
         processing_class=tokenizer,

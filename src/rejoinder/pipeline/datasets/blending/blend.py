@@ -4,7 +4,7 @@ import json
 import random
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, chain, compress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -21,6 +21,7 @@ from rejoinder.pipeline.datasets.blending.portions import Portion, Supply, all_s
 from rejoinder.rows.lineage import derived, use_id
 from rejoinder.rows.notes import Finding, Note, Table
 from rejoinder.rows.records import Drop, Row, trained
+from rejoinder.text.passage import count_words
 
 SLACK = 0.005  # so that a third may be written 0.333
 FAMILIES_SHOWN = 20
@@ -37,6 +38,14 @@ def _fraction(value: Any) -> Any:
 
 
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_fraction)]
+
+
+def _learnt(row: Row) -> tuple[int, int]:
+    """The turns and the words that a trainer learns from."""
+    if "messages" not in row:
+        return 1, count_words(row["content"])
+    texts = [message["content"] for message in compress(row["messages"], trained(row))]
+    return len(texts), sum(map(count_words, texts))
 
 
 class Blend(Step):
@@ -135,15 +144,17 @@ class Blend(Step):
     def _pool(self, name: str, rows: Rows, work: Work) -> Supply:
         pieces = enumerate(work.measure(self._entries, rows))
         entries = [
-            Portion(i, (shard, at), family, n) for shard, piece in pieces for i, at, family, n in piece
+            entry._replace(place=(shard, entry.place[1])) for shard, piece in pieces for entry in piece
         ]
         families = dict.fromkeys(entry.family for entry in entries)
         return Supply(entries, {f: self.weight.get(f"{name}.{f}", self.weight.get(f, 1)) for f in families})
 
-    def _entries(self, piece: Rows) -> list[tuple[str, int, str, int]]:
+    def _entries(self, piece: Rows) -> list[Portion]:
         lines = list(piece.lines())
         rows = zip(map(json.loads, lines), accumulate(map(len, lines), initial=0), strict=False)
-        return [(row["id"], offset, self._family(row), self._size(row)) for row, offset in rows]
+        return [
+            Portion(row["id"], (0, at), self._family(row), self._size(row), *_learnt(row)) for row, at in rows
+        ]
 
     def _family(self, row: Row) -> str:
         family = row.get(self.family_field, row.get("source"))
@@ -179,6 +190,8 @@ class Blend(Step):
     ) -> Iterator[Note]:
         whole = max(sum(map(size, drawn.values())), 1)
         unit = self.by.replace("-", " ") + ("" if self.tokenizer or self.by == "rows" else " (estimated)")
+        turns = max(sum(entry.turns for entry in chain(*drawn.values())), 1)
+        words = max(sum(entry.words for entry in chain(*drawn.values())), 1)
         sets, families = [], []
         for name, entries in drawn.items():
             line = {
@@ -187,7 +200,10 @@ class Blend(Step):
                 "rows": len(entries),
                 unit: size(entries),
             }
-            sets.append(line | {"asked": round(shares[name], 4), "reached": round(size(entries) / whole, 4)})
+            line |= {"asked": round(shares[name], 4), "reached": round(size(entries) / whole, 4)}
+            line["of trained turns"] = round(sum(entry.turns for entry in entries) / turns, 4)
+            line["of trained words"] = round(sum(entry.words for entry in entries) / words, 4)
+            sets.append(line)
             sizes = Counter[str]()
             for entry in entries:
                 sizes[entry.family] += entry.size

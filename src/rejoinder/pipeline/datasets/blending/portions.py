@@ -15,6 +15,8 @@ class Portion(NamedTuple):
     place: tuple[int, int]  # its shard, and its offset there
     family: str
     size: int  # 1, or its tokens
+    turns: int  # that are trained on. A document counts as one
+    words: int  # in those
 
 
 @dataclass(frozen=True)

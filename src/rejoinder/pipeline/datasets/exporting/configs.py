@@ -3,14 +3,16 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import yaml
 
+from rejoinder.models import preference_recipe as recipe
 from rejoinder.pipeline.datasets.exporting.card import PAIRS
 
 TOP_UP = 8  # a top-up runs at this fraction of the main run's peak learning rate
-CHOSEN_WEIGHT = 0.2  # of plain fine-tuning within DPO, without which both replies may grow less likely
+USUAL_SIZE = 8_000_000_000  # parameters, where the model is not named
 HELD = PAIRS["val"]
 PLACEHOLDER = "YOUR-MODEL"
 # A row is a whole chat, and the trainers' own eight at once need eight times the memory.
@@ -19,6 +21,8 @@ ONE_ROW_AT_ONCE = {
     "per_device_eval_batch_size": 1,
     "gradient_accumulation_steps": 8,
 }
+PAIRS_AT_ONCE = {"gradient_accumulation_steps": recipe.PAIRS_IN_A_STEP, "adam_beta2": 0.95}
+ALPHA, LOSSES, LOSS_WEIGHTS = recipe.SCALE * recipe.RANK, ["sigmoid", "sft"], [1.0, recipe.CHOSEN_WEIGHT]
 LLAMA_FACTORY_TAGS = {
     "role_tag": "role",
     "content_tag": "content",
@@ -38,9 +42,11 @@ class TrainerSetup:
     main_learning_rate: float
     repairs: bool
     last_turn_only: bool
+    parameters: int | None  # about how many the model has
 
-    @property
-    def learning_rate(self) -> float:
+    def learning_rate(self, method: str) -> float:
+        if method == "dpo":
+            return float(f"{recipe.rate_for_size(recipe.DPO_RATE, self.parameters or USUAL_SIZE, True):.1e}")
         return self.main_learning_rate / TOP_UP if self.repairs else self.main_learning_rate
 
     @property
@@ -54,18 +60,36 @@ class TrainerSetup:
             f"Run in this folder: {command}",
             f"The limit of {self.longest} tokens is the longest row's, or the most that the model can see.",
         ]
-        if self.repairs:
-            notes.append(
-                "These rows top up a trained model. Run one short epoch, at about an eighth of the\n"
-                f"# main run's peak learning rate, which is taken here to be {self.main_learning_rate:g}.\n"
-                "# In Rejoinder's one small study, repairs reduced looping as preference pairs, and not in\n"
-                "# a blend. Judge the result with `rejoinder battery`."
-            )
+        if method == "dpo":
+            billions = (self.parameters or USUAL_SIZE) / 1e9
+            notes += [
+                "These are the settings of `rejoinder cure`. Judge the result with `rejoinder battery`.",
+                f"The learning rate suits a model of about {billions:.2g}B parameters.",
+            ]
+        elif self.repairs:
+            notes += [
+                "To cure loops, train on the pairs instead, with the dpo.yaml that `export --pairs` writes.",
+                "Fine-tuning on a blend did not reduce them in Rejoinder's study.",
+                "These rows top up a trained model: one epoch, at an eighth of the main run's peak",
+                f"learning rate, which is taken here to be {self.main_learning_rate:g}.",
+            ]
         if not self.model:
             notes.append(f"Replace {PLACEHOLDER} with a folder or a name on the Hugging Face Hub.")
-        settings = settings | {"learning_rate": self.learning_rate, "output_dir": f"{method}-model"}
+        settings = settings | {"learning_rate": self.learning_rate(method), "output_dir": f"{method}-model"}
         header = "".join(f"# {note}\n" for note in notes)
         return {f"{method}.yaml": header + yaml.safe_dump(settings, sort_keys=False)}
+
+
+def rough_parameters(model: str) -> int | None:
+    """A decoder's size, within a quarter or so, if its config gives its shape."""
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        found = Path(model, "config.json") if Path(model).exists() else hf_hub_download(model, "config.json")
+        shape = (whole := json.loads(Path(found).read_bytes())).get("text_config") or whole
+        return int(14 * shape["num_hidden_layers"] * shape["hidden_size"] ** 2)
+    except (OSError, ValueError, KeyError, errors.EntryNotFoundError):
+        return None
 
 
 def _trl(plan: TrainerSetup) -> dict[str, str]:
@@ -88,12 +112,14 @@ def _trl(plan: TrainerSetup) -> dict[str, str]:
         data = validated
     files = plan.config("sft", command, shared | data)
     if "pairs" in plan.files:
-        losses = {"loss_type": ["sigmoid", "sft"], "loss_weights": [1.0, CHOSEN_WEIGHT]}
+        losses = {"beta": recipe.BETA, "loss_type": LOSSES, "loss_weights": LOSS_WEIGHTS}
+        lora = {"use_peft": True, "lora_r": recipe.RANK, "lora_alpha": ALPHA, "lora_dropout": 0.0}
+        layers = {"lora_target_modules": ["all-linear"]}
         command, data = "trl dpo --config dpo.yaml", dataset("pairs")
         if HELD in plan.files:
             command += f' --dataset_name "$PWD"\n# The subset "pairs" validates on {plan.files[HELD]}.'
             data = validated | {"dataset_config": "pairs"}
-        files |= plan.config("dpo", command, shared | data | losses)
+        files |= plan.config("dpo", command, shared | data | losses | lora | layers | PAIRS_AT_ONCE)
     return files
 
 
@@ -126,7 +152,10 @@ def _axolotl(plan: TrainerSetup) -> dict[str, str]:
         pairs = {
             k: dataset(n, type="chat_template.default", field_messages="messages") for k, n in splits.items()
         }
-        files |= plan.config("dpo", "axolotl train dpo.yaml", shared | {"rl": "dpo"} | pairs)
+        dpo = {"rl": "dpo", "rl_beta": recipe.BETA, "dpo_loss_type": LOSSES, "dpo_loss_weights": LOSS_WEIGHTS}
+        dpo |= {"adapter": "lora", "lora_r": recipe.RANK, "lora_alpha": ALPHA, "lora_target_linear": True}
+        dpo |= {"lr_scheduler": "linear", **PAIRS_AT_ONCE}
+        files |= plan.config("dpo", "axolotl train dpo.yaml", shared | dpo | pairs)
     return files
 
 
@@ -159,7 +188,9 @@ def _llama_factory(plan: TrainerSetup) -> dict[str, str]:
         info[name]["ranking"] = True
         info[name]["columns"] |= {"chosen": "chosen", "rejected": "rejected"}
     if "pairs" in plan.files:
-        dpo = shared | {"stage": "dpo", "dataset": "pairs"}
+        dpo = shared | {"stage": "dpo", "dataset": "pairs", **PAIRS_AT_ONCE}
+        dpo |= {"pref_beta": recipe.BETA, "pref_ftx": recipe.CHOSEN_WEIGHT, "finetuning_type": "lora"}
+        dpo |= {"lora_rank": recipe.RANK, "lora_alpha": ALPHA, "lora_target": "all"}
         if HELD in plan.files:
             dpo |= {"eval_dataset": HELD, "eval_strategy": "epoch"}
         files |= plan.config("dpo", "llamafactory-cli train dpo.yaml (set `template` first)", dpo)

@@ -1,6 +1,5 @@
 """Write a dataset as a trainer reads it, with that trainer's config."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,18 +21,23 @@ from rejoinder.formats.tokenizer import context_length, count_tokens
 from rejoinder.formats.writer import write_rows
 from rejoinder.measures.screening.screen import Screen, Screened
 from rejoinder.pipeline.datasets.exporting.card import PAIRS, dataset_card
-from rejoinder.pipeline.datasets.exporting.configs import CONFIGS, TrainerSetup
+from rejoinder.pipeline.datasets.exporting.configs import CONFIGS, TrainerSetup, rough_parameters
 from rejoinder.pipeline.datasets.exporting.layouts import LAYOUTS
 from rejoinder.pipeline.datasets.exporting.trainer_rows import ChatWriter, Count, as_text, dialogue
 from rejoinder.rows.conversation import FILLER, alternating
 from rejoinder.rows.notes import Finding, Table
-from rejoinder.rows.records import Aside, Drop, is_repair
+from rejoinder.rows.records import Aside, Drop, Json, is_repair
 
 NO_PAIRS = Finding(
     "No row has a `rejected` turn, so there are no pairs.", "`rejoinder rewrite` makes such rows."
 )
 NO_ROWS = Finding("No row is left to train on.", "dropped.jsonl gives each row's reason.", fails=True)
-
+USES = {
+    "train": "sft.yaml: not shown to reduce loops",
+    "val": "validates sft.yaml",
+    PAIRS["train"]: "dpo.yaml: train on this to cure loops",
+    PAIRS["val"]: "validates dpo.yaml",
+}
 
 SHARDS = ("train", "val", *PAIRS.values())  # what the rows become, before it is joined into files
 
@@ -42,6 +46,8 @@ class _Survey(NamedTuple):
     repairs: bool
     masked: bool  # some assistant turn is not to be learnt
     too_long: bool
+    titled: bool
+    rated: bool
 
 
 @dataclass
@@ -72,7 +78,7 @@ class Export(Screened):
     max_tokens: int | None = Field(None, gt=0)
     """Trim longer conversations from their oldest turns, keeping the card. By default, `base`'s context."""
     main_learning_rate: float = Field(2e-5, gt=0)
-    """The main run's peak learning rate. For rows with repairs, the config sets an eighth of it."""
+    """The main run's peak learning rate. For rows with repairs, sft.yaml sets an eighth of it."""
     filler: str = Field(FILLER, min_length=1)
     """What the user says before a greeting, or between two assistant turns, where roles must alternate."""
 
@@ -111,9 +117,13 @@ class Export(Screened):
         last_only = self.for_ == "trl" or (
             self.for_ == "llama-factory" and (survey.masked or survey.too_long)
         )
+        columns: Json = {"title": ""} if survey.titled else {}
+        columns |= {"rating": 0, "rating_from": ""} if survey.rated else {}
         made, totals = dict.fromkeys(SHARDS, Rows()), _Totals()
         for split, given in splits.items():
-            for part in work.record(self._convert, given, repeat(split), repeat(last_only), repeat(limit)):
+            for part in work.record(
+                self._convert, given, repeat(split), repeat(last_only), repeat(limit), repeat(columns)
+            ):
                 made = {name: made[name] + work.store.rows(part.shards.pop(name, ())) for name in SHARDS}
                 totals.sources += part.subtotals[0].sources
                 totals.longest = max(totals.longest, part.subtotals[0].longest)
@@ -131,7 +141,9 @@ class Export(Screened):
         )
         for name, text in self._texts(setup, card).items():
             (work.folder / name).write_text(text, encoding="utf-8")
-        yield Table(f"Exported for {self.for_}", [{"file": files[n], "rows": counts[n]} for n in files])
+        uses = USES if "pairs" in files and self.for_ in CONFIGS else {}
+        lines = [{"file": files[n], "rows": counts[n]} | ({"use": uses[n]} if uses else {}) for n in files]
+        yield Table(f"Exported for {self.for_}", lines)
         yield from [NO_PAIRS] * (self.pairs and not counts["pairs"]) + [NO_ROWS] * (not counts["train"])
 
     def _limit(self) -> int | None:
@@ -142,14 +154,15 @@ class Export(Screened):
         self, files: dict[str, str], longest: int, repairs: bool = False, last_only: bool = False
     ) -> TrainerSetup:
         files = files or {name: f"{name}.{self.format}" for name in self._names}
-        return TrainerSetup(self._model, files, longest, self.main_learning_rate, repairs, last_only)
+        size = rough_parameters(self.base) if self.base and self.pairs and self.for_ in CONFIGS else None
+        return TrainerSetup(self._model, files, longest, self.main_learning_rate, repairs, last_only, size)
 
     def _texts(self, setup: TrainerSetup, card: str) -> dict[str, str]:
         """The trainer's configs and the dataset card."""
         return (CONFIGS[self.for_](setup) if self.for_ in CONFIGS else {}) | {"README.md": card}
 
     def _survey(self, piece: Rows, limit: int | None) -> _Survey:
-        rows = [json.loads(line) for line in piece.lines() if self.for_ != "text" or b'"messages"' in line]
+        rows = list(piece)
         if self.for_ != "text" and (story := next((row for row in rows if "messages" not in row), None)):
             raise RejoinderError(
                 f'Row "{story["id"]}" is not a conversation. Export stories with --for text.'
@@ -158,16 +171,23 @@ class Export(Screened):
         masked = any(m["role"] == "assistant" and not m["train"] for chat in chats for m in chat)
         lengths = (self._writer(False, limit).length(alternating(chat, self.filler)) for chat in chats)
         too_long = self.for_ == "llama-factory" and limit is not None and any(n > limit for n in lengths)
-        return _Survey(any(map(is_repair, rows)), masked, too_long)
+        titled, rated = (any(row.get(name) for row in rows) for name in ("title", "rated_by"))
+        return _Survey(any(map(is_repair, rows)), masked, too_long, titled, rated)
 
-    def _convert(self, piece: Rows, split: str, last_only: bool, limit: int | None) -> Iterator[Item]:
+    def _convert(
+        self, piece: Rows, split: str, last_only: bool, limit: int | None, columns: Json
+    ) -> Iterator[Item]:
         totals, screen = _Totals(), Screen(false_alarms=self.false_alarms)
         for row in piece:
             if split == "val" and screen.objection(row):  # the training rows were screened a stage earlier
                 yield from screen.apply(row)
                 continue
             is_text = self.for_ == "text"
-            made = as_text(row, self._counter()) if is_text else self._writer(last_only, limit).examples(row)
+            made = (
+                as_text(row, self._counter(), columns)
+                if is_text
+                else self._writer(last_only, limit).examples(row)
+            )
             if isinstance(made, Drop):
                 yield made
                 continue

@@ -1,7 +1,8 @@
 """What one row becomes in an export: the lines that a trainer reads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from rejoinder.pipeline.datasets.exporting.layouts import Dialogue, Layout
 from rejoinder.rows.conversation import alternating, learnable, rejected_text, repeated_text, trimmed
@@ -21,10 +22,15 @@ class Examples:
     lost_pair: bool = False
 
 
-def as_text(row: Row, count: Count) -> Examples | Drop:
+def as_text(row: Row, count: Count, columns: Mapping[str, Any]) -> Examples | Drop:
+    """Every line has the same columns, since `datasets` would refuse the file otherwise."""
     if not (text := text_of(row | {"messages": learnable(row)} if "messages" in row else row)).strip():
         return Drop(row["id"], "empty")
-    line = {"id": row["id"], "source": row.get("source"), "text": text}
+    line: Json = {"id": row["id"], "source": row.get("source"), "text": text}
+    line |= {
+        name: value if type(value := row.get(name)) is type(blank) else blank
+        for name, blank in columns.items()
+    }
     return Examples([line], count(text) + MESSAGE_OVERHEAD)
 
 
