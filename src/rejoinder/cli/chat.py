@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rejoinder.cli.late_flags import LateFlags
+
 if TYPE_CHECKING:
+    from rejoinder.engine.settings import Settings
     from rejoinder.models.checkpoint import Checkpoint
     from rejoinder.models.model import Sampling
     from rejoinder.rows.records import Message
@@ -17,20 +20,14 @@ if TYPE_CHECKING:
 HELP = "/retry draws the last reply again, /new starts afresh, and /quit or Ctrl-D ends."
 
 
-class _Chat(click.Command):
-    """Its flags come from settings, which are slow to import, so they wait until they are needed."""
+def _settings() -> "list[type[Settings]]":
+    from rejoinder.models.character import CharacterSettings
+    from rejoinder.models.sampling import SamplingSettings
 
-    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        from rejoinder.cli.steps import flags_for
-        from rejoinder.models.character import CharacterSettings
-        from rejoinder.models.sampling import SamplingSettings
-
-        if not any(parameter.name == "card" for parameter in self.params):
-            self.params += [*flags_for(CharacterSettings), *flags_for(SamplingSettings)]
-        return super().get_params(ctx)
+    return [CharacterSettings, SamplingSettings]
 
 
-@click.command(cls=_Chat)
+@click.command(cls=LateFlags, settings=_settings)
 @click.argument("checkpoint")
 @click.option("--seed", type=click.IntRange(0), help="Repeat an earlier chat.  [default: a new one]")
 def chat(checkpoint: str, seed: int | None, **flags: Any) -> None:

@@ -1,0 +1,1 @@
+"""Cure a looping model: play, find loops, train, judge, and again."""
