@@ -73,8 +73,8 @@ class Briefing:
             if is_sure and (name := self._telling.name(person, self._start)):
                 labels[person] = name
         kin = {word for one in self._scene for word in kin_called(one.reply.content)}
-        if len(people) == len(kin) == 1:
-            spare = [f"{self._telling.name(self._who, self._start)}'s {kin.pop()}"]
+        if len(people) == len(kin) == 1 and all(label.islower() for label in labels.values()):  # "the lady"
+            return dict.fromkeys(people, f"{self._telling.name(self._who, self._start)}'s {kin.pop()}")
         doubtful = [person for person in people if person not in labels]
         genders = {person.gender for person in doubtful}
         if len(labels) == 1 and not spare and genders <= {None, next(iter(labels)).gender}:
