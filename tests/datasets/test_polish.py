@@ -88,7 +88,7 @@ def test_another_language_is_typeset_and_left_whole(cli):
     cli("select", "tagged.jsonl", "--min-score", 0.9, "-o", "out.jsonl")
     (row,) = read("out.jsonl")
     assert [drop.reason for drop in polished(talk(*french), languages="en")] == ["language"]
-    assert row["sense"] is None and texts(row)[1] == "Parce que j'étais malade—très malade, mon ami."
+    assert "sense" not in row and texts(row)[1] == "Parce que j'étais malade—très malade, mon ami."
 
 
 def test_a_slur_drops_the_row_unless_it_is_asked_for(monkeypatch):

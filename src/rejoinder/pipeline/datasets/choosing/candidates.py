@@ -7,6 +7,8 @@ from statistics import fmean
 
 from rejoinder.errors import RejoinderError
 from rejoinder.pipeline.datasets.choosing.sides import labels, taught, turned_round
+from rejoinder.pipeline.datasets.tagging.tag import is_tagged
+from rejoinder.pipeline.datasets.tagging.tagger import UNREAD
 from rejoinder.rows.matches import are_matches
 from rejoinder.rows.records import Row
 
@@ -48,7 +50,7 @@ class Candidate:
         return cls(
             sys.intern(str(row.get("source"))),
             row.get("score") or 0,
-            row.get("sense", 0) is not None,
+            not (is_tagged(row) and UNREAD in row["score_parts"]),
             bool(row.get("dialect")),
             tuple(row.get("intents") or ()),
             tuple(row.get("topics") or ()),

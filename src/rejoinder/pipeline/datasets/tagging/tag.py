@@ -10,14 +10,14 @@ from rejoinder.engine.settings import Settings
 from rejoinder.engine.step import RowStep, Step
 from rejoinder.measures.sense.sensing import Sensing
 from rejoinder.pipeline.datasets.tagging.lexicon import read_lexicon
-from rejoinder.pipeline.datasets.tagging.tagger import WINDOW, Tagger, replies, shared_tagger
+from rejoinder.pipeline.datasets.tagging.tagger import UNREAD, WINDOW, Tagger, replies, shared_tagger
 from rejoinder.rows.notes import Finding
 from rejoinder.rows.records import Row
 
 TAGS = ("score", "score_parts", "intents", "topics", "dialect", "matches")
 UNMEASURED = Finding(
     "Sense was not measured for conversations in a language other than English.",
-    "Their `sense` is null and their `score` means little, so `select` holds them to no lowest score.",
+    "They have no `sense`, and their `score` means little, so `select` holds them to no lowest score.",
 )
 
 
@@ -80,7 +80,7 @@ class Tag(RowStep, Tagging):
         for row, own in zip(rows, known, strict=True):
             senses = {n: own[n] if n in own else measured[one] for n, one in replies(row).items()}
             tagged = self._tagger.tagged(row, senses)
-            yield [tagged, UNMEASURED] if senses and tagged["sense"] is None else [tagged]
+            yield [tagged, UNMEASURED] if UNREAD in tagged["score_parts"] else [tagged]
 
     def _known(self, row: Row) -> dict[int, float]:
         given = {} if self.remeasure else {n: m.get("sense") for n, m in enumerate(row["messages"])}

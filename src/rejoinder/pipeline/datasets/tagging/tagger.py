@@ -19,6 +19,7 @@ from rejoinder.pipeline.datasets.tagging.worth import judged
 from rejoinder.rows.records import Match, Message, Row
 
 WINDOW = 40
+UNREAD = "other_language"  # a part of the score where the encoder could read no reply
 
 
 class Tagger:
@@ -70,8 +71,10 @@ class Tagger:
             "dialect": heavy,
             "matches": matches,
         }
+        if senses and not known:
+            tags["score_parts"][UNREAD] = 1
         if senses is not None:
-            tags["sense"] = round(fmean(known.values()), 4) if known else None
+            tags = tags | {"sense": round(fmean(known.values()), 4)} if known else tags
             tags["messages"] = [
                 m | {"sense": known[n]} if n in known else m for n, m in enumerate(row["messages"])
             ]
