@@ -15,6 +15,8 @@ MODULES = {
     "run": "workflows.running",
     "sweep": "workflows.sweep",
     "character": "workflows.portrayal",
+    "cure": "workflows.cure.curing",
+    "Treatment": "workflows.cure.treatment",
     "Fetch": "pipeline.sources.books.gutenberg.fetching",
     "RejoinderError": "errors",
     **dict.fromkeys(["Step", "RowStep"], "engine.step"),

@@ -29,12 +29,12 @@ COMMANDS = {
     "compare": "compare",
     "chat": "chat",
 }
-COMMANDS = {k: v for k, v in COMMANDS.items() if os.path.exists(f"{os.path.dirname(__file__)}/{v}.py")}
 JOBS = [
     ("run books NOVELS -o DIR", "Make a dialogue set from novels and plays."),
     ("character NOVELS --name NAME -o DIR", "Make one character's rows and card."),
     ("run stories DUMP -o DIR", "Make a clean story set from a dump."),
-    ("run deloop CHATS -o DIR", "Find where a model loops, and repair those turns."),
+    ("cure --checkpoint MODEL -o DIR", "Train a model out of its loops, and test it."),
+    ("run deloop CHATS -o DIR", "Find the loops in chat logs, and repair those turns."),
 ]
 # Steps are listed under the first of these that their module's name starts with.
 STAGES = {
@@ -70,9 +70,10 @@ class Commands(click.Group):
                 formatter.write_dl(lines)
 
     def _groups(self, ctx: click.Context) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+        others = [name for name in COMMANDS if name not in ("character", "cure")]
         yield (
             "Around a run",
-            [(name, self.get_command(ctx, name).get_short_help_str(90)) for name in COMMANDS],
+            [(name, self.get_command(ctx, name).get_short_help_str(90)) for name in others],
         )
         for folder, title in STAGES.items():
             names = [name for name in STEPS if next(f for f in STAGES if STEPS[name].startswith(f)) == folder]

@@ -48,7 +48,6 @@ STEPS = {
     "battery": "pipeline.evaluation.battery",
     "sample": "pipeline.evaluation.sample",
 }
-STEPS = {k: v for k, v in STEPS.items() if (Path(__file__).parents[2] / f"{v.replace('.', '/')}.py").exists()}
 
 
 def class_name(use: str) -> str:
