@@ -12,6 +12,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from tabulate import tabulate
@@ -38,10 +39,9 @@ def alternating(text: str) -> list[list[str]]:
     return [turns for turns in conversations if len(turns) >= 2]
 
 
-def extracted(text: str) -> list[dict]:
-    return [
-        row for row in Extract().apply({"id": "", "source": "", "content": text}) if isinstance(row, dict)
-    ]
+def extracted(text: str, tier: str = "best") -> list[dict]:
+    made = Extract(speakers=tier).apply({"id": "", "source": "", "content": text})
+    return [row for row in made if isinstance(row, dict)]
 
 
 def timed(extract: Callable[[str], object], texts: list[str]) -> tuple[float, list]:
@@ -74,7 +74,8 @@ def main(data: Path, size: int) -> None:
         for path in sorted((data / "books").glob("*.txt.gz"))
     ]
     megabytes, rows = sum(map(len, texts)) / MB, []
-    for name, extract in (("alternating paragraphs", alternating), ("extract", extracted)):
+    tiers = {f"extract --speakers {tier}": partial(extracted, tier=tier) for tier in ("rules", "best")}
+    for name, extract in {"alternating paragraphs": alternating, **tiers}.items():
         seconds, results = timed(extract, texts)
         heard = sum(len(conversations) >= 20 for conversations in results)
         rows.append([name, megabytes / seconds, sum(map(len, results)), f"{heard} of {len(texts)}"])

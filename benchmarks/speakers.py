@@ -13,18 +13,24 @@ import gzip
 import sys
 from ast import literal_eval
 from bisect import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import accumulate, pairwise
 from pathlib import Path
 from statistics import fmean
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from books import alternating
 from tabulate import tabulate
 
-from rejoinder import Extract, Quotes
+from rejoinder import Cast, Extract, Quotes
+from rejoinder.models.model import estimate_tokens
+from rejoinder.pipeline.sources.books.cast_file import cast_text
+from rejoinder.pipeline.sources.books.doubts import doubts_in, question
+from rejoinder.pipeline.sources.books.hearing import Hearing
+from rejoinder.pipeline.sources.books.speakers.corrections import Corrections, Credit
 
-# No rule was changed for an error in these.
+# No rule or setting was chosen for an error in these.
 HELD_OUT = {"ARoomWithAView", "NightAndDay", "SenseAndSensibility"}
 HELD_OUT |= {"TheGambler", "TheManWhoWasThursday", "TheSportOfTheGods"}
 MAX_GAP = 600  # characters between two speeches that make an exchange worth finding
@@ -153,25 +159,68 @@ def calibration(judged: list[Judged]) -> list[dict]:
     return rows
 
 
+def with_true_answers(book: dict, judged: list[Judged]) -> tuple[list[dict], Counter[str]]:
+    """The quotes once a model that is never wrong has been asked, and what asking it takes."""
+    ours = {one.label.speaker: one.row["speaker"] for one in judged if one.right}
+    truth = {one.row.get("start"): ours.get(one.label.speaker) for one in judged}
+    doubts = list(doubts_in(book["id"], *Hearing().of(book), Cast.fields()["ask_below"].default))
+    credits = [
+        Credit(book["id"], start, truth[start], by="labels")
+        for doubt in doubts
+        for start, _ in doubt["speeches"]
+        if truth.get(start) in [names[0] for names in doubt["people"]]
+    ]
+    with NamedTemporaryFile("w", encoding="utf-8") as file:
+        file.write(cast_text(Corrections((), tuple(credits))))
+        file.flush()
+        rows = list(Quotes(cast=file.name).apply(book))
+    tokens = sum(estimate_tokens(message["content"]) for doubt in doubts for message in question(doubt))
+    asked = sum(len(doubt["speeches"]) for doubt in doubts)
+    return rows, Counter(novels=1, calls=len(doubts), speeches=asked, prompt_tokens=tokens)
+
+
 def main(data: Path) -> None:
-    judged = {"tuning": [], "held out": []}
-    counts = {"tuning": Counter(), "held out": Counter(), "alternating, all": Counter()}
+    judged, counts, asking = defaultdict(list), defaultdict(Counter), Counter[str]()
+    extractors = {tier: Extract(speakers=tier) for tier in ("rules", "best")}
+    extractors["best, --same-pair 0.98"] = Extract(same_pair=0.98)
     for folder in sorted(path for path in (data / "pdnc").iterdir() if path.is_dir()):
         text, labels = read_novel(folder)
         book = {"id": folder.name, "source": folder.name, "content": text}
-        group = "held out" if folder.name in HELD_OUT else "tuning"
-        judged[group] += judge_speakers(list(Quotes().apply(book)), labels)
-        ours = [
-            [m["content"] for m in row["messages"]] for row in Extract().apply(book) if isinstance(row, dict)
-        ]
-        counts[group] += judge_exchanges(text, labels, ours)
-        counts["alternating, all"] += judge_exchanges(text, labels, alternating(text))
-    judged["all"] = judged["tuning"] + judged["held out"]
-    counts = {"all": counts["tuning"] + counts["held out"], **counts}
+        speakers = {
+            tier: judge_speakers(list(Quotes(speakers=tier).apply(book)), labels)
+            for tier in ("rules", "best")
+        }
+        rows, cost = with_true_answers(book, speakers["best"])
+        speakers["best, with true answers"], asking = judge_speakers(rows, labels), asking + cost
+        talks = {
+            name: [
+                [m["content"] for m in row["messages"]] for row in step.apply(book) if isinstance(row, dict)
+            ]
+            for name, step in extractors.items()
+        }
+        tallies = {
+            name: judge_exchanges(text, labels, some)
+            for name, some in (talks | {"alternating": alternating(text)}).items()
+        }
+        for group in ("all", "held out" if folder.name in HELD_OUT else "tuning"):
+            for name, some in speakers.items():
+                judged[name, group] += some
+            for name, tally in tallies.items():
+                counts[name, group] += tally
     for rows in (
-        [{"novels": group, **speaker_figures(some)} for group, some in judged.items()],
-        [{"novels": group, **exchange_figures(some)} for group, some in counts.items()],
-        calibration(judged["all"]),
+        [
+            {"tier": name, "novels": group, **speaker_figures(judged[name, group])}
+            for name, group in sorted(judged)
+        ],
+        [
+            {"tier": name, "novels": group, **exchange_figures(counts[name, group])}
+            for name, group in sorted(counts)
+        ],
+        *(
+            [{"tier": tier, **band} for band in calibration(judged[tier, "all"])]
+            for tier in ("rules", "best")
+        ),
+        [dict(asking)],
     ):
         print(tabulate(rows, headers="keys", floatfmt=".3f"), end="\n\n")
 

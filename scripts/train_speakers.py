@@ -26,7 +26,7 @@ import rejoinder
 from rejoinder.pipeline.sources.books.book import read_book
 from rejoinder.pipeline.sources.books.speakers.attribution import described, is_english
 from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
-from rejoinder.pipeline.sources.books.speakers.names import NARRATOR, Name
+from rejoinder.pipeline.sources.books.speakers.names import Name
 from rejoinder.pipeline.sources.books.speakers.network import WEIGHTS
 from rejoinder.pipeline.sources.books.speakers.scenes import Novel
 from rejoinder.pipeline.sources.books.speakers.turns import Moves
@@ -35,7 +35,7 @@ HIDDEN = (0.25, 0.35, 0.5, 0.65)  # the share of names that is hidden, in each c
 TURNS, PEOPLE, BATCH, EPOCHS = 32, 12, 96, 4  # a stretch has at most this many turns and people
 MISREAD = 0.003  # the odds that a tag's name is not the speaker's
 # Hidden speakers are more surprising than untagged ones, so what is learnt of them counts for less.
-TRUST = {"roles": 0.85, "moves": 0.55}
+TRUST = {"roles": 0.85, "moves": 0.75}
 
 
 class Stretch(NamedTuple):
@@ -74,7 +74,7 @@ def with_names_hidden(novel: Novel, share: float) -> tuple[Novel, dict[int, Name
     hidden.utterances = list(novel.utterances)
     for index, utterance in enumerate(novel.utterances):
         tag = utterance.tag
-        is_named = tag and tag.names_speaker and tag.subject.name in novel.cast and len(utterance.tags) == 1
+        is_named = tag and tag.verb and _is_someone(tag.subject.name, novel) and len(utterance.tags) == 1
         if is_named and not utterance.is_frame and random.random() < share:
             names[utterance.start] = places[tag.subject.start] = tag.subject.name
             tag = tag._replace(subject=tag.subject._replace(name=Name((str(utterance.start),))))
@@ -82,9 +82,15 @@ def with_names_hidden(novel: Novel, share: float) -> tuple[Novel, dict[int, Name
     hidden.narration = narration = copy.copy(novel.narration)
     narration.mentions = copy.copy(narration.mentions)
     narration.mentions.keep([mention for mention in narration.mentions.all if mention.start not in places])
-    cuts = [-1, *sorted(at for at, name in places.items() if name == NARRATOR), len(narration.text)]
+    # "I" and "the cabman" are found in the text itself, which one wrong letter prevents.
+    cuts = [-1, *sorted(at for at, name in places.items() if name.kind != "name"), len(narration.text)]
     narration.text = "x".join(narration.text[a + 1 : b] for a, b in pairwise(cuts))
     return hidden, names
+
+
+def _is_someone(name: Name, novel: Novel) -> bool:
+    """Those with only a calling count too, or the networks would learn that the cabman never speaks."""
+    return name in novel.cast and not name.is_vague
 
 
 def stretches(novel: Novel, names: dict[int, Name]) -> Iterator[Stretch]:

@@ -251,3 +251,23 @@ def test_each_role_is_one_person(paragraphs, beats):
         assert [m["role"] for m in messages] == [("user", "assistant")[n % 2] for n in range(len(messages))]
         assert all(len({m.get("name") for m in messages[side::2]}) == 1 for side in (0, 1))
         assert all(m["content"].strip() and "“" not in m["content"] for m in messages)
+
+
+@pytest.mark.parametrize(
+    ("front", "tags", "author"),
+    [
+        ("Title: The Ferry\n\nAuthor: Ida M. Hale\n\nLanguage: English", {}, "Ida M. Hale"),
+        ("THE FERRY\n\nBY IDA HALE", {}, "Ida Hale"),
+        ("The Ferry\n\nby\n\nIda de Vere", {}, "Ida de Vere"),
+        ("THE FERRY\n\nby Ida Hale", {"author": "Anonymous"}, "Anonymous"),
+        ("By Monday the river had risen.", {}, None),
+    ],
+)
+def test_a_conversation_carries_its_author(front, tags, author):
+    assert items([front, *said(COMPANY[:2])], tags)[0].get("author") == author
+
+
+def test_asking_for_a_surer_pair_gives_shorter_conversations():
+    lines = [*said([(RUDD, "Good day."), *COMPANY[:2]]), *(f"“It is {n} miles.”" for n in range(12))]
+    longest = [max(map(len, talks(lines, same_pair=least))) for least in (0.1, 0.999)]
+    assert longest[0] == 14 > longest[1]

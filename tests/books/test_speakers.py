@@ -344,3 +344,17 @@ def test_one_double_surname_does_not_merge_two_men():
 def test_a_name_is_preferred_to_an_epithet():
     lines = ["“Come in,” said the Patriarch.", "“Thank you, Mr. Rudd,” said Ida."] * 6
     assert set(speakers(*lines, *["Mr. Rudd sat down."] * 2)) == {"Mr. Rudd", "Ida"}
+
+
+def test_someone_who_gives_their_own_name_is_the_speaker():
+    lines = [*OPENING, "“Good day,” said Tom.", "Captain Rudd was expected. A man came up."]
+    assert speakers(*lines, "“I am Captain Rudd,” he said.")[-1] == "Captain Rudd"
+
+
+def test_a_list_of_people_introduces_nobody():
+    lines = [
+        "There were Mr. Hale, the engineer, Tom, and I.",
+        "“It is late,” said Mr. Hale.",
+        "It rained. " * 90,
+    ]
+    assert speakers(*lines, "“Come in,” said the engineer.") == ["Mr. Hale", "the engineer"]

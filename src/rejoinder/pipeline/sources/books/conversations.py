@@ -12,7 +12,7 @@ from rejoinder.pipeline.sources.books.quotations.commas import before_a_tag
 from rejoinder.pipeline.sources.books.speakers.speech import Speech
 
 SURE_REPLY = 0.9  # the least chance of being a reply, for a speech to stay in the talk
-SURE_SEQUEL = (0.8, 0.8, 0.9)  # and of being in the same voice: in one paragraph, the next, or a later one
+SURE_SEQUEL = (0.8, 0.92, 0.98)  # and of being in the same voice: in one paragraph, the next, or a later one
 SURE_PAIR = 0.9  # the least chance that nobody else has come into a conversation
 ENDS_IN_A_STOP = re.compile(r"[.!?]\W*$")
 OPENING_WORD = re.compile(r"(?:The|He|She|It|You|We|They|But|And|What|That|This|There)\b")
@@ -39,13 +39,13 @@ def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[l
         )
 
 
-def two_party(turns: list[Turn]) -> Iterator[list[Turn]]:
+def two_party(turns: list[Turn], least: float = SURE_PAIR) -> Iterator[list[Turn]]:
     """Break talk wherever a third person may have come in. The turn at the break opens the next one too."""
     start, same_pair = 0, 1.0
     for index in range(2, len(turns)):
         speech = turns[index].speech
         same_pair *= speech.steady if speech.speaker is turns[index - 2].speech.speaker else 0
-        if same_pair < SURE_PAIR:
+        if same_pair < least:
             yield turns[start:index]
             start, same_pair = index - 1, 1.0
     if turns:

@@ -12,7 +12,7 @@ from rejoinder.engine.recording import Item
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
 from rejoinder.pipeline.sources.books.book import DAMAGED, Book, Paragraph
-from rejoinder.pipeline.sources.books.conversations import Turn, turns_of, two_party
+from rejoinder.pipeline.sources.books.conversations import SURE_PAIR, Turn, turns_of, two_party
 from rejoinder.pipeline.sources.books.reading import BookStep, source_of, with_author
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech, bearer
 from rejoinder.rows.notes import Finding, Known, Table
@@ -40,6 +40,8 @@ class Extract(BookStep):
     """Keep only conversations with this character, as the assistant. Any of their names will do."""
     min_confidence: float = Field(0, ge=0, le=1)
     """Cut a conversation at a turn whose speaker is less certain than this."""
+    same_pair: float = Field(SURE_PAIR, gt=0, le=1)
+    """Cut a conversation once it is less certain than this that no third person has come in."""
     beats: bool = False
     """Add the speaker's nearby actions, and a play's stage directions, as *action beats*."""
     max_gap: int = Field(600, ge=0)
@@ -86,7 +88,9 @@ class Extract(BookStep):
             else:
                 sound[-1].append(turn)
         for stretch in sound:
-            yield from (self._chosen(row, book, turns, assistant) for turns in two_party(stretch))
+            yield from (
+                self._chosen(row, book, turns, assistant) for turns in two_party(stretch, self.same_pair)
+            )
 
     def _fault(self, book: Book, turn: Turn) -> str | None:
         if book.form == "ocr" and book.damage(turn.content) > self.max_damage:

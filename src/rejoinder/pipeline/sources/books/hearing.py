@@ -51,10 +51,11 @@ class Hearing(Settings):
     def of(self, row: Row, beats: bool = False) -> tuple[Book, list[Speech]]:
         """With `beats`, the parts of a speech include the speaker's actions."""
         book = read_book(row, self.convention)
-        corrections = self.corrections.about(*names_of(row))
+        corrections, made = self.corrections.about(*names_of(row)), list[Speech]()
 
         def speeches() -> list[tuple[Any, ...]]:
             """As plain tuples, which are stored many times faster."""
+            made.extend(attribute(book, beats, self.speakers == "best", corrections))
             return [
                 (
                     s.start,
@@ -66,12 +67,14 @@ class Hearing(Settings):
                     s.steady,
                     s.narrator,
                 )
-                for s in attribute(book, beats, self.speakers == "best", corrections)
+                for s in made
             ]
 
         text = hashlib.sha256(row["content"].encode(errors="replace")).hexdigest()
         stored = shared(speeches, text, row.get("format"), self.convention, self.speakers, beats, corrections)
-        return book, [Speech(a, b, tuple(Part(*p) for p in parts), *rest) for a, b, parts, *rest in stored]
+        return book, made or [
+            Speech(a, b, tuple(Part(*p) for p in parts), *rest) for a, b, parts, *rest in stored
+        ]
 
 
 def source_of(book: Row) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +22,10 @@ from rejoinder.pipeline.sources.books.speakers.utterances import is_aside, unfra
 
 ENGLISH = (" the ", " and ", " you ", " said ", " of ", " to ", " is ", " it ")
 LEAST_ENGLISH = 0.003  # of those words for each character: English has 0.02, French and German under 0.0005
-AT_ONCE = 2500  # utterances that are decided side by side
+AT_ONCE = 1500  # utterances that are decided side by side
+LONGEST_NOVEL = 7000  # utterances from which habits are gathered, which bounds the memory that they take
 
+T = TypeVar("T")
 Judge = Callable[[Iterable[Scene]], Iterator[tuple[Scene, Verdicts]]]
 
 
@@ -50,9 +53,10 @@ def by_rules(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Verdicts]]:
 
 
 def by_network(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Verdicts]]:
-    return decided(
-        (scene, amended(clues, people, turns)) for scene, clues, people, turns in described(scenes)
-    )
+    for part in _batches(((scene, None) for scene in scenes), LONGEST_NOVEL):
+        yield from decided(
+            (scene, amended(clues, people, turns)) for scene, clues, people, turns in described(part)
+        )
 
 
 def described(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Clues, Array, Array]]:
@@ -66,18 +70,28 @@ def described(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Clues, Array, Ar
 
 
 def decided(weighed: Iterable[tuple[Scene, Clues]]) -> Iterator[tuple[Scene, Verdicts]]:
-    batch, size = dict[Scene, Clues](), 0
-    for scene, clues in weighed:
-        speaks = clues.speaks.copy()
-        for index, (person, factor) in scene.credited.items():
-            if factor == odds.CORRECTED:  # it outweighs any tag
-                speaks[index] = 1
-            speaks[index, scene.columns[person]] *= factor
-        batch[scene], size = replace(clues, speaks=speaks), size + len(scene.utterances)
-        if size >= AT_ONCE:
-            yield from zip(batch, decide(list(batch.values())), strict=True)
+    for batch in _batches(weighed, AT_ONCE):
+        yield from zip(batch, decide([_with_credits(*pair) for pair in batch.items()]), strict=True)
+
+
+def _batches(pairs: Iterable[tuple[Scene, T]], least: int) -> Iterator[dict[Scene, T]]:
+    """Each but the last has at least so many utterances."""
+    batch, size = dict[Scene, T](), 0
+    for scene, value in pairs:
+        batch[scene], size = value, size + len(scene.utterances)
+        if size >= least:
+            yield batch
             batch, size = {}, 0
-    yield from zip(batch, decide(list(batch.values())), strict=True)
+    yield from [batch] if batch else []
+
+
+def _with_credits(scene: Scene, clues: Clues) -> Clues:
+    speaks = clues.speaks.copy()
+    for index, (person, factor) in scene.credited.items():
+        if factor == odds.CORRECTED:  # it outweighs any tag
+            speaks[index] = 1
+        speaks[index, scene.columns[person]] *= factor
+    return replace(clues, speaks=speaks)
 
 
 def _spoken(novel: Novel, judge: Judge, beats: bool) -> Iterator[Speech]:

@@ -128,6 +128,8 @@ class Cues:
             if column is not None:
                 self.speaks[column] *= odds.SPEAKS_OWN_NAME
                 self.hears[column] *= factor
+        if self.utterance.introduced:
+            self._favour(self.speaks, self.utterance.introduced, odds.INTRODUCED)
         if gender := self.utterance.addressed_gender:
             self.hears *= np.maximum(self.fits[gender], odds.WRONG_FORM_OF_ADDRESS)
             self.hears *= self.fits.get(self.utterance.form_of_address, 1)

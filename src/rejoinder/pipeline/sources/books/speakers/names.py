@@ -27,9 +27,7 @@ _LETTERS = r"[a-zß-ÿ][^\W\d_]{0,24}(?:['’](?!ll|ve|re)[a-z]{2,9})?(?:-[^\W\d
 _REST = rf"(?:['’][A-Z])?(?:{_LETTERS}|(?<=M)(?=\.))(?:(?=\.)(?:{_STOP})\.)?"  # of a word, after its capital
 _PARTICLE = rf"(?:(?:de|des|du|van|von|da|di|la|le){_SPACE})?"
 CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-Þ]{_REST}){{0,5}}")
-PIECE = re.compile(
-    r"(?s).{1,100000}+\S*+"
-)  # a list of all of a long text's words would be ten times its size
+PIECE = 50_000  # characters split at once, since a list of words is ten times the size of its text
 TOKEN = re.compile(r"[^\s.]+")
 SAID_BEFORE = re.compile(rf"[,?!'\"’”—-]\s+{any_of(SPEECH_VERBS - {'told', 'called', 'put'})}\s+(?:the\s+)?$")
 ACTS_AFTER = re.compile(rf"\s+(?:({any_of(SPEECH_VERBS)})|{PAST_VERB}|[a-z]{{3,}}s\b)")
@@ -101,9 +99,11 @@ class Mentions:
             for found in CAPITALS.finditer(text)
             if (run := found[0]) not in NOT_NAMES
         ]
-        common = set[str]()
-        for piece in PIECE.finditer(text):
-            common.update(piece[0].split())
+        common, at = set[str](), 0
+        while at < len(text):
+            end = text.find(" ", at + PIECE) + 1 or len(text)
+            common.update(text[at:end].split())
+            at = end
         known = _name_words(text, runs, common)
         parts = known | _rare_words(text, runs, common)
         parsed = {run: _parse(run, known, parts) for run in {run for _, run in runs}}

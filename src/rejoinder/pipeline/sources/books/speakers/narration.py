@@ -58,7 +58,9 @@ BEFORE_NAME = re.compile(
     rf"|(?!{_LINKING}|{PAST_VERB}|{any_of(SPEECH_VERBS)}){_EPITHETS}[a-z-]{{4,}}\s+(?=[A-Z]))?{_EPITHETS}"
 )
 
-ACTOR = re.compile(rf"\b(?:([Ss]he|[Hh]e|I|His|Her|My)\b|{DESCRIPTION.pattern})")
+OPENING_PRONOUN = re.compile(r"(?:She|He|I|His|Her|My)(?=[ \n])")
+# The lookahead passes quickly over the words that can start neither.
+ACTOR = re.compile(rf"\b(?=[SsHhIMmTtAaOo])(?:([Ss]he|[Hh]e|I|His|Her|My)\b|{DESCRIPTION.pattern})")
 _OPENERS = r"(?i:and|but|when|as|while|then|till|until|before|so|now|here|last|presently|suddenly)"
 CLAUSE_START = re.compile(rf"(?:[^\w\s]|\n\s*\n|\b{_OPENERS})\s*(?:(?i:the)\s+(?:[A-Z]\w+\s+)?)?{_EPITHETS}$")
 _FINITE_VERB = rf"(?:{any_of(SPEECH_VERBS)}|{PAST_VERB}|(?:had|was|could|would|did)\b)"
@@ -88,11 +90,14 @@ class Narration:
         return [actor for span in self.sentences(start, end) if (actor := self._first_actor(*span))]
 
     def _first_actor(self, start: int, end: int) -> Mention | None:
-        named = next((one for one in self.mentions.between(start, end) if self._acts(one, start)), None)
-        if named and named.start - start < 2:
-            return named
-        other = next(self._unnamed_actors(start, min(named.end + 40, end) if named else end), None)
-        return min(named, other) if named and other else named or other
+        if opener := OPENING_PRONOUN.match(self.text, start, end):  # as a third of all sentences have
+            return Mention(start, opener.end(), PRONOUNS[opener[0].lower()])
+        for named in self.mentions.between(start, end):
+            if self._acts(named, start):
+                if named.start - start < 2:
+                    return named
+                return min(named, next(self._unnamed_actors(start, min(named.end + 40, end)), named))
+        return next(self._unnamed_actors(start, end), None)
 
     def _unnamed_actors(self, start: int, end: int) -> Iterator[Mention]:
         for actor in ACTOR.finditer(self.text, start, end):

@@ -64,6 +64,7 @@ ANTECEDENT_IN_PARAGRAPH = 40.0
 ACTS_IN_PARAGRAPH = 20.0
 NAMED_AFTER = 5.0  # later in the paragraph, where the hearer's reaction is told too
 ACTS_ABOVE = 4.0
+INTRODUCED = 30.0  # "I am Anna"
 SPEAKS_OWN_NAME = 0.05
 
 # The odds on a person's being the one addressed.
@@ -78,7 +79,6 @@ WRONG_FORM_OF_ADDRESS = 0.1  # "sir", to a woman
 PRESENCE = {"tagged": 1.0, "addressed": 0.7, "acts": 0.6, "narrated": 0.2, "described": 0.1}
 FADES_AFTER, FADES_BEFORE = 1200.0, 600.0
 NARRATOR_PRESENT = 0.3  # everywhere in a book whose "I" often speaks
-CHIEF_PRESENT = 0.03  # the book's chief speakers, and those of the scene before, anywhere
 NEVER_HEARD = 0.3  # on the appearances of someone whom no tag or vocative in the book names
 STRANGER = 0.08  # someone who has not appeared at all
 

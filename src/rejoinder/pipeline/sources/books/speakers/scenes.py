@@ -1,14 +1,16 @@
 """Cut a book's utterances into scenes, and find who may be present in each."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
 from rejoinder.pipeline.sources.books.book import Book
 from rejoinder.pipeline.sources.books.speakers import odds
-from rejoinder.pipeline.sources.books.speakers.cast import build_cast
+from rejoinder.pipeline.sources.books.speakers.cast import Cast, build_cast
 from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
 from rejoinder.pipeline.sources.books.speakers.names import NARRATOR, Name
 from rejoinder.pipeline.sources.books.speakers.narration import REACH, Narration
@@ -24,7 +26,6 @@ from rejoinder.pipeline.sources.books.speakers.utterances import (
 
 MOST_PEOPLE = 14  # in a scene, beside those whom a tag names
 MOST_UTTERANCES, MOST_TAGGED, LONGEST = 400, 30, 150_000  # these bound the memory that a scene takes
-CHIEF = 3  # speakers of a book who may be in any scene
 FIRST_PERSON = 0.08  # the share of tags that say "I", above which the narrator is always at hand
 LOOK_BACK = 3000  # characters before a speech in which its speaker is looked for
 
@@ -41,17 +42,12 @@ class Novel:
         spoken = sorted(chain(spoken, *self.inside.values()), key=lambda utterance: utterance.start)
         usage = NameUsage(self.narration, spoken, unframed_quotations(book))
         self.cast = corrections.recast(build_cast(usage, book.form == "ocr"), usage.count)
-        people = dict.fromkeys(self.cast.values())
+        people, self._casts = dict.fromkeys(self.cast.values()), dict[Person, Cast]()
         # Speakers that are given, by where their utterances start, with the odds that they are right.
         self.credited = dict(self._tellers(frames, usage))
         for index, (person, is_sure) in corrections.placed(book, spoken, people).items():
             self.credited[spoken[index].start] = person, odds.CORRECTED if is_sure else odds.SAID_BY_A_MODEL
         self._narrator = corrections.called(corrections.narrator, people) if corrections.narrator else None
-        voices = Counter[Person]()
-        for name, count in usage.tagged.items():
-            if name.kind == "name" and name in self.cast:
-                voices[self.cast[name]] += count
-        self._chief = [person for person, _ in voices.most_common(CHIEF)]
         self.is_first_person = usage.tagged[NARRATOR] > FIRST_PERSON * usage.tagged.total()
         self._narrators = Narrators(book, usage, self.cast, frames)
 
@@ -69,25 +65,26 @@ class Novel:
             if n in self.cast
             for at in places
         ]
+        calls.sort(key=itemgetter(0))
         for frame in frames:
-            called = Counter(person for at, person in calls if frame.start <= at < frame.end)
+            first, last = (bisect_left(calls, at, key=itemgetter(0)) for at in (frame.start, frame.end))
+            called = Counter(person for _, person in calls[first:last])
             for person, count in called.most_common(1):
                 yield frame.start, (person, odds.ANSWERS_IN_STORY ** min(count, 3))
 
+    def cast_told_by(self, narrator: Person | None) -> Cast:
+        if narrator and narrator not in self._casts:
+            self._casts[narrator] = self.cast | {NARRATOR: narrator}
+        return self._casts[narrator] if narrator else self.cast
+
     def scenes(self) -> Iterator["Scene"]:
-        before: list[Person] = []
         for utterances, span in self._cut(self.utterances, 0, len(self.book.text)):
             narrator = self._narrator or self._narrators.at(utterances[0].start, utterances[-1].end)
-            yield (
-                scene := Scene(
-                    self, utterances, span, narrator or self.cast.get(NARRATOR), self._chief + before
-                )
-            )
-            before = [scene.people[at] for at in np.argsort(-scene.present[-1, :-2], kind="stable")[:2]]
+            yield Scene(self, utterances, span, narrator or self.cast.get(NARRATOR))
 
     def scenes_in(self, frame: Utterance, teller: Person) -> Iterator["Scene"]:
         for utterances, span in self._cut(self.inside[frame.start], frame.start, frame.end):
-            yield Scene(self, utterances, span, teller, [])
+            yield Scene(self, utterances, span, teller)
 
     def _cut(
         self, utterances: list[Utterance], opens: int, closes: int
@@ -120,16 +117,10 @@ class Scene:
     """Consecutive utterances, the narration around them, and the people who may be making them."""
 
     def __init__(
-        self,
-        novel: Novel,
-        utterances: list[Utterance],
-        span: tuple[int, int],
-        narrator: Person | None,
-        likely: list[Person],
+        self, novel: Novel, utterances: list[Utterance], span: tuple[int, int], narrator: Person | None
     ) -> None:
-        """`likely` people may be speaking even if the scene never names them."""
         self.book, self.narration, self.utterances = novel.book, novel.narration, utterances
-        self.narrator, self.cast = narrator, novel.cast | {NARRATOR: narrator} if narrator else novel.cast
+        self.narrator, self.cast = narrator, novel.cast_told_by(narrator)
         self.credited = {
             index: credit for index, one in enumerate(utterances) if (credit := novel.credited.get(one.start))
         }
@@ -144,8 +135,7 @@ class Scene:
             for at, name, weight in self._appearances()
             if (person := self.cast.get(name))
         ]
-        always = dict.fromkeys(likely, odds.CHIEF_PRESENT)
-        always |= {narrator: odds.NARRATOR_PRESENT} if narrator and novel.is_first_person else {}
+        always = {narrator: odds.NARRATOR_PRESENT} if narrator and novel.is_first_person else {}
         self.people = self._candidates(appearances, always)
         self.columns: dict[Person | None, int] = {person: at for at, person in enumerate(self.people)}
         self.present = self._presence(appearances, always)
@@ -167,6 +157,8 @@ class Scene:
             if utterance.tag:
                 name = utterance.tag.subject.name
                 yield utterance.start, name, odds.PRESENCE["described" if name.is_vague else "tagged"]
+            if utterance.introduced:
+                yield utterance.start, utterance.introduced, odds.PRESENCE["tagged"]
             for name in dict.fromkeys(utterance.addressed):
                 yield utterance.start, name, odds.PRESENCE["addressed"]
 

@@ -59,8 +59,6 @@ class Verdicts:
 
 
 def decide(scenes: Sequence[Clues]) -> Iterator[Verdicts]:
-    if not scenes:
-        return
     clues, rows, steps = _interleaved(scenes)
     fit = clues.speaks[:, :, None] * clues.hears[:, None, :]
     np.einsum("taa->ta", fit)[:] = 0

@@ -19,7 +19,7 @@ PRONOUN = re.compile(
 # "Mr. Hale, the harbour master of the town," but not "Mr. Hale, the doctor, and Ida"
 APPOSITION = re.compile(
     r",?\s+(?:the|our|their|his|her|my)\s+(?:[\w-]+\s+){0,2}?([\w-]+)"
-    r"(?=\s+of\b|[.;]|,(?!\s+(?:and|the|Mrs?)\b))"
+    r"(?=\s+of\b|[.;]|,(?!\s+(?:and|the|[A-Z]\w+)\b))"
 )
 PREPOSITIONS = (" to ", " at ", " of ", " on ", " by ", " for ", "with ", "from ")
 CLOSE = 200  # characters between two speeches, of which one surely answers the other

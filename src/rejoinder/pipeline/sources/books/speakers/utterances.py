@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from rejoinder.pipeline.sources.books.book import Book, Quotation
 from rejoinder.pipeline.sources.books.speakers.names import Name
-from rejoinder.pipeline.sources.books.speakers.narration import SENTENCE_BREAK, Narration
+from rejoinder.pipeline.sources.books.speakers.narration import POSSESSIVE, SENTENCE_BREAK, Narration
 from rejoinder.pipeline.sources.books.speakers.tags import SpeechTag, tag_after, tag_before
 from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     CHORUS,
@@ -46,6 +46,7 @@ class Utterance:
     tags: list[SpeechTag] = field(default_factory=list)
     tag: SpeechTag | None = None  # the first of them that names the speaker, or else the first of all
     addressed: list[Name] = field(default_factory=list)
+    introduced: Name | None = None  # "I am Anna"
     form_of_address: str = ""  # "sir", "mamma" and the like
     discussed: list[Name] = field(default_factory=list)
 
@@ -182,5 +183,7 @@ def _note_people(utterance: Utterance, narration: Narration, start: int, end: in
             utterance.addressed.append(mention.name)
         elif not INTRODUCTION.search(text, *window):
             utterance.discussed.append(mention.name)
+        elif not POSSESSIVE.match(text, mention.end):
+            utterance.introduced = mention.name
     if found := OPENING_ADDRESS.match(text, start, end) or FORM_OF_ADDRESS.search(text, start, end):
         utterance.form_of_address = found[1].lower()
