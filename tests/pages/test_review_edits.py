@@ -4,6 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+import servers
 from helpers import SAMPLE, chat, read, write
 from reviewing import STATE, expect, fill, grades, press, settled, shows
 
@@ -217,3 +218,18 @@ def test_grades_reach_the_validation_rows_of_books(visit, serve, cli):
     cli(*run)
     rows = {row["id"]: row for row in read("out/val.jsonl")}
     assert rejected["id"] not in rows and rows[kept["id"]]["messages"][1]["content"] == "Typed with care."
+
+
+def test_a_rejected_replay_row_of_deloop_is_gone_after_a_rerun(visit, serve, cli, writer):
+    chats = [chat("Well?", writer.text(24), *["And?", writer.text(24)] * 2, id=str(n)) for n in range(8)]
+    with servers.serve(lambda _: writer.text(24)) as server:
+        run = ("run", "deloop", write("chats.jsonl", chats), "-o", "out", "--no-sense", *server.flags)
+        cli(*run)
+        reply = next(row for row in read("out/train.jsonl") if len(row["prompt"]) == 1)["completion"]
+        page = visit(serve("out/train.jsonl")[1])
+        shows(page, "train.jsonl:1")
+        while page.locator("p.text").last.text_content() != reply[0]["content"]:
+            press(page, "ArrowRight")
+        press(page, "r")
+        cli(*run)
+    assert reply not in [row["completion"] for row in read("out/train.jsonl")]

@@ -50,6 +50,8 @@ SECTIONS = (
 )
 # Tables that come before their step's others.
 CHIEF = (Known.SWEEP, Known.VERDICT, Known.REPLIES)
+# Tables that sum up a whole run, and so open the page.
+LEADING = ("Rounds",)
 # Tables that start shut, since a chart says the same.
 CHARTED = (Known.COUNTS, Known.LABEL_COVERAGE, Known.TOPIC_SHARES, Known.RATINGS, Known.EPISODES)
 
@@ -125,15 +127,17 @@ def _house_tables(result: Result, sections: list[Section]) -> None:
     replaced = {title for section in sections for title in section.replaces}
     tables = [Table(title, rows) for title, rows in result.tables.items() if rows and title not in replaced]
     tables.sort(key=lambda table: table.title not in CHIEF)
-    own = Section(result.label)
-    usual = next((s for s in sections if result.use in s.steps or result.label in s.steps), own)
     for table in tables:
-        housed = next((section for section in sections if section.houses == table.title), usual).tables
-        is_taken = any(other.title == table.title for other in housed)
-        housed.append(Table(f"{table.title}: {result.name}", table.rows) if is_taken else table)
-    if own.tables:
-        own.title = own.tables[0].title
-        sections.append(own)
+        claims = (
+            *(section for section in sections if section.houses == table.title),
+            *(section for section in sections if {result.use, result.label} & set(section.steps)),
+            *(section for section in sections if section.title == table.title),
+        )
+        if not (section := next(iter(claims), None)):
+            section = Section(table.title, steps=(result.label,))
+            sections.insert(0 if table.title in LEADING else len(sections), section)
+        is_taken = any(other.title == table.title for other in section.tables)
+        section.tables.append(Table(f"{table.title}: {result.name}", table.rows) if is_taken else table)
 
 
 def _inputs(run: Run) -> Table:

@@ -64,6 +64,7 @@ def batteries(evidence: Evidence) -> Iterator[Section]:
     tests = [
         Tested(r.name, r.facts.get("played") or json.loads((r.folder / "battery.json").read_bytes()))
         for r in results
+        if not (evidence.run.recipe == "cure" and r.name.startswith("after-"))  # of an earlier round
     ]
     if not tests:
         return
