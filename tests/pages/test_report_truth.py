@@ -158,7 +158,7 @@ def test_a_battery_shows_the_worst_first_and_what_was_not_measured(cli, visit, w
 def test_several_files_are_one_dataset_with_its_sense_and_indentation(cli, visit):
     verse = "The tide came in,\n    and the tide went out."
     write("a.jsonl", [chat("A verse?", verse, sense=0.95)])
-    write("b.jsonl", [chat("Who rang?", "Tuesday.", sense=0.15), chat("Qui?", "Moi.", sense=None)])
+    write("b.jsonl", [chat("Who rang?", "Tuesday.", sense=0.15), chat("Qui?", "Moi.")])
     cli("report", "a.jsonl", "b.jsonl")
     page = open_report(visit, "report.html")
     assert header(page) == {"files read": "2", "rows read": "3"}

@@ -66,7 +66,7 @@ def scores(evidence: Evidence) -> Iterator[Section]:
 
 def senses(evidence: Evidence) -> Iterator[Section]:
     lead = "How surely a row's replies answer what comes before them. Review starts with those nearest 0.5."
-    if unmeasured := sum(row.get("sense", 0) is None for row in evidence.written.rows):
+    if unmeasured := sum(row.get("sense") is None for row in evidence.written.rows):
         share = percent(unmeasured / len(evidence.written.rows))
         lead += f" It was not measured for {share} of {evidence.product[0]}."
     yield from _spread(evidence, "sense", "Sense", lead)
