@@ -43,7 +43,7 @@ class Roleplay(BookStep):
 
     name: str = Field(min_length=1)
     """The character, by any of their names."""
-    min_sense: float = Field(0.2, ge=0, le=1)
+    min_sense: float = Field(0.35, ge=0, le=1)
     """Leave out a scene whose replies, on average, answer what was said less surely than this."""
     staging: Staging
     sensing: Sensing

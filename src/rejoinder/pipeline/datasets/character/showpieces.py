@@ -10,6 +10,7 @@ from rejoinder.pipeline.datasets.character.address import RARE, calls, is_apposi
 from rejoinder.pipeline.datasets.character.gestures import ACTION
 from rejoinder.pipeline.datasets.character.identity import name_words, untitled
 from rejoinder.pipeline.datasets.tagging.english import common_words
+from rejoinder.pipeline.sources.books.speakers.vocabulary import TITLES
 from rejoinder.rows.records import Message, Row, turns
 
 USER = "{{user}}"
@@ -23,7 +24,7 @@ REPLYING = re.compile(
 )
 LEANING = re.compile(r"(?i)\b(?:he|him|his|she|her|they|them|their|good[- ]?(?:bye?|night)|farewell)\b")
 POINTING = re.compile(r"(?i)\b(?:it|this|these|those|so|such|the|again|too|there|other|then)\b")
-NAME = re.compile(r"(?<=[\w,;] )(?!I\b)[A-Z]\w+|\b(?:Mr|Mrs|Miss)\b")
+NAME = re.compile(r"(?:(?<=[\w,;] )|(?<=\b[MD]r\. )|(?<=Mrs\. ))(?!I\b)[A-Z]\w+")
 KIN = re.compile(
     r"(?i)\b(?:mam+a|papa|mother|father|aunt|uncle|(?:your|my) (?:child|wife|husband|sister|brother))\b"
 )
@@ -119,11 +120,9 @@ def _flaws(message: Message, text: str, fewest: int, most: int) -> float:
     """People and things that a newcomer cannot know, a doubtful speaker, and a poor length."""
     count, spoken = len(text.split()), ACTION.sub("", text).strip()
     own = name_words(message.get("name", ""))
-    strangers = sum(name.casefold() not in own for name in NAME.findall(spoken)) + len(
-        LEANING.findall(spoken)
-    )
-    strangers += 2 * len(KIN.findall(spoken))  # the user is nobody's aunt
-    strangers += sum(common_words().get(word.lower(), RARE) >= RARE for word in OPENER.findall(spoken))
+    rare = (word for word in OPENER.findall(spoken) if common_words().get(word.lower(), RARE) >= RARE)
+    names = {name.casefold() for name in (*NAME.findall(spoken), *rare) if name not in TITLES} - set(own)
+    strangers = len(names) + len(LEANING.findall(spoken)) + 2 * len(KIN.findall(spoken))
     length = max(7 * (1 - count / fewest), 3 * (count / most - 1), 0) + 1.5 * text.count("\n\n")
     return strangers + length + 10 * (1 - message.get("confidence", 1)) + 2 * bool(BROKEN.search(spoken))
 
