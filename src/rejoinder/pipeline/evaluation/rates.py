@@ -17,6 +17,7 @@ from rejoinder.pipeline.sources.chats.fit import fits
 from rejoinder.text.passage import Passage, count_words
 
 LEAST_NEW_WORDS = 3  # a reply that brings fewer to the conversation is stalled
+LEAST_SENSE = 0.6  # stricter than the gate, since after "Go on." most sentences seem to answer
 
 # Each rate is the share of replies that carry the flag of its name.
 RATES = {
@@ -77,7 +78,7 @@ def _marks(
             "empty": not reply.units,
             "garbled": language.is_garbled(turn.reply),
             "cut_off": turn.outcome == "cut_off",
-            "senseless": fit is not None and fit.rambles,
+            "senseless": fit is not None and fit.chance < LEAST_SENSE,
             "truncated": truncated,
         }
         flags = frozenset(flag for flag, holds in tests.items() if holds)

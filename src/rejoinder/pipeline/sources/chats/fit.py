@@ -18,6 +18,8 @@ Case: TypeAlias = tuple[Sequence[Message], str]  # a conversation, and the reply
 
 CONTEXT = 7  # messages, beside the card
 SHORT = 5  # words
+STRAYS = 0.5  # the chance below which a draft is refused
+VACANT = 0.33  # the cosine with one of these at which a reply may be saying nothing
 NOTHINGS = (
     "Well, that is interesting. I suppose we shall see what happens.",
     "Hmm. I don't know. Maybe, maybe not. Who can say?",
@@ -31,28 +33,27 @@ NOTHINGS = (
 class Fit(NamedTuple):
     answer: float  # the log odds that it answers the user's last message
     opening: float  # the same for its opening alone
-    asked: float  # the log of that message's words
+    asked: float  # the log of that message's words: a long one has something in common with any reply
     to_user: float  # its cosine with that message
     to_scene: float  # with the card and the last few messages together
     to_nothing: float  # with the nearest of some replies that would do anywhere
 
     @property
     def chance(self) -> float:
-        """That it is the real reply, and not one from elsewhere."""
-        odds = 0.85 * self.answer + 0.63 * self.opening + 4.13 * self.to_scene - 0.39 * self.asked - 0.39
-        return round(1 / (1 + math.exp(-odds)), 3)
+        """That it is the real reply, and not one from elsewhere.
 
-    @property
-    def rambles(self) -> bool:
-        return self.chance < 0.5
+        A logistic regression, fitted to the tuning scenes and to real chats with their replies swapped.
+        """
+        answers = 0.52 * self.answer + 0.26 * self.opening + 0.71 * max(self.answer, self.opening)
+        return round(1 / (1 + math.exp(0.53 * self.asked - answers - 4.18 * self.to_scene)), 3)
 
     @property
     def strays(self) -> bool:
-        return self.chance < 0.4
+        return self.chance < STRAYS
 
     @property
     def says_nothing(self) -> bool:
-        return self.to_nothing > max(0.33, self.to_user + 0.1, self.to_scene)
+        return self.to_nothing > max(VACANT, self.to_user + 0.1, self.to_scene)
 
 
 def fits(cases: Sequence[Case], model: SenseModel) -> list[Fit | None]:
