@@ -1,6 +1,6 @@
 """How well the new kinds of loop, and drafts that make no sense, are told from good role-play.
 
-Usage: scenes.py [tuning|held_out]
+Usage: scenes.py [tuning|held_out|drafts]
 
 Each scene in scenes/ is model-written: a card, the user's turns and `clean` replies. `shape` is another set
 of replies. `paraphrase` and `impersonation` each replace one reply, counted from 1. The rest are drafts for
@@ -57,7 +57,7 @@ def share(flags):
 
 
 def figures(scenes, gates):
-    for kind in KINDS:
+    for kind in (kind for kind in KINDS if kind in scenes[0]):
         chats = (chat(scene, kind) for scene in scenes if kind in scene)
         yield f"{kind}: chats found", share(any(hit.kind == kind for hit in gates.hits(c)) for c in chats)
         yield f"{kind}: drafts refused", share(map(bool, gates.judge(list(planted(scenes, kind)))))

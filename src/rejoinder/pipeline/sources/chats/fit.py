@@ -18,7 +18,7 @@ Case: TypeAlias = tuple[Sequence[Message], str]  # a conversation, and the reply
 
 CONTEXT = 7  # messages, beside the card
 SHORT = 5  # words
-STRAYS = 0.5  # the chance below which a draft is refused
+STRAYS = 0.42  # the chance below which a draft is refused
 VACANT = 0.33  # the cosine with one of these at which a reply may be saying nothing
 NOTHINGS = (
     "Well, that is interesting. I suppose we shall see what happens.",

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from rejoinder.measures.repetition.gist import MARKS
+from rejoinder.measures.repetition.voices import Voiced
 from rejoinder.measures.sense.encoder import CPU
 from rejoinder.measures.sense.graph import bert_layers
 from rejoinder.measures.sense.published import WEIGHTS, Published
+from rejoinder.measures.sense.sense_model import SenseModel
 
 INFERENCE = Published(
     "cross-encoder/nli-MiniLM2-L6-H768",
@@ -20,7 +22,8 @@ INFERENCE = Published(
 TOKENS = 160  # read of the two texts together
 # Words. A shorter message is mostly a plea or a greeting, which a character may well refuse.
 STATEMENT = range(8, 51)
-SURE = 0.95
+SAME_SUBJECT = 0.25  # a cosine
+SURE, LIKELY = 0.975, 0.85
 
 
 class Contradictions:
@@ -59,10 +62,22 @@ class Contradictions:
         return float(odds[0] / odds.sum())
 
 
-def contradicts(said: str, reply: str, folder: str | None) -> bool:
-    """`folder` is that of --encoder."""
-    said, reply = _plain(said), _plain(reply)
-    return len(said.split()) in STATEMENT and _loaded(folder).chance(said, reply) > SURE
+def contradicts(said: str, reply: str, sense: SenseModel, folder: str | None) -> bool:
+    """`folder` is that of --encoder.
+
+    The model takes any two different events for a contradiction. So the reply must have a sentence on the
+    same subject as what was said, and both that sentence and the whole must contradict it.
+    """
+    said, sentences = _plain(said), [_plain(one.text) for one in Voiced("bare", 0, reply).sentences()]
+    if len(said.split()) not in STATEMENT or not sentences:
+        return False
+    vectors = sense.embed([said, *sentences])
+    near = vectors[1:] @ vectors[0]
+    return bool(
+        near.max() >= SAME_SUBJECT
+        and _loaded(folder).chance(said, sentences[near.argmax()]) > SURE
+        and _loaded(folder).chance(said, _plain(reply)) > LIKELY
+    )
 
 
 def folder_of_inference(folder: str | None) -> Path:

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from rejoinder.measures.repetition.detector import KINDS, WORD_FOR_WORD, History
+from rejoinder.measures.sense.sense_model import SenseModel
 from rejoinder.pipeline.sources.chats.fit import Fit, fits
 from rejoinder.pipeline.sources.chats.loop_settings import FindsSites
 from rejoinder.pipeline.sources.chats.rewriting.contradiction import contradicts, folder_of_inference
@@ -79,16 +80,16 @@ class Gates(FindsSites):
         cases = [(site.history, site.spoken(draft)) for draft, site in drafts]
         said = (site.answers for _, site in drafts)
         judged = zip(fits(cases, model), said, cases, strict=True)
-        return [self._of_sense(fit, last, reply) if fit else {} for fit, last, (_, reply) in judged]
+        return [self._of_sense(fit, last, reply, model) if fit else {} for fit, last, (_, reply) in judged]
 
-    def _of_sense(self, fit: Fit, said: str, reply: str) -> dict[str, str]:
+    def _of_sense(self, fit: Fit, said: str, reply: str, model: SenseModel) -> dict[str, str]:
         if fit.says_nothing:
             return {
                 "sense": "It said nothing in particular. Give a reply that fits this moment and no other."
             }
         if fit.strays:
             return {"sense": "It did not follow from the user's last message. Respond to that."}
-        if self.consistent and contradicts(said, reply, self.sensing.encoder):
+        if self.consistent and contradicts(said, reply, model, self.sensing.encoder):
             return {"contradiction": "It denied what the user had just said. Take that as having happened."}
         return {}
 
