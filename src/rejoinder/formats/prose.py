@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -22,35 +23,67 @@ ENCODINGS = (
     "euc_jp",
     "cp949",
 )
-# The confidence that a guess needs grows with the text, up to so many bytes. Sound books have 0.37 or more.
-LEAST_SURE, SURE, SURE_FROM = 0.01, 0.24, 5000
+UTF8, WINDOWS = "utf-8-sig", ("cp1252", "cp1251")
+# The confidence that a guess needs in prose of so many bytes, and elsewhere. Sound books have 0.37 or more.
+SURE, SURE_FROM, LEAST_SURE = 0.24, 5000, 0.1
+TIED = 0.8  # a few accents among ids and numbers fit any code page, and Windows-1252 is the commonest
+STRAY_BYTE = "a byte that does not fit; name the file's --encoding (utf-8, if it is only a stray byte)"
 FRONT_MATTER = re.compile(r"---[ \t\r]*\n((?:\w[\w -]*:.*\n(?:[ \t#].*\n|- .*\n|\r?\n)*+)++)---\s*\n")
 TITLE = re.compile(r"^title:(.*)", re.IGNORECASE | re.MULTILINE)
 
 
-def _detect(raw: bytes) -> str:
+@dataclass(frozen=True)
+class TextCodec:
+    """How a file's bytes become text."""
+
+    name: str
+    is_guess: bool = False
+
+    def mended(self, text: str) -> str:
+        """UTF-8 with a stray byte passes for a Windows code page, and then shows `itâ€™s` for `it’s`."""
+        if text.isascii() or not (self.is_guess and self.name in WINDOWS):
+            return text
+        from ftfy import fix_encoding
+
+        return "\n".join(line if line.isascii() else fix_encoding(line) for line in text.split("\n"))
+
+
+def codec_of(raw: bytes, named: str | None = None, is_prose: bool = True) -> TextCodec:
+    """Text is UTF-8, unless the user names another encoding or chardet is sure of one."""
+    if named:
+        return TextCodec(_skipping_mark(named))
     import chardet  # JSON, the commonest input, has no need of it
 
-    guess = chardet.detect(raw, include_encodings=ENCODINGS, max_bytes=len(raw) + 1, no_match_encoding=None)
-    if not guess["encoding"] or guess["confidence"] < SURE * min(len(raw) / SURE_FROM, 1) + LEAST_SURE:
-        raise Unreadable(
-            "it is not text, or it has stray bytes or a rare encoding; if it is text, name its --encoding"
-        )
-    return guess["encoding"]
+    guesses = chardet.detect_all(
+        raw,
+        ignore_threshold=True,
+        include_encodings=ENCODINGS,
+        max_bytes=len(raw) + 1,
+        no_match_encoding="utf-8",
+    )
+    if not guesses[0]["encoding"]:
+        raise Unreadable("it is not text; if it is, name its --encoding")
+    scores = {_skipping_mark(one["encoding"]): one["confidence"] for one in guesses if one["encoding"]}
+    best, score = next(iter(scores.items()))
+    is_long = is_prose and len(raw) >= SURE_FROM
+    if score < (SURE if is_long else LEAST_SURE):
+        best = "cp1252" if not is_long and scores.get("cp1252", 0) > TIED * score else UTF8
+    return TextCodec(best, is_guess=True)
 
 
-def _codec(name: str) -> str:
-    return "utf-8-sig" if codecs.lookup(name).name in ("utf-8", "ascii") else name
+def _skipping_mark(name: str) -> str:
+    name = codecs.lookup(name).name
+    return UTF8 if name in ("utf-8", "ascii") else name
 
 
 def decoded(raw: bytes, encoding: str | None = None) -> str:
     """A named encoding is taken on trust, and a byte that does not fit it becomes U+FFFD."""
-    return raw.decode(_codec(encoding or _detect(raw)), "replace")
-
-
-def encoding_of(head: bytes, named: str | None = None) -> str:
-    """For a stream, from the bytes that it opens with."""
-    return _codec(named or _detect(head))
+    codec = codec_of(raw, encoding)
+    try:
+        return codec.mended(raw.decode(codec.name, "strict" if codec.is_guess else "replace"))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise Unreadable(f"line {line} has {STRAY_BYTE}") from None
 
 
 def read_whole(stream: IO[bytes]) -> bytes:

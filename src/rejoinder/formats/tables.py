@@ -10,7 +10,7 @@ from rejoinder.formats.chats.chat_fields import ANSWER_FIELDS, CHAT_FIELDS, CHAT
 from rejoinder.formats.documents import CONTENT_FIELDS, bare_name
 from rejoinder.formats.json_values import NOT_UNICODE, Values, is_unicode
 from rejoinder.formats.limits import MAX_ROW, Broken, Unreadable
-from rejoinder.formats.prose import encoding_of
+from rejoinder.formats.prose import codec_of
 
 TEXT_COLUMNS = set(map(bare_name, (*CONTENT_FIELDS, *CHAT_FIELDS, "utterance", "message")))
 KNOWN_COLUMNS = {"id", *TEXT_COLUMNS, *map(bare_name, CHAT_IDS)}
@@ -27,7 +27,8 @@ def opens_a_table(head: bytes) -> bool:
 
 
 def read_csv(stream: io.BufferedReader, encoding: str | None = None) -> Values:
-    lines = io.TextIOWrapper(stream, encoding_of(stream.peek(), encoding), "surrogateescape", newline="")
+    codec = codec_of(stream.peek(), encoding, is_prose=False)
+    lines = map(codec.mended, io.TextIOWrapper(stream, codec.name, "surrogateescape", newline=""))
     top = list(islice(lines, SAMPLE_LINES))
     skipped, delimiter = _find_header(top[:TITLE_LINES])
     csv.field_size_limit(MAX_ROW)

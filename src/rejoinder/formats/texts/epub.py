@@ -10,7 +10,7 @@ from lxml import etree
 
 from rejoinder.formats.limits import Unreadable, check_length
 from rejoinder.formats.ocr import parse_xml
-from rejoinder.formats.prose import decoded
+from rejoinder.formats.prose import codec_of
 from rejoinder.formats.texts.web_pages import CONTENTS, IMPRINTS, WHAT, Pages
 from rejoinder.rows.records import Json
 
@@ -29,8 +29,8 @@ def read_epub(member: Member, names: list[str], pages: Pages) -> Json:
             member("META-INF/encryption.xml").decode("latin-1") if "META-INF/encryption.xml" in names else ""
         )
         marked, size = _marked_pages(package, path, member), 0
-        for entry in package.iterfind(".//{*}itemref"):
-            item = items[entry.get("idref")]
+        for key in dict.fromkeys(entry.get("idref") for entry in package.iterfind(".//{*}itemref")):
+            item = items[key]
             name = _resolved(path, item.get("href", ""))
             if name in unquote(locked):
                 raise Unreadable("it is locked by DRM")
@@ -40,7 +40,8 @@ def read_epub(member: Member, names: list[str], pages: Pages) -> Json:
             if what := marked.get(name) if len(page) < LONGEST_NOTICE and b"fff_" not in page else None:
                 pages.omitted[what] += 1
             elif page.strip():
-                check_length(size := size + pages.add(decoded(page)))
+                codec = codec_of(page)  # --encoding is not for an EPUB, so a stray byte must not stop it
+                check_length(size := size + pages.add(codec.mended(page.decode(codec.name, "replace"))))
     except (LookupError, etree.LxmlError) as error:
         raise Unreadable(f"it is not a whole EPUB ({error})") from None
     pages.title = (package.findtext(".//{*}title") or "").strip()

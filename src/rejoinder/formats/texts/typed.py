@@ -7,9 +7,9 @@ from functools import partial
 from itertools import chain, islice
 
 from rejoinder.formats.chats.rendered import chats_in, transcript, under_names
-from rejoinder.formats.json_values import WHOLE_FILE, Values
+from rejoinder.formats.json_values import NOT_UNICODE, WHOLE_FILE, Values, is_unicode
 from rejoinder.formats.limits import MB, Omissions, check_length
-from rejoinder.formats.prose import encoding_of, front_matter, read_prose
+from rejoinder.formats.prose import codec_of, front_matter, read_prose
 from rejoinder.formats.texts.aozora import aozora_markup
 from rejoinder.rows.records import Json, Kind
 
@@ -22,17 +22,21 @@ def read_typed(
     stream: io.BufferedReader, form: str, title: str, kind: Kind, encoding: str | None, omitted: Omissions
 ) -> Values:
     if SEPARATOR.search(stream.peek().decode("latin-1")):  # such a file may be of any size
-        text = io.TextIOWrapper(stream, encoding_of(stream.peek(), encoding), "replace", newline="")
-        chunks: Iterable[str] = iter(partial(text.read, MB), "")
+        codec = codec_of(stream.peek(), encoding)
+        text = io.TextIOWrapper(
+            stream, codec.name, "surrogateescape" if codec.is_guess else "replace", newline=""
+        )
+        parts = _parts(iter(partial(text.read, MB), ""), omitted)
+        parts = ((line, codec.mended(part)) for line, part in parts)
     else:
-        chunks = [read_prose(stream, encoding)]
-    values = (
+        parts = _parts([read_prose(stream, encoding)], omitted)
+    values: Values = (
         (line, value)
-        for line, part in _parts(chunks, omitted)
-        for value in _values(part, form, kind, omitted)
+        for line, part in parts
+        for value in (_values(part, form, kind, omitted) if is_unicode(part) else [NOT_UNICODE])
     )
     first = list(islice(values, 2))
-    if len(first) == 1:
+    if len(first) == 1 and first[0][1] is not NOT_UNICODE:
         value = first[0][1]
         yield WHOLE_FILE, value if "messages" in value else value | {"title": value["title"] or title}
     else:
