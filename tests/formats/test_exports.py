@@ -426,3 +426,8 @@ def test_whatever_is_exported_reads_back(cli, trainer, form):
 def test_the_manuals_table_is_current():
     table = subprocess.check_output([sys.executable, ROOT / "scripts/chat_layouts.py"], text=True)
     assert table in (ROOT / "docs/formats.md").read_text(), "paste in what scripts/chat_layouts.py prints"
+
+
+def test_a_chat_id_in_merged_cells_holds_for_the_rows_below():
+    saved = "conversation_id,role,content\n1,user,a\n,assistant,b\n2,user,c\n,assistant,d\n"
+    assert [[said for _, said in turns(row)] for row in rows_of("a.csv", saved)] == [["a", "b"], ["c", "d"]]

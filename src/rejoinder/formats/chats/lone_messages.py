@@ -50,8 +50,12 @@ def with_chats(values: Values, kind: Kind, omitted: Omissions) -> Values:
     first_ids = {as_name(value_of(value, ["id"])) for _, _, value in lone[:2]}
     names = (*CHAT_IDS, "id") if len(first_ids) == 1 else CHAT_IDS
     groups = defaultdict[tuple[int, str], list[tuple[int, Json]]](list)
+    chat = (0, "")
     for header, line, value in lone:
-        groups[header, as_name(value_of(value, names)).strip()].append((line, value))
+        # A spreadsheet with merged cells gives a chat's id only in its first row.
+        name = as_name(value_of(value, names)).strip()
+        chat = (header, name) if name or header != chat[0] else chat
+        groups[chat].append((line, value))
     chats = [
         (saved[0][0], headers[header] | _chat(messages) | {"id": name})
         for (header, name), saved in groups.items()
