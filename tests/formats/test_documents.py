@@ -225,6 +225,55 @@ def test_a_container_with_any_bytes_changed_is_read_or_refused(name, place, stra
         assert content_of(name, sound[:place] + stray + sound[place + 2 :]).strip()
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        f'<div class="page">\n{" " * 40}{PAGE}</div>',
+        f'<div class="main-stage">{PAGE}</div>',
+        "".join(f"<html><head><title>A</title></head><body><p>{one}</p></body></html>" for one in STORY),
+        "".join(f"<center>{one}</center>" for one in STORY),
+        "<p><font size=2>" * 1500 + PAGE,
+        f"<noscript>Turn on scripts.</noscript><select><option>One</select><button>Next</button>{PAGE}",
+    ],
+    ids=["page", "stage", "joined", "centred", "fonts", "controls"],
+)
+def test_a_web_page_gives_its_story_whole_and_alone(page):
+    assert content_of("a.html", page) == TEXT
+
+
+def test_a_page_too_deep_to_parse_is_refused_rather_than_cut_short():
+    with pytest.raises(rejoinder.RejoinderError, match="nested too deeply"):
+        rows_of("a.html", "<div>More." * 3000)
+
+
+@pytest.mark.parametrize("name", ["a.html", "a.epub", "a.docx"])
+def test_markup_with_too_many_elements_is_refused(name, monkeypatch):
+    monkeypatch.setattr("rejoinder.formats.limits.MAX_ELEMENTS", 100)
+    saved = {"a.html": PAGE * 40, "a.epub": epub(*[PAGE * 10] * 4), "a.docx": docx(*[""] * 120)}
+    with pytest.raises(rejoinder.RejoinderError, match="at most 100 elements"):
+        rows_of(name, saved[name])
+
+
+def test_a_stray_byte_does_not_stop_an_epub():
+    page = f"<html><body>{PAGE}<p>@</p></body></html>".encode().replace(b"@", b"\x81")
+    saved = zipfile.ZipFile(io.BytesIO(epub("")))
+    files = {name: saved.read(name) for name in saved.namelist()} | {"0.xhtml": page}
+    assert content_of("a.epub", zipped(files)).startswith(TEXT)
+
+
+def test_words_in_fields_and_around_breaks_are_kept():
+    field = f'{run_of("See ")}<w:fldSimple w:instr="REF a">{run_of("Ida")}</w:fldSimple>'
+    broken = '<w:r><w:t>One</w:t><w:cr/><w:t>two</w:t><w:br w:type="page"/><w:t>three</w:t></w:r>'
+    assert content_of("a.docx", docx(field, broken)) == "See Ida\n\nOne\ntwo\nthree"
+
+
+@pytest.mark.parametrize(
+    ("last", "is_text"), [("ill.", 1), ("1984.", 1), ("“5.”", 1), ("xiv", 0), ("12.", 0)]
+)
+def test_a_short_last_line_is_told_from_a_page_number(last, is_text):
+    assert content_of("a.pdf", pdf([(40, 500, "It was"), (40, 488, last)])).endswith(last) == is_text
+
+
 def test_a_word_split_at_a_line_end_is_joined():
     page = [
         (40, 500, "A well-known carter came to the well-"),
@@ -271,6 +320,37 @@ def test_legacy_encodings_are_known(encoding, text):
     assert content_of("a.txt", text.encode(encoding)) == text
 
 
+@pytest.mark.parametrize("copies", [1, 40])
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x92", b"\x81"])
+@pytest.mark.parametrize("text", [TEXT, TEXT.replace("“", "‘").replace("”", "’"), "Мост открыт, сказал он. "])
+def test_a_stray_byte_never_garbles_the_rest(text, stray, copies):
+    try:
+        assert content_of("a.txt", b"A" + stray + f"\n{text * copies}".encode()).endswith(text * copies)
+    except rejoinder.RejoinderError as error:
+        assert "line 1 has a byte" in str(error) and "--encoding" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("a.csv", "id,text\n1,{}\n2,{}\n"), ("a.txt", "{}<|endoftext|>{}")]
+)
+@pytest.mark.parametrize("said", ["‘It’s shut’ said Zoë.", "“It’s shut” said Zoë."])
+def test_a_stray_byte_costs_at_most_its_own_row(name, form, said):
+    rows, _ = rows_of(name, form.format("Caf@", said).encode().replace(b"@", b"\xe9"), "documents")
+    assert [row["content"] for row in rows] in (["Café", said], [said])
+
+
+def test_a_windows_table_with_few_words_is_read():
+    saved = "id,text\n" + "".join(f"{n * 7919**7:x},café {n}\n" for n in range(1, 400))
+    assert [row["content"] for row in rows_of("a.csv", saved.encode("cp1252"), "documents")[0]] == [
+        f"café {n}" for n in range(1, 400)
+    ]
+
+
+def test_a_short_text_in_a_rare_encoding_is_refused():
+    with pytest.raises(rejoinder.RejoinderError, match="--encoding"):
+        rows_of("a.txt", "Ήταν βράδυ όταν ο πατέρας γύρισε από το χωράφι.".encode("cp1253"))
+
+
 @given(
     st.lists(st.sampled_from(["Zoë", "Vôbö", "Сани", "刮飞", "✅", "№", "“So”", "It is open."]), min_size=1)
 )
@@ -311,7 +391,7 @@ def test_bad_files_are_named_and_the_rest_of_a_folder_is_read(cli):
     write("in/good.jsonl", [{"text": TEXT}])
     bad = {
         "settings.json": b'{"theme": "dark"}',
-        "stray.txt": (TEXT * 9).encode().replace(b"flood", b"fl\xffood", 1),
+        "stray.txt": (TEXT * 9).encode().replace(b"flood", b"fl\x81ood", 1),
         "cut.epub": epub(PAGE)[:200],
         "scan.pdf": pdf([]),
     }

@@ -7,6 +7,7 @@ from typing import TypeAlias
 MB = 1 << 20
 MAX_ROW = 64 * MB  # one row, or one book
 MAX_NESTING = 64
+MAX_ELEMENTS = 1_000_000  # in one work's markup. Each takes up to a kilobyte of memory.
 # A packed file may unpack to the larger of these. Text seldom packs better than 10 to 1.
 MAX_UNPACKED, MAX_PACKING = 256 * MB, 200
 
@@ -34,6 +35,11 @@ class Broken:
 
 TOO_LONG = Broken(f"the row is over the limit of {MAX_ROW // MB} MB")
 TOO_DEEP = Broken(f"the row is nested deeper than the limit of {MAX_NESTING} levels")
+
+
+def check_elements(count: int) -> None:
+    if count > MAX_ELEMENTS:
+        raise TooLarge(f"its markup may hold at most {MAX_ELEMENTS:,} elements; save it as text")
 
 
 def check_length(size: int) -> None:

@@ -253,9 +253,9 @@ def _book(form: str, stream: io.BufferedReader, how: _Reading) -> Json:
     if form == "html":
         pages.add(read_prose(stream, how.encoding))
         return pages.row(form)
-    archive = _open_zip(whole := _seekable(stream))
+    archive = _open_zip(_seekable(stream))
     if form == "docx":
-        return read_docx(whole, archive, how.allowance, pages)
+        return read_docx(archive, how.allowance, pages)
     return read_epub(
         lambda name: read_whole(open_member(archive, name, how.allowance)), archive.namelist(), pages
     )

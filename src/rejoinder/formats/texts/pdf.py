@@ -13,7 +13,12 @@ from rejoinder.rows.records import Json
 
 LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 SPLIT_WORD = re.compile(r"(\w*)[\x02\ufffe](\w*)")  # PDFium's mark for a hyphen at the end of a line
-PAGE_NUMBER = re.compile(r"(?i)\W*(?:page )?(?:\d{1,4}(?: (?:of|/) \d+)?|(?-i:[ivxl]{1,6}))\W*")
+# A screenplay's "12." is one. A paragraph's last line, such as "ill." or "1984.", is not.
+PAGE_NUMBER = re.compile(
+    r"(?i)[^\w\"'“‘«]*(?:page )?"
+    r"(?:\d{1,4}(?: (?:of|/) \d+)?|(?-i:(?=[ivxl])(?:xl|l?x{0,3})(?:i[xv]|v?i{0,3})))"
+    r"[^\w.?!\"'”’»]*|\d{1,3}\."
+)
 ENDINGS = tuple(".?!:…—\"'”’»」。")
 INDENT, SHORT, SPACED = 0.015, 0.12, 1.3  # of a line's width, of the same, and of the usual leading
 LEAST_REPEATS = 3

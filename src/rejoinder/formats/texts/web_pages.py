@@ -8,11 +8,27 @@ from typing import Any
 
 from lxml import etree, html
 
-from rejoinder.formats.limits import Omissions, Unreadable
+from rejoinder.formats.limits import Omissions, Unreadable, check_elements
 from rejoinder.rows.records import Json
 
 HEADINGS = tuple(f"h{n}" for n in range(1, 7))
-BLOCKS = (*HEADINGS, "p", "div", "li", "dt", "dd", "tr", "blockquote", "pre", "hr", "section", "article")
+BLOCKS = (
+    *(*HEADINGS, "p", "div", "li", "dt", "dd", "tr", "blockquote", "pre", "hr", "section", "article", "main"),
+    *("center", "header", "footer", "aside", "address", "figure", "figcaption", "caption", "summary"),
+)
+NOT_TEXT = (
+    "head",
+    "title",
+    "script",
+    "noscript",
+    "style",
+    "template",
+    "svg",
+    "rp",
+    "del",
+    "select",
+    "button",
+)
 PARAGRAPH, LINE = "\ufdd0", "\ufdd1"  # noncharacters, which outlive the folding of white space
 SCENE_BREAK = "* * *"
 PAGE_NUMBERS, NOTES, PREFACES = "page numbers", "author's notes", "tags and summaries of fan fiction"
@@ -43,8 +59,10 @@ ARCHIVE = {
     '[contains("|Chapter Notes|Chapter Summary|Chapter End Notes|", concat("|", normalize-space(), "|"))]'
     ' | //blockquote[contains(@class, "userstuff")]',
 }
-DIRECTION = re.compile(r"stage-?dir|stage$|^stage |^direction")
+DIRECTION = re.compile(r"stage-?dir|(?<![\w-])stage$|^stage |^direction")
 SELF_CLOSED = re.compile(r"<(?!br\b|hr\b|img\b)(\w++)((?:\s[^<>]*+)?)(?<=/)>|<\?xml[^<>]*+>")
+# The parser stops at </html>, though more chapters may follow, and at the depth that unclosed <font>s reach.
+STOPPERS = re.compile(r"(?i)<(?:/html|/body|/?font)\b[^<>]*+>")
 PARSER = html.HTMLParser(huge_tree=True, remove_comments=True, remove_pis=True)  # or deep pages are cut short
 LONGEST_NAME = 40
 
@@ -58,16 +76,22 @@ class Pages:
     texts: list[str] = field(default_factory=list)
     matter: list[str] = field(default_factory=list)
     title: str = ""
+    elements: int = 0
 
     def add(self, markup: str) -> int:
         """Read a page, and say how long its text is."""
+        self.elements += markup.count("<") - markup.count("</")
+        check_elements(self.elements)
+        markup = STOPPERS.sub("", markup)
         markup = SELF_CLOSED.sub(lambda tag: f"<{tag[1]}{tag[2][:-1]}></{tag[1]}>" if tag[1] else "", markup)
         try:
             page = html.document_fromstring(f"{markup}<p>".replace("\0", ""), PARSER)
         except (etree.LxmlError, ValueError) as error:
             raise Unreadable(f"it is not HTML ({error})") from None
+        if any("depth" in error.message for error in PARSER.error_log.filter_from_fatals()):
+            raise Unreadable("its tags are nested too deeply, or never closed; save it as text")
         self.title = self.title or " ".join((page.findtext(".//title") or "").split())
-        etree.strip_elements(page, "head", "script", "style", "template", "svg", "rp", "del", with_tail=False)
+        etree.strip_elements(page, *NOT_TEXT, with_tail=False)
         for element, what in list(_not_the_work(page, any(sign in markup for sign in ARCHIVE_SIGNS))):
             if page in element.iterancestors():
                 self._leave_out(element, what)
@@ -97,8 +121,13 @@ def _not_the_work(page: Any, from_archive: bool) -> Iterator[tuple[Any, str]]:
         own = re.sub(r"^(foot|end)note-(ref)?.*\d$", r"footnote\2", element.get("id", ""))
         found = (WHAT.get(sign) for sign in (*signs.split(), own * own.startswith("footnote")))
         what = next(filter(None, found), None)
-        if what and (what != PAGE_NUMBERS or PAGE_NUMBER.fullmatch(element.text_content()[:30])):
+        if what and (what != PAGE_NUMBERS or _is_page_number(element.text_content().strip())):
             yield element, what
+
+
+def _is_page_number(text: str) -> bool:
+    """The class `page` may mark a number, or hold the whole page."""
+    return len(text) <= LONGEST_NAME and bool(PAGE_NUMBER.fullmatch(text))
 
 
 def _mark_plays(page: Any) -> None:
