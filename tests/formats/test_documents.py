@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from helpers import chat, read, write
+from helpers import SAMPLE, chat, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -274,6 +274,15 @@ def test_a_short_last_line_is_told_from_a_page_number(last, is_text):
     assert content_of("a.pdf", pdf([(40, 500, "It was"), (40, 488, last)])).endswith(last) == is_text
 
 
+def test_two_columns_keep_their_paragraphs():
+    columns = {
+        20: ["The bridge was shut now.", "Tom had to wait at an inn.", "Ida had to wait there too."],
+        220: ["The water fell at night.", "Tom went over it at seven.", "Ida went over it at eight."],
+    }
+    page = [(x + 12 * (not n), 500 - 12 * n, line) for x in columns for n, line in enumerate(columns[x])]
+    assert content_of("a.pdf", pdf(page)).split("\n\n") == [" ".join(lines) for lines in columns.values()]
+
+
 def test_a_word_split_at_a_line_end_is_joined():
     page = [
         (40, 500, "A well-known carter came to the well-"),
@@ -388,7 +397,7 @@ def test_a_file_of_separated_stories_may_be_longer_than_one_text(monkeypatch):
 
 
 def test_bad_files_are_named_and_the_rest_of_a_folder_is_read(cli):
-    write("in/good.jsonl", [{"text": TEXT}])
+    write("in/good.jsonl", [{"text": (SAMPLE / "books/the-tide-clock.txt").read_text("utf-8")}])
     bad = {
         "settings.json": b'{"theme": "dark"}',
         "stray.txt": (TEXT * 9).encode().replace(b"flood", b"fl\x81ood", 1),

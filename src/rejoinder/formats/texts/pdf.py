@@ -22,6 +22,7 @@ PAGE_NUMBER = re.compile(
 ENDINGS = tuple(".?!:…—\"'”’»」。")
 INDENT, SHORT, SPACED = 0.015, 0.12, 1.3  # of a line's width, of the same, and of the usual leading
 LEAST_REPEATS = 3
+RISE = 20  # points; more than a raised letter
 
 
 class PrintedLine(NamedTuple):
@@ -44,7 +45,8 @@ def read_pdf(stream: IO[bytes], omitted: Omissions) -> Json:
                 check_length(size := size + sum(len(line.text) for line in pages[-1]))
     except pypdfium2.PdfiumError as error:
         raise Unreadable(f"it is damaged, or needs a password ({error})") from None
-    text = "".join(_paragraphs(_without_heads(pages, omitted))).strip()
+    columns = [column for page in _without_heads(pages, omitted) for column in _columns(page)]
+    text = "".join(_paragraphs(columns)).strip()
     if not text:
         raise Unreadable("it has no text layer, only pictures; put it through OCR first")
     if blank := sum(not page for page in pages):
@@ -89,6 +91,12 @@ def _without_heads(pages: list[list[PrintedLine]], omitted: Omissions) -> list[l
     heads = [set(filter(is_head, edges(page))) for page in pages]
     omitted["running heads and page numbers"] += sum(map(len, heads))
     return [[line for line in page if line not in some] for page, some in zip(pages, heads, strict=True)]
+
+
+def _columns(page: list[PrintedLine]) -> list[list[PrintedLine]]:
+    """A new column starts higher up, and to the right. It has its own margin, as a page has."""
+    turns = [n for n, (a, b) in enumerate(pairwise(page), 1) if b.top > a.top + RISE and b.left > a.right]
+    return [page[start:end] for start, end in pairwise([0, *turns, len(page)])]
 
 
 def _paragraphs(pages: list[list[PrintedLine]]) -> Iterator[str]:
