@@ -431,3 +431,17 @@ def test_the_manuals_table_is_current():
 def test_a_chat_id_in_merged_cells_holds_for_the_rows_below():
     saved = "conversation_id,role,content\n1,user,a\n,assistant,b\n2,user,c\n,assistant,d\n"
     assert [[said for _, said in turns(row)] for row in rows_of("a.csv", saved)] == [["a", "b"], ["c", "d"]]
+
+
+def test_a_picture_with_no_words_keeps_the_replies_around_it_apart(cli):
+    said = ["Hello.", "Hello.", {"content_type": "image_asset_pointer"}, "A fine hedge."]
+    mapping = {
+        str(n): {
+            "id": str(n),
+            "parent": str(n - 1) if n else None,
+            "message": {"author": {"role": ("user", "assistant")[n % 2]}, "content": {"parts": [part]}},
+        }
+        for n, part in enumerate(said)
+    }
+    cli("convert", write("in.jsonl", [{"mapping": mapping, "current_node": "3"}]), "-o", "out.jsonl")
+    assert [m["content"] for m in read("out.jsonl")[0]["messages"][2:]] == ["[picture]", "A fine hedge."]

@@ -11,6 +11,8 @@ from rejoinder.formats.chats.rendered import transcript, under_names
 from rejoinder.formats.limits import NothingSaid, Omissions, Unreadable
 from rejoinder.rows.records import Json
 
+PICTURE = "[picture]"
+
 
 @dataclass(frozen=True)
 class AppExport:
@@ -66,7 +68,10 @@ class AppExport:
         nodes = [{key: _search(path, one) for key, path in self.each.items()} | {"": one} for one in found]
         kept = []
         for node in path_to(_search(self.last, chat), nodes, omitted):
+            parts = node["content"] if isinstance(node["content"], list) else []
             node["content"] = self.mend(plain_text(node["content"]))
+            if node.get("role") == "user" and not node["content"] and any(map(_is_picture, parts)):
+                node["content"] = PICTURE  # or the replies on each side of it would become one
             if what := next((what for what, test in self.left_out.items() if _search(test, node[""])), None):
                 omitted[what] += 1
             elif node["content"].strip():
@@ -97,6 +102,10 @@ class AppExport:
             else:
                 turns.append(message)
         return turns
+
+
+def _is_picture(part: Any) -> bool:
+    return isinstance(part, dict) and "image" in str(part.get("content_type") or part.get("type"))
 
 
 def _search(path: str, value: Any) -> Any:
