@@ -183,3 +183,14 @@ def test_a_characters_card_is_shown(visit):
     Path("report.html").write_text(render(Run(recipe="character", results=[Result(facts={"card": card})])))
     shown = section(open_report(visit, "report.html"), "Card: Hesper")
     expect(shown.locator(".speech p")).to_have_text(["Hesper keeps an inn.", "Wet out?"])
+
+
+def test_the_demos_figures_are_those_of_its_manifests_and_files(cli, visit):
+    cli("demo")
+    steps = json.loads(Path("demo/manifest.json").read_bytes())["steps"]
+    table = next(step for step in steps if step["use"] == "select")["tables"]["Reply length in words"]
+    shown = section(open_report(visit, "demo/report.html"), "Lengths").locator("tbody tr").last
+    expect(shown.locator("td")).to_have_text(["train.jsonl", *(str(line["selection"]) for line in table)])
+    expect(
+        section(open_report(visit, "demo/stories/report.html"), "Funnel").locator(".gained")
+    ).to_have_count(0)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import compress, pairwise
-from statistics import median_low
+from statistics import median_low, quantiles
 from typing import Any
 
 from rejoinder.pages.report.evidence import Drawn, Evidence
@@ -119,8 +119,9 @@ def _spread(evidence: Evidence, tag: str, title: str, lead: str) -> Iterator[Sec
 
 
 def _percentiles(values: list[float]) -> dict[str, float]:
-    ordered = sorted(values)
-    return {"median" if p == 50 else f"{p}%": ordered[(len(ordered) - 1) * p // 100] for p in PERCENTILES}
+    """Between neighbours, as `select` gives them in the terminal and the manifest."""
+    cuts = quantiles(values, n=100, method="inclusive") if values[1:] else values * 99
+    return {"median" if p == 50 else f"{p}%": round(cuts[p - 1]) for p in PERCENTILES}
 
 
 def _tagged(sample: Drawn, tag: str) -> Readings:

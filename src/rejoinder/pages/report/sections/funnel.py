@@ -35,7 +35,7 @@ def funnel(evidence: Evidence) -> Iterator[Section]:
         Series("dropped", [sum(result.dropped.values()) for result in results] + no_file, "bad"),
     ]
     labels = [_label(evidence, result) for result in results] + list(files)
-    added = [result.added * (result.use != "read") for result in results] + no_file
+    added = [_added(result) for result in results] + no_file
     groups = [group for result in results for group in _dropped(evidence, result)]
     readable = [(count, name) for name, count, shown in groups if shown[0].speeches]
     yield Section(
@@ -57,11 +57,10 @@ def _lead(evidence: Evidence) -> Iterator[str]:
     if any(kinds.values()) and not written.caveat:
         told = "; ".join(f"{kind}: {count:,}" for kind, count in kinds.items() if count)
         yield f"Among the {written.total:,} in {evidence.product[0]}, {told}."
-    if any(
-        result.settings.get("for_", result.settings.get("for")) != "text"
-        for result in evidence.results("export")
-    ):
-        yield "The export takes training and validation rows, and may write a line for each reply."
+    if exports := evidence.results("export"):
+        is_plain = all(one.settings.get("for_", one.settings.get("for")) == "text" for one in exports)
+        each = "" if is_plain else ", and may write a line for each reply"
+        yield f"The export takes training and validation rows{each}."
     if evidence.ledger:
         yield f"{evidence.ledger} gives the reason for every dropped row, and `rejoinder why ID` follows one."
 
@@ -87,6 +86,11 @@ def _label(evidence: Evidence, result: Result) -> str:
     if result.use != "read":
         return result.label
     return "read" if result is evidence.results("read")[0] else f"read for {result.name}"
+
+
+def _added(result: Result) -> int:
+    """A reading makes no rows, and an export only writes out those of two steps."""
+    return 0 if result.use in ("read", "export") else result.added
 
 
 def _is_charted(result: Result) -> bool:
