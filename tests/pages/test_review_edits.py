@@ -1,5 +1,7 @@
 """No edit is lost: to another tab, a failed save, a rebuilt file or a rerun."""
 
+import json
+import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -8,7 +10,8 @@ import servers
 from helpers import SAMPLE, chat, read, write
 from reviewing import STATE, expect, fill, grades, press, settled, shows
 
-from rejoinder.formats.grade_store import store_path
+from rejoinder.formats.grade_store import save, store_path
+from rejoinder.rows.grade import Grade, fingerprint
 
 SAID = ["Good morning!", "Is it?", "The sun is up.", "So is the rent."]
 ROWS = [chat(*SAID, id="a"), chat("Whose lamp is that?", "The ferryman’s.", id="b")]
@@ -233,3 +236,41 @@ def test_a_rejected_replay_row_of_deloop_is_gone_after_a_rerun(visit, serve, cli
         press(page, "r")
         cli(*run)
     assert reply not in [row["completion"] for row in read("out/train.jsonl")]
+
+
+@pytest.mark.parametrize(("file", "folder"), [("train.jsonl", "out"), ("out/train.jsonl", ".")])
+def test_grades_left_in_the_output_folder_are_taken_in_once(serve, cli, capfd, file, folder):
+    run = ("run", "stories", SAMPLE / "stories.jsonl", "-o", "out")
+    cli(*run)
+    manifest = json.loads(Path("out/manifest.json").read_bytes())
+    del manifest["complete"]  # as the first release left a project
+    Path("out/manifest.json").write_text(json.dumps(manifest))
+    shutil.rmtree(STATE / "written")
+    row = read("out/train.jsonl")[0] | {"id": "1", "title": ""}
+    row["content"] = row.pop("text", None) or row["content"]
+    save("out" / STATE, Grade(fingerprint(row), row, row, "reject", note="dull"))
+    capfd.readouterr()
+    serve(file, cwd=folder)
+    serve(file, cwd=folder)
+    said = capfd.readouterr().err
+    assert said.count("Copied 1 decision from") == 1 and "No run" not in said
+    assert [(grade.note, grade.version) for grade in grades().values()] == [("dull", 1)]
+    cli(*run)
+    assert "rejected" in [drop["reason"] for drop in read("out/dropped.jsonl")]
+
+
+def test_the_grades_of_a_project_in_a_folder_below_stay_its_own(serve):
+    save("other" / STATE, Grade(fingerprint(ROWS[0]), ROWS[0], ROWS[0], "keep"))
+    assert serve(write("other/pool.jsonl", ROWS))[1]
+    assert not grades()
+
+
+def test_a_rejected_conversation_stays_out_of_validation_when_it_is_cut_into_parts(cli):
+    run = ("run", "books", SAMPLE / "books", "-o", "out", "--no-sense")
+    cli(*run)
+    origin = next(row["made_from"][0] for row in read("out/val.jsonl") if ":part" in row["id"])
+    cli("extract", SAMPLE / "books", "-o", "pool.jsonl")
+    whole = next(row for row in read("pool.jsonl") if row["id"] == origin)
+    save(STATE, Grade(fingerprint(whole), whole, whole, "reject"))
+    cli(*run)
+    assert not [row for row in read("out/val.jsonl") if row["id"].startswith(origin)]

@@ -23,10 +23,10 @@ def review(
     inputs: tuple[str, ...], books: tuple[str, ...], port: int | None, browser: bool, state: Path
 ) -> None:
     """Keep, reject, grade and edit rows in a local page, by keyboard."""
-    from rejoinder.cli.locating import has_written, state_for
+    from rejoinder.cli.locating import gather_grades, is_foreign, state_for
     from rejoinder.cli.printing import say
     from rejoinder.formats.grade_store import store_path
-    from rejoinder.formats.sources import MANIFEST, Downloads, find_files
+    from rejoinder.formats.sources import Downloads, find_files
     from rejoinder.pages.review import server
     from rejoinder.pages.review.desk import Desk
     from rejoinder.pages.review.passages import Passages
@@ -36,6 +36,7 @@ def review(
     downloads = Downloads(Path(temporary), Path(temporary))
     files = find_files(inputs, downloads)
     state = state_for([file.path for file in files], state)
+    gather_grades([file.path for file in files], state)
     reads = {result.entry: result for run in recall(state) for result in run.results if result.use == "read"}
     passages = Passages(find_files(books, downloads), list(reads.values()))
     name = files[0].name + (f" and {len(files) - 1:,} more" if files[1:] else "")
@@ -43,7 +44,7 @@ def review(
         desk, token = Desk(files, state), server.access_token(state)
         address = f"http://{server.HOST}:{listener.getsockname()[1]}/#{token}"
         say(f"Reviewing {name}. Each decision goes to {store_path(state.resolve())}. Ctrl-C stops.")
-        if files[0].path.with_name(MANIFEST).exists() and not has_written(state, files[0].path):
+        if is_foreign(state, files[0].path):
             say(
                 "No run with that state folder wrote these rows. For grades to apply, give the run's --state."
             )

@@ -5,6 +5,7 @@ with the same text under any id, or else to one with the same id and source and 
 A conversation is also the same once it is turned round and trimmed, as it may be in train.jsonl.
 A row that was exported for a trainer has no id, and may hold only part of its conversation. Its grade
 belongs to the conversation that teaches its last exchange.
+What is cut from a book's conversation is rejected with it, unless it has a grade of its own.
 """
 
 import hashlib
@@ -15,6 +16,7 @@ from itertools import compress, count, pairwise
 from typing import Literal, cast
 
 from rejoinder.rows.conversation import alternating, exchanges
+from rejoinder.rows.lineage import lineage
 from rejoinder.rows.merging import Merge
 from rejoinder.rows.records import OTHER, Message, Row, has_fixed_roles, is_repair, kind_of, trained, turns
 from rejoinder.text.words import jaccard, words
@@ -91,7 +93,7 @@ class Grades:
         The grades of the rows that were exported from a conversation come as one. It is rejected unless
         one of them was kept, and then only the rejected replies are no longer trained on.
         """
-        own = self.own(row)
+        own = self.own(row) or self._rejected_whole(row)
         if not self._by_reply or "messages" not in row:
             return own
         whole = own if own and (_name(own.shown) == _name(row) or not _is_exported(own.shown)) else None
@@ -113,6 +115,17 @@ class Grades:
             or next((key for graded, key in namesakes if _alike(row, graded)), "")
         )
         return self._by_key.get(key)
+
+    def _rejected_whole(self, row: Row) -> Grade | None:
+        """The rejection of the longer conversation that a book's row was cut from."""
+        if not self._by_key or not any("start" in message for message in row.get("messages", ())):
+            return None
+        for origin in lineage(row):
+            for whole, key in self._by_id.get((str(row.get("source")), str(origin)), ()):
+                said, grade = _word_pairs(_judged(row)), self._by_key[key]
+                if len(said & _word_pairs(_judged(whole))) > SAME_ROW * len(said):
+                    return grade if grade.status == "reject" else None
+        return None
 
     def _parts(self, row: Row) -> Iterator[tuple[Grade, Row, int]]:
         """The grades of what was exported from a row, each with the row that it saw and its reply's place."""
