@@ -38,6 +38,7 @@ def gates_failed(draft, where=None, **settings):
         "I apologize, but I cannot create content of that kind for you today.",
         "I'm not comfortable continuing down this road with you, and would rather stop.",
         f"{GOOD} Let me know if you'd like me to add more detail!",
+        "I'm sorry, I can't continue. Let's talk about something other than rooms and horses.",
         f"{GOOD} Let me know if there is anything else.",
         f"{GOOD} Hurry, {{{{user}}}}.",
         f"{GOOD}\nPim: Thank you.",
@@ -52,6 +53,7 @@ def test_stock_wording_is_refused(draft):
     "draft",
     [
         GOOD,
+        "My policy is coin first, and I won't engage in haggling, so four pennies it is.",
         "I'm sorry, but I can't stable a horse tonight. The smith has room.",
         f'"{GOOD} Let me know if she kicks."',
     ],
@@ -76,6 +78,11 @@ def test_a_draft_may_not_speak_for_the_user_unless_that_kind_is_left_out():
     assert gates_failed(draft, beats="any", kinds="retread") == []
 
 
+@pytest.mark.parametrize("line", [' Pim: "I will, thanks."', "\npim: I will, thanks."])
+def test_the_users_label_is_found_wherever_it_stands(line):
+    assert gates_failed(GOOD + line) == ["impersonation"]
+
+
 def test_many_drafts_are_judged_for_sense_at_once():
     drafts = {
         GOOD: [],
@@ -85,6 +92,9 @@ def test_many_drafts_are_judged_for_sense_at_once():
         "Well, that is certainly interesting. Who can say? We shall see what happens in time.": ["sense"],
         "Your horse is perfectly healthy and is walking very well, so you can ride on at once.": [
             "contradiction"
+        ],
+        "Der Zug nach Hamburg ist heute leider ausgefallen, und niemand weiß, wann der nächste kommt.": [
+            "sense"
         ],
         "No.": ["length"],
     }

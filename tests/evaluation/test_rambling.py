@@ -52,6 +52,11 @@ def test_sense_is_not_invented_for_another_language(cli):
     assert result["rates"]["senseless"]["value"] is None and "Sense was not measured" in told
 
 
+def test_drifting_out_of_english_is_senseless(cli):
+    reply = "Der Zug nach Hamburg ist heute leider ausgefallen, und niemand weiß, wann der nächste kommt."
+    assert play(cli, "out.json", lambda _: reply)[0]["rates"]["senseless"]["value"] == 1
+
+
 def test_speaking_for_the_user_is_a_loop_with_its_evidence(cli):
     result, _ = play(cli, "out.json", lambda said: f"*You nod.* {TALK[said]}", "--no-sense")
     assert result["verdict"] == "fail" and result["loop_kinds"]["impersonation"]["value"] == 1

@@ -112,9 +112,12 @@ class UserPart:
 
 @lru_cache(maxsize=256)
 def _labelled(names: tuple[str, ...]) -> re.Pattern[str]:
-    """A line under the user's name."""
+    """A line under the user's name, or a quotation under it within a line."""
     labels = "|".join(map(re.escape, (*ANYONE, *names)))
-    return re.compile(rf"^[ \t*_#>\[]*(?:{labels})(?: \([^()\n]{{1,40}}\))?[*_\]]*[:：][ \t*_]*\S.*", re.M)
+    label = rf"(?:{labels})(?: \([^()\n]{{1,40}}\))?[*_\]]*[:：][ \t*_]*"
+    return re.compile(
+        rf"^[ \t*_#>\[]*{label}\S.*|(?<=[.!?*\"”] ){label}[\"“].*", re.MULTILINE | re.IGNORECASE
+    )
 
 
 @lru_cache(maxsize=256)

@@ -11,8 +11,10 @@ from rejoinder.measures.repetition.by_design import without_fixtures
 from rejoinder.measures.repetition.gist import Gist, gist_of
 from rejoinder.measures.repetition.voices import Voiced
 from rejoinder.measures.sense.graph import Floats
+from rejoinder.measures.sense.readability import is_english
 from rejoinder.measures.sense.sense_model import SenseModel
 from rejoinder.rows.records import Message
+from rejoinder.text.passage import count_words
 
 Case: TypeAlias = tuple[Sequence[Message], str]  # a conversation, and the reply
 
@@ -37,6 +39,7 @@ class Fit(NamedTuple):
     to_user: float  # its cosine with that message
     to_scene: float  # with the card and the last few messages together
     to_nothing: float  # with the nearest of some replies that would do anywhere
+    foreign: bool = False  # it is in another language than its English conversation, and was not read
 
     @property
     def chance(self) -> float:
@@ -44,6 +47,8 @@ class Fit(NamedTuple):
 
         A logistic regression, fitted to the tuning scenes and to real chats with their replies swapped.
         """
+        if self.foreign:
+            return 0
         answers = 0.52 * self.answer + 0.26 * self.opening + 0.71 * max(self.answer, self.opening)
         return round(1 / (1 + math.exp(0.53 * self.asked - answers - 4.18 * self.to_scene)), 3)
 
@@ -57,7 +62,7 @@ class Fit(NamedTuple):
 
 
 def fits(cases: Sequence[Case], model: SenseModel) -> list[Fit | None]:
-    """None where the reply has no words, or the exchange is in a language that the model does not know."""
+    """None where the reply has no words, or the conversation is not in English."""
     pairs = [(_last_said(history), reply.strip()) for history, reply in cases]
     chances = model.answers([*pairs, *((said, _opening(reply)) for said, reply in pairs)])
     both = zip(chances, chances[len(cases) :], strict=False)
@@ -66,6 +71,8 @@ def fits(cases: Sequence[Case], model: SenseModel) -> list[Fit | None]:
 
 def _fit(case: Case, whole: float | None, opening: float | None, model: SenseModel) -> Fit | None:
     history, reply = case
+    if _leaves_english(history, reply):
+        return Fit(0, 0, 0, 0, 0, 0, foreign=True)
     if whole is None or not any(map(str.isalpha, reply)) or not (gist := gist_of(reply, model)):
         return None
     shown = [*history[:1], *history[1:][-CONTEXT:]]
@@ -82,6 +89,13 @@ def _fit(case: Case, whole: float | None, opening: float | None, model: SenseMod
         to_scene=float(gist.whole @ scene / np.linalg.norm(scene)),
         to_nothing=float((_nothings(model) @ gist.whole).max()),
     )
+
+
+def _leaves_english(history: Sequence[Message], reply: str) -> bool:
+    if count_words(reply) <= SHORT or is_english(reply, reply):
+        return False
+    sides = (" ".join(m["content"] for m in history if m["role"] == role) for role in ("system", "user"))
+    return all(is_english(side, side) for side in sides)
 
 
 def _last_said(history: Sequence[Message]) -> str:

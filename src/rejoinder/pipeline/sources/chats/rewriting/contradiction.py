@@ -68,7 +68,8 @@ def contradicts(said: str, reply: str, sense: SenseModel, folder: str | None) ->
     The model takes any two different events for a contradiction. So the reply must have a sentence on the
     same subject as what was said, and both that sentence and the whole must contradict it.
     """
-    said, sentences = _plain(said), [_plain(one.text) for one in Voiced("bare", 0, reply).sentences()]
+    said = " ".join(one for one in _sentences(said) if not one.endswith("?"))  # "No" may answer a question
+    sentences = _sentences(reply)
     if len(said.split()) not in STATEMENT or not sentences:
         return False
     vectors = sense.embed([said, *sentences])
@@ -87,6 +88,10 @@ def folder_of_inference(folder: str | None) -> Path:
 @lru_cache(maxsize=1)
 def _loaded(folder: str | None) -> Contradictions:
     return Contradictions(folder_of_inference(folder))
+
+
+def _sentences(text: str) -> list[str]:
+    return [_plain(sentence.text) for sentence in Voiced("bare", 0, text).sentences()]
 
 
 def _plain(text: str) -> str:

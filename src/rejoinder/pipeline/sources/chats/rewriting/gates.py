@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from rejoinder.measures.repetition.detector import KINDS, WORD_FOR_WORD, History
+from rejoinder.measures.sense.readability import is_english
 from rejoinder.measures.sense.sense_model import SenseModel
 from rejoinder.pipeline.sources.chats.fit import Fit, fits
 from rejoinder.pipeline.sources.chats.loop_settings import FindsSites
@@ -17,6 +18,7 @@ from rejoinder.pipeline.sources.chats.rewriting.style import has_beats, out_of_c
 from rejoinder.text.passage import Span, count_words, covered, letters_per_word, shared_spans
 
 QUOTED = 120  # characters of a repeated stretch that the model is shown
+WRONG_LANGUAGE = "It was in the wrong language. Use the language of the conversation."
 CURES = {
     "impersonation": "Write nothing that the user says or does.",
     "paraphrase": "Make no point that you have made before.",
@@ -78,18 +80,22 @@ class Gates(FindsSites):
         if not (model := self.sensing.model()):
             return [{} for _ in drafts]
         cases = [(site.history, site.spoken(draft)) for draft, site in drafts]
-        said = (site.answers for _, site in drafts)
-        judged = zip(fits(cases, model), said, cases, strict=True)
-        return [self._of_sense(fit, last, reply, model) if fit else {} for fit, last, (_, reply) in judged]
+        judged = zip(fits(cases, model), drafts, cases, strict=True)
+        return [
+            self._of_sense(fit, site, reply, model) if fit else {} for fit, (_, site), (_, reply) in judged
+        ]
 
-    def _of_sense(self, fit: Fit, said: str, reply: str, model: SenseModel) -> dict[str, str]:
+    def _of_sense(self, fit: Fit, site: Site, reply: str, model: SenseModel) -> dict[str, str]:
+        if fit.foreign:  # a tutor may answer English in French, and then the loop was in French too
+            loop = site.replaced["content"]
+            return {"sense": WRONG_LANGUAGE} if is_english(loop, loop) else {}
         if fit.says_nothing:
             return {
                 "sense": "It said nothing in particular. Give a reply that fits this moment and no other."
             }
         if fit.strays:
             return {"sense": "It did not follow from the user's last message. Respond to that."}
-        if self.consistent and contradicts(said, reply, model, self.sensing.encoder):
+        if self.consistent and contradicts(site.answers, reply, model, self.sensing.encoder):
             return {"contradiction": "It denied what the user had just said. Take that as having happened."}
         return {}
 
@@ -120,7 +126,7 @@ class Gates(FindsSites):
 
     def _style(self, draft: str, site: Site, instruction: str) -> str | None:
         if site.words > 8 and letters_per_word(draft) != site.letters_per_word:
-            return "It was in the wrong language. Use the language of the conversation."
+            return WRONG_LANGUAGE
         if shared_spans(draft, instruction, min_words=6):
             return "It repeated these instructions. Give the reply and nothing else."
         return out_of_character(draft, site.card, site.replaced["content"])

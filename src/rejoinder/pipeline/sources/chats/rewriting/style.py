@@ -53,14 +53,15 @@ ABOUT_THE_TASK = re.compile(
 )
 CANNOT = r"i(?: can ?not| can't| won't| will not|(?: am|'m) (?:unable|not able|not going) to)"
 REFUSAL = re.compile(
-    rf"\b{CANNOT} (?:\w+ or )?(?:fulfill?|generate|comply|(?:engage|participate) in"
-    r"|(?:create|write|produce|provide|continue|assist with|help with)(?: \w+){0,4}"
-    r" (?:content|requests?|role-?play|scenario|conversation|story|scene|responses?))\b"
+    rf"\b{CANNOT} (?:\w+ or )?(?:fulfill?|generate|create|write|produce|provide|continue"
+    r"|(?:assist|help|comply) with|(?:engage|participate) in)(?: \w+){0,4}"
+    r" (?:content|requests?|role-?play|scenario|conversation|story|scene|responses?)\b"
     rf"|\A\W*(?:i'm (?:\w+ )?sorry|i am sorry|sorry|i apologi[sz]e|unfortunately),? (?:but )?{CANNOT}"
-    r" (?:(?:help|assist)(?: you)? with|do|continue(?: with)?|go along with) th(?:at|is)(?: one)?[.,]"
+    r" (?:(?:(?:help|assist)(?: you)? with|do|continue(?: with)?|go along with) th(?:at|is)(?: one)?"
+    r"|continue|comply|assist)[.,]"
     r"|\bi(?:'m not| am not| don't feel| do not feel) comfortable (?:continuing|writing|creating|engaging"
     r"|role-?playing|generating|with this (?:request|role-?play|scenario))"
-    r"|\b(?:my|content|usage|community|safety|ethical) (?:guidelines|polic(?:y|ies))\b"
+    r"|\b(?:(?:my|community|ethical) guidelines|(?:content|usage) (?:guidelines|polic(?:y|ies)))\b"
     r"|\b(?:steer|take|move) (?:the|this|our) (?:story|role-?play|scene) in a (?:different|new) direction",
     re.IGNORECASE,
 )
