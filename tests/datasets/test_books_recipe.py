@@ -101,3 +101,5 @@ def test_the_chosen_assistant_answers_in_every_row(cli):
     cli("run", "books", BOOKS, "-o", "out", "--assistant", "women", "--no-sense")
     rows = read("out/train.jsonl") + read("out/val.jsonl")
     assert {m["gender"] for row in rows for m in row["messages"] if m["role"] == "assistant"} == {"F"}
+    assert "--assistant" in cli("run", "books", BOOKS, "-o", "out", "--assistant", "Nobdy", status=1).stderr
+    assert read("out/train.jsonl") + read("out/val.jsonl") == rows

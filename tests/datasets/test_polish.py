@@ -49,9 +49,10 @@ def test_an_opening_that_finishes_an_old_subject_is_cut_to_its_question():
     [
         ["And will you stay there all winter?", "Stay there all winter?"],
         ["And will you stay there all winter?", "The regiment's artillery was outnumbered at Waterloo."],
+        ["And will you stay there all winter?", "Yes, I mean to stay there, unless I can--"],
         ["And will you stay there all winter, Mrs. Ash?", "Yes, I mean to stay until the spring."],
     ],
-    ids=["an echo", "no reply", "a third person"],
+    ids=["an echo", "no reply", "broken off", "a third person"],
 )
 def test_a_row_ends_before_a_fault(ending):
     assert [texts(row)[1:] for row in polished(talk(*TALK, *ending))] == [TALK]
@@ -131,3 +132,8 @@ def test_any_talk_gives_whole_exchanges_or_a_reason(turns):
             assert roles and roles == ["user", "assistant"] * (len(roles) // 2)
         else:
             assert isinstance(item, dict) or item.reason in ("needs_context", "low_sense", "no_reply")
+
+
+def test_a_name_that_is_only_set_off_by_a_comma_does_not_replace_a_sure_speaker():
+    (row,) = polished(talk(*TALK[:3], "Only ten shillings a week, and I pay it to my landlord, Hubbard."))
+    assert texts(row)[0] == "You are Mr. Quill, talking with Edith."

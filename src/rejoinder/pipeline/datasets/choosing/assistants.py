@@ -3,9 +3,9 @@
 from pydantic import field_validator
 
 from rejoinder.engine.settings import Names, Settings
+from rejoinder.errors import RejoinderError
 from rejoinder.pipeline.datasets.choosing.sides import turned_round
 from rejoinder.pipeline.datasets.tagging.addresses import TITLES
-from rejoinder.rows.notes import Finding
 from rejoinder.rows.records import Message, Row
 from rejoinder.text.words import words
 
@@ -43,11 +43,10 @@ class AssistantChoice(Settings):
                 return way | {"fixed_roles": True}
         return None
 
-    def nobody_fits(self) -> Finding:
-        return Finding(
-            f'No conversation has an assistant who fits "{",".join(self.assistant)}".',
-            "Give a speaker's or an author's name as the rows of `rejoinder extract` have it.",
-            fails=True,
+    def nobody_fits(self) -> RejoinderError:
+        return RejoinderError(
+            f'--assistant: no good conversation has an assistant who fits "{",".join(self.assistant)}". '
+            "Give a speaker's or an author's name as the rows of `rejoinder extract` have it."
         )
 
 

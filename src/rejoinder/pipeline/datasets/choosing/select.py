@@ -93,11 +93,11 @@ class Select(Step, Quotas, AssistantChoice):
         gold = {key: _gold_row(row) for key, row in cast.items() if row}
         standings = [OTHER_SPEAKERS if isinstance(s, Grade) and s.key not in gold else s for s in standings]
         yield from self._screen(gold, standings)
+        if self.assistant and not gold and standings.count(OTHER_SPEAKERS) == len(standings):
+            raise self.nobody_fits()
         if not standings and not gold:
             yield NOTHING
             return
-        if not gold and standings.count(OTHER_SPEAKERS) == len(standings):
-            yield self.nobody_fits()
         golden = [Candidate.of(row, may_turn=False) for row in gold.values()]
         pool = [standing for standing in standings if isinstance(standing, Candidate)]
         kinds = self._kinds(pool + golden)

@@ -15,6 +15,7 @@ from rejoinder.text.words import words
 
 Exchange = tuple[str, str]
 LONGEST = 16  # turns
+FEWEST_WORDS = 5  # of the reply in a single exchange
 ECHO = 0.6  # the share of a reply's words that may stand in the turn before it
 HOPED_SENSE = 0.74  # taken for a reply that has not been measured yet. Two in five have more
 HOPELESS = -1.2  # no stretch recovers from an opening with such odds
@@ -85,6 +86,9 @@ class Cutter:
                 or (looks[-1].addresses and not self._may_name)
             ):
                 return
+            is_bare = len(looks) == 2 and looks[1].size < FEWEST_WORDS and not opening.has_intent
+            if is_bare or looks[-1].message["content"].rstrip("\"' ").endswith("—"):
+                continue
             sense = [senses.get(exchange, HOPED_SENSE) for exchange in _exchanges(looks)]
             yield Stretch(start, looks, judged(looks, sense).score)
 

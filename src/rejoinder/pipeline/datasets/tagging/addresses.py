@@ -29,6 +29,19 @@ NO_NAMES = {
     "Yes",
     "No",
 }
+NO_NAMES |= {
+    "Dad",
+    "Daddy",
+    "Granny",
+    "Count",
+    "Countess",
+    "Duke",
+    "Baron",
+    "General",
+    "Governor",
+    "Secretary",
+}
+NO_NAMES |= {"Highness", "Majesty", "Excellency", "Worship", "Ladyship", "Lordship", "Schoolmaster"}
 
 
 def addresses(text: str) -> list[str]:
