@@ -194,3 +194,14 @@ def test_the_demos_figures_are_those_of_its_manifests_and_files(cli, visit):
     expect(
         section(open_report(visit, "demo/stories/report.html"), "Funnel").locator(".gained")
     ).to_have_count(0)
+
+
+@pytest.mark.parametrize(("kept", "is_flagged"), [(12, True), (30, False)])
+def test_light_losses_that_add_up_need_attention(kept, is_flagged):
+    steps = [("read", 100, 100), ("sift", 100, 72), ("dedup", 72, 52), ("keep", 52, kept)]
+    results = [
+        Result(name=use, use=use, taken=taken, kept={"main": left}, dropped={"poor": taken - left})
+        for use, taken, left in steps
+    ]
+    page = render(Run(recipe="stories", results=results))
+    assert ("together dropped 88 of 100 rows" in page) == is_flagged != ("Nothing needs attention" in page)

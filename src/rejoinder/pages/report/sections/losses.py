@@ -30,6 +30,24 @@ NAMED = 5
 
 
 def losses(evidence: Evidence) -> Iterator[Finding]:
+    yield from list(_of_each_step(evidence)) or _in_all(evidence.run.results)
+
+
+def _in_all(results: list[Result]) -> Iterator[Finding]:
+    """Light losses add up. They compare with what was read only if no step makes several rows of one."""
+    if any(result.added for result in results if result.use not in ("read", "export")):
+        return
+    lost = {r.label: sum(n for reason, n in r.dropped.items() if reason not in SPARE) for r in results}
+    count, total = sum(lost.values()), sum(result.taken for result in results if result.use == "read")
+    if total and count >= total * HEAVY_CHOICE:
+        steps = ", ".join(f"{label} {n:,}" for label, n in lost.items() if n)
+        yield Finding(
+            f"The steps together dropped {count:,} of {total:,} rows ({percent(count / total)}): {steps}.",
+            "The funnel shows some. If they are good rows, change those steps' settings.",
+        )
+
+
+def _of_each_step(evidence: Evidence) -> Iterator[Finding]:
     where = f"{evidence.ledger} lists them, and the" if evidence.ledger else "The"
     for result in evidence.run.results:
         lost = {reason: count for reason, count in result.dropped.items() if reason not in SPARE}
