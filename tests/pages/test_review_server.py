@@ -1,6 +1,9 @@
 import socket
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from helpers import chat, write
@@ -118,3 +121,14 @@ def test_marking_keeps_the_text_and_marks_just_the_spans(text, spans):
     assert "".join(part for part, _ in parts) == text
     marks = [marked for part, marked in parts for _ in part]
     assert marks == [any(start <= n < end for start, end in spans) for n in range(len(text))]
+
+
+def test_requests_that_wait_leave_the_terminal_alone(serve, capfd):
+    place = urlsplit(serve(write("pool.jsonl", [ROW]))[1])
+    calls = [HTTPConnection(place.hostname, place.port) for _ in range(40)]
+    for call in calls:
+        call.request("GET", "/api/find", headers={"Authorization": f"Bearer {place.fragment}"})
+    for call in calls:
+        with closing(call):
+            assert call.getresponse().status == 200
+    assert len(capfd.readouterr().err.splitlines()) == 1

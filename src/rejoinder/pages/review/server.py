@@ -1,6 +1,7 @@
 """The review page's server. It listens on loopback, and answers only the page that it served."""
 
 import hmac
+import logging
 import os
 import secrets
 import socket
@@ -144,4 +145,5 @@ def listen(port: int | None) -> socket.socket:
 def serve(app: Flask, listener: socket.socket) -> None:
     """Until Ctrl-C."""
     sys.setswitchinterval(0.0002)  # or each step of a request would wait 5 ms for the thread that reads
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of each request that waits
     waitress.create_server(app, sockets=[listener], threads=8).run()
