@@ -200,10 +200,13 @@ def test_a_verb_is_no_part_of_a_description():
     assert speakers(*OPENING, "“Cast off,” the ferryman said.")[-1] == "the ferryman"
 
 
-def test_the_same_pronoun_twice_running_is_the_same_voice():
+@pytest.mark.parametrize("tier", ["best", "rules"])
+def test_the_same_pronoun_twice_running_is_the_same_voice(tier):
     room = ["“Good evening,” said Tom.", "“Good evening,” said Mr. Hale.", "The lamp was lit."]
-    *_, first, second = speakers(*room, "“It is late,” he said.", "“Very late,” he said, after a pause.")
-    assert first == second
+    *_, first, second = quotes(
+        *room, "“It is late,” he said.", "“Very late,” he said, after a pause.", tier=tier
+    )
+    assert first["speaker"] == second["speaker"] in ("Tom", "Mr. Hale")
 
 
 def test_a_misprint_of_a_common_name_is_the_same_person():
@@ -358,3 +361,10 @@ def test_a_list_of_people_introduces_nobody():
         "It rained. " * 90,
     ]
     assert speakers(*lines, "“Come in,” said the engineer.") == ["Mr. Hale", "the engineer"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "speaker"), [("I was told", "Mr. Hale"), ("said the Frenchman", "Frenchman")]
+)
+def test_the_narrator_is_not_given_what_is_said_to_them(tag, speaker):
+    assert speakers(OPENING[1], "“May I go?” said I.", f"“You may go,” {tag}.")[-1] == speaker

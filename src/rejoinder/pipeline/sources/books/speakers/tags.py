@@ -47,6 +47,9 @@ POINTED_OUT = re.compile(
     r"It\s+was\s+(?=[^,]{2,30}\s+(?:who|that)\s+(?:spoke|said|asked|answered|replied))"
     r"|This\s+(?:was\s+|came\s+)?from\s+|The\s+speaker\s+was\s+"
 )
+WAS_TOLD = re.compile(
+    r"\s+(?:was|were)\s+(?:\w+ly\s+)?(?:told|asked|informed|answered|assured)\b"
+)  # the hearer
 PASSIVE = re.compile(r"\s+by\s+")  # "was accosted by Anna,"
 SUBORDINATOR = re.compile(
     r"\b(?i:that|which|if|as|whom|what|how|where|because|though|than|after|before|until|till)\s+(?:the\s+)?$"
@@ -87,6 +90,8 @@ def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Spe
         return subject and SpeechTag(subject, verb[1], start, end)
     runs_on = last_mark == "," or last_mark.isalpha() or text[start].islower()
     if (subject := narration.person_at(start, end)) and (verb := VERB_NEXT.match(text, subject.end, end)):
+        if WAS_TOLD.match(text, subject.end, end):
+            return None
         is_speech = verb[1] and not OTHER_SENSE.match(text, verb.start(1), end)
         if runs_on or (is_speech and last_mark != "."):
             return SpeechTag(subject, verb[1] or "", start, end)

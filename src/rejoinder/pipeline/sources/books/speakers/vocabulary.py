@@ -113,7 +113,7 @@ NOT_NAMES = _words(
     Another Both Each Poor Dear Old Young Good God Heaven Christ Providence English French German Sunday
     Monday Tuesday Wednesday Thursday Friday Saturday Street Square Road Thus Yet Still Just Don Only Even
     Such Again After Before Had Was Is Do Did Let Being Having Never Messrs Misses Tis Twas Pray Ma'am
-    Ma’am Mesdames Captains Englishman Englishwoman Frenchman Frenchwoman Irishman American Indian Hindu"""
+    Ma’am Mesdames Captains"""
 )
 # After another word and with no title, these end the name of a place: Poplar Lodge.
 PLACES = _words(
