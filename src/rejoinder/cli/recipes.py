@@ -90,10 +90,12 @@ def run(recipe: str, arguments: tuple[str, ...], output: str, **how: Any) -> Non
       rejoinder run books novels/ -o out
       rejoinder run books novels/ -o out --fill-to 5000 --select.min-reply-words 12
     """
+    from rejoinder.cli.locating import gather_grades
     from rejoinder.cli.printing import run_and_print
     from rejoinder.workflows.recipes.parsing import switches
 
     inputs, options = split_arguments(arguments, switches(recipe))
+    gather_grades([Path(output)], how["state"])
     run_and_print(recipe, inputs, output, options=options, **how)
 
 

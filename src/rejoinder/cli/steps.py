@@ -44,7 +44,11 @@ def step_command(use: str) -> click.Command:
 
     def call(output: str, inputs: Any = (), **flags: Any) -> None:
         how = {name: value for name, value in flags.items() if name not in step.fields()}
-        run_and_print(step(**given(step, flags)), inputs, output, **how)
+        if (chosen := step(**given(step, flags))).reads(how["state"]):  # the grades, which go with the input
+            from rejoinder.cli.locating import state_for
+
+            how["state"] = state_for(list(map(Path, inputs)), how["state"])
+        run_and_print(chosen, inputs, output, **how)
 
     if step.gives == "folder" or (len(step.outputs) > 1 and step.gives != "file"):
         where = click.Option(["-o", "--output"], required=True, metavar="DIR", help="The folder to write.")

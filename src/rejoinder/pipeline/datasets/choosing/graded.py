@@ -106,7 +106,7 @@ class Graded:
             safe = self._apart_from(val, outside) if outside else []
         rows = self._met | {grade.key: grade.shown for grade in safe}
         kept = (grade for grade in self._kept if grade.key in rows)
-        gold = {grade.key: as_edited(rows[grade.key], grade.edited["messages"]) for grade in kept}
+        gold = {grade.key: as_edited(rows[grade.key], grade) for grade in kept}
         return gold, len(outside) - len(safe)
 
     def _has_source(self, row: Row) -> bool:

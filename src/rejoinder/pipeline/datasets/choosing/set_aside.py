@@ -54,7 +54,7 @@ class SetAside(Step, Quotas):
             if held[candidate]:
                 yield from (Aside("review", chosen) for chosen in held[candidate])
             elif isinstance(standing := graded.meet(row), Grade):
-                yield as_edited(row, standing.edited["messages"])
+                yield as_edited(row, standing)
             else:
                 yield Drop(row["id"], standing) if standing else row
         yield label_coverage(

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from rejoinder.rows.grade import fingerprint
+from rejoinder.rows.grade import Grade, fingerprint
 from rejoinder.rows.matches import rearranged
 from rejoinder.rows.records import OTHER, Match, Message, Row, has_fixed_roles
 
@@ -39,12 +39,18 @@ def turned_round(row: Row) -> Row | None:
     return rearranged(row, swapped[cut:], places) | {"turned_round": True}
 
 
-def as_edited(row: Row, messages: list[Message]) -> Row:
-    """The row with other messages. A turn keeps its labels if its place in the book or its text is there."""
-    if fingerprint(row) == fingerprint(row | {"messages": messages}):
-        # It keeps its own offsets, if it was graded in another file, but not a speaker who was corrected.
-        both = zip(row["messages"], messages, strict=True)
-        return row | {"messages": [own | _speaker(graded) for own, graded in both]}
+def as_edited(row: Row, grade: Grade) -> Row:
+    """The row as it was graded. A turn keeps its labels if its place in the book or its text is there."""
+    messages = grade.edited["messages"]
+    if fingerprint(row) == fingerprint(grade.edited):
+        # Graded in another file, it keeps its own offsets, and its own speakers unless one was corrected.
+        speakers = list(map(_speaker, messages))
+        is_corrected = speakers != list(map(_speaker, grade.seen[0]["messages"]))
+        if not is_corrected and grade.shown.get("source") != row.get("source"):
+            return row
+        return row | {
+            "messages": [own | graded for own, graded in zip(row["messages"], speakers, strict=True)]
+        }
     now = {name: n for n, message in enumerate(messages) for name in _names(message)}
     places = {n: now[name] for n, old in enumerate(row["messages"]) for name in _names(old) if name in now}
     return rearranged(row, messages, places)
