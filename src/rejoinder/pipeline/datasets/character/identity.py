@@ -127,9 +127,11 @@ def _bearers(name: str, cast: Sequence[Billing]) -> list[Billing]:
     words = name_words(name)
     spelt = [one for one in cast if set(words) <= {word for own in one.uses for word in name_words(own)}]
     most = max((one.speeches for one in spelt), default=0)
+    chief = [one for one in spelt if DWARFS * one.speeches >= most]
     claims = (
-        [one for one in spelt if name_words(one.name) == words and DWARFS * one.speeches >= most],
+        [one for one in chief if name_words(one.name) == words],
         [one for one in spelt if (words[1:] or not untitled(name)) and words in map(name_words, one.uses)],
+        [one for one in chief if words in map(name_words, one.uses)],
         spelt,
         [one for one in cast if words in map(name_words, one.aliases)],
     )
