@@ -13,6 +13,8 @@ from servers import serve
 
 from rejoinder.formats.cards import Card, card_json, card_png, fill_names, inert, read_card
 from rejoinder.measures.screening import slurs
+from rejoinder.pipeline.datasets.character.dossier import Dossier
+from rejoinder.pipeline.datasets.character.identity import Billing, identify
 from rejoinder.pipeline.datasets.character.third_person import FIRST_PERSON, retold
 from rejoinder.workflows.portrayal import character
 
@@ -138,6 +140,74 @@ def test_the_narrator_can_be_the_character_and_a_preface_is_not_theirs(make):
     make(name="Marlow")
     assert texts(scenes()[0])[2] == "I have lost my key, Mr. Rudd."
     assert "shy and timid clerk" in card()["description"] and "author" not in card()["description"]
+
+
+def add(*paragraphs):
+    with open("weir.txt", "a") as book:
+        book.write("\n\n".join(["", "CHAPTER 30", *paragraphs]))
+
+
+LONG = "The river has been rising since noon and it will be over the lower field before any of us is in bed"
+
+
+def test_an_action_is_told_once_and_by_a_short_name(make):
+    add(
+        "The night was cold.",
+        f'I opened the door. The wind blew in. "{LONG}," said I. I saw him and he saw me.',
+    )
+    make("--actions", name="Tom Marlow")
+    assert texts(scenes()[-1])[1:] == ["*The night was cold.*", f"*Marlow opened the door.* {LONG}."]
+
+
+def test_an_action_does_not_make_a_bare_question_a_scene(make):
+    add(
+        "Rudd walked slowly to the far end of the long wet yard and stood there in the rain by the old gate. "
+        '"Have they gone?" said Rudd.'
+    )
+    make("--actions")
+    assert "Have they gone" not in json.dumps(scenes())
+
+
+def test_the_user_plays_whoever_a_lone_speech_calls(make):
+    add("The night was cold.", f'"{LONG}, Miss Pratt," said Rudd.')
+    make()
+    assert texts(scenes()[-1])[0].endswith("\nThe user plays Miss Pratt.")
+
+
+@pytest.mark.parametrize("tag, label", [("the last", "someone"), ("the Australian", "the Australian")])
+def test_a_partner_has_a_label_that_reads_as_a_person(make, tag, label):
+    add(*[f'"Is it rising?" said {tag}.', f'"{LONG}," said Rudd.'] * 3)
+    make()
+    assert f"The user plays {label}." in texts(scenes()[-1])[0]
+
+
+def test_a_name_that_one_person_goes_by_is_not_ambiguous():
+    father = Billing("b", "", "Mr. Rudd", "M", {"Mr. Rudd": 9, "Rudd": 12}, (), 9)
+    daughter = Billing("b", "", "Ida", "F", {"Ida": 9, "Ida Rudd": 3}, (), 9)
+    assert identify("Rudd", [[daughter, father]]).in_book == {"b": "Mr. Rudd"}
+
+
+def talk(said, reply, confidence=0.98, partner="a man"):
+    messages = [
+        {"role": "user", "content": said, "name": partner},
+        {"role": "assistant", "content": reply, "name": "Rudd", "confidence": confidence},
+    ]
+    return {"id": said + reply, "messages": messages}
+
+
+def test_a_card_shows_only_tagged_speech_and_an_exclamation_is_no_name():
+    guessed = talk("Well?", f"Good morning to you. {LONG}.", confidence=0.9)
+    crowd = talk("Ida: Well?\n\nTom: Well?", "No.", partner="Ida and Tom")
+    tagged = talk("Well?", "Man, I have often thought of you."), talk("Well?", "So it is.")
+    made = Dossier([guessed, crowd, *tagged], []).card()
+    assert made.first_mes == "Man, I have often thought of you."
+    assert "morning" not in repr(made) and "Ida" not in made.mes_example
+
+
+def test_a_card_says_how_they_differ_from_their_partners():
+    rows = [talk(f"I don't have {n} boats.", f"Where are the {n} boats?") for n in range(40)]
+    assert 'asks more questions, uses fewer contractions and says "I" less' in Dossier(rows, []).voice()
+    assert "Compared" not in Dossier(rows[:5], []).voice()
 
 
 def test_validation_is_whole_chapters_and_stays_out_of_the_card(make):
@@ -271,7 +341,9 @@ def test_sense_chooses_rows(make):
     "sentence, told",
     [
         ("I took my hat and left.", "Ida took her hat and left."),
-        ("She gave me her hand, and I kissed it.", "She gave Ida her hand, and Ida kissed it."),
+        ("She gave me her hand.", "She gave Ida her hand."),
+        ("She gave me her hand, and I kissed it.", None),
+        ("Tom swore that I was Ida.", None),
         ("We found ourselves in our old lane.", "They found themselves in their old lane."),
         ("Tom and I shook hands, and I blamed myself.", "Tom and Ida shook hands, and she blamed herself."),
         ("The mine was shut.", "The mine was shut."),
@@ -290,7 +362,7 @@ def test_narration_is_retold(sentence, told):
     st.sampled_from(["F", "M", None]),
 )
 def test_no_first_person_is_left(parts, gender):
-    assert not FIRST_PERSON.search(retold(" ".join(parts), "Ida", gender))
+    assert not FIRST_PERSON.search(retold(" ".join(parts), "Ida", gender) or "")
 
 
 @given(st.lists(st.sampled_from(["{", "{{", "}}", "user", "char", "roll:6", "<", "BOT>", "START>", "é"])))

@@ -9,6 +9,7 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     ABBREVIATIONS,
     NOT_NAMES,
     PERSON_NOUNS,
+    RELATIONS,
     TITLES,
     any_of,
 )
@@ -46,6 +47,8 @@ def calls(speech: str, known: Container[Words]) -> Iterator[re.Match[str]]:
     """A name that stands apart in its sentence, and is `known`, rare, or has a title or an endearment."""
     for found in CALL.finditer(speech):
         name = found["name"]
+        if name.lower() in RELATIONS:  # as in "Man, that was close"
+            continue
         is_titled = name.split()[0].rstrip(".") in TITLES and untitled(name)
         is_name = name_words(name) in known or is_titled or found["fond"] or _is_rare_and_alone(found)
         if is_name and name.split()[0] not in NOT_NAMES and name.split()[-1].rstrip(".") not in ABBREVIATIONS:

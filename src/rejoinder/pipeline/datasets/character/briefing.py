@@ -1,10 +1,11 @@
 """A scene as messages: who, where and with whom, and then the talk."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
-from rejoinder.pipeline.datasets.character.address import calls, kin_called
+from rejoinder.pipeline.datasets.character.address import calls, is_apposition, kin_called
 from rejoinder.pipeline.datasets.character.encounters import HEARD, Exchange
 from rejoinder.pipeline.datasets.character.identity import name_words, untitled
 from rejoinder.pipeline.datasets.character.surroundings import ending, last_whereabouts, lead_in, place_of
@@ -17,6 +18,8 @@ CUE = "[Start the scene.]"  # chat templates want the user first, so this stands
 NEAR = 2500  # characters before a scene in which the narration must name a partner
 NAMED = 0.85  # the confidence that one of someone's speeches must reach, for the scene to name them
 STRANGERS = {"F": "a woman", "M": "a man", None: "someone"}
+VAGUE = re.compile(r"\b(?:first|second|third|fourth|last|latter|former|other|one|same|speaker|voice)$")
+FEWEST_LAST_WORDS = 3
 
 
 def listed(names: Iterable[str], joint: str = "and") -> str:
@@ -35,10 +38,8 @@ class Briefing:
 
     def messages(self, work: str) -> list[Message]:
         """`work` is the book, in words that can follow "in"."""
-        before = "" if self._is_shortened else lead_in(self._telling, self._start)
         opening = self._scene[0]
-        if any(before[-40:] in turn.content for turn in [*opening.heard, opening.reply]):  # as an action
-            before = ""
+        before = "" if self._is_shortened else lead_in(self._telling, opening.onset)
         lines = [
             f"You are {self._name}, in {work}." if work else f"You are {self._name}.",
             (title := self._telling.chapter_title(self._start)) and f"Chapter: {title}",
@@ -61,7 +62,7 @@ class Briefing:
         return self._telling.people.get(name_words(name))
 
     def _partners(self, heard: list[Turn]) -> dict[Person, str]:
-        """A voice in doubt goes to the one sure partner, or to whoever is called, or stays nameless."""
+        """A voice in doubt goes to the one sure partner it fits, or whoever is called, or stays nameless."""
         likely = {turn.speech.speaker for turn in heard if turn.speech.confidence >= NAMED}
         span = self._start - NEAR, self._scene[-1].reply.speech.end + NEAR // 10
         sure = {person for person in likely if self._telling.shows(person, *span)}
@@ -70,25 +71,27 @@ class Briefing:
         labels: dict[Person, str] = {}
         for person in people:
             is_sure = person in sure or person in map(self._bearer, self._called)
-            if is_sure and (name := self._telling.name(person, self._start)):
+            if is_sure and (name := self._telling.name(person, self._start)) and not VAGUE.search(name):
                 labels[person] = name
         kin = {word for one in self._scene for word in kin_called(one.reply.content)}
         if len(people) == len(kin) == 1 and all(label.islower() for label in labels.values()):  # "the lady"
             return dict.fromkeys(people, f"{self._telling.name(self._who, self._start)}'s {kin.pop()}")
         doubtful = [person for person in people if person not in labels]
         genders = {person.gender for person in doubtful}
-        if len(labels) == 1 and not spare and genders <= {None, next(iter(labels)).gender}:
-            label = next(iter(labels.values()))
+        alike = [label for person, label in labels.items() if genders <= {None, person.gender}]
+        if len(alike) == 1 and not spare:
+            label = alike[0]
         else:
             label = spare[0] if len(spare) == 1 else STRANGERS[genders.pop() if len(genders) == 1 else None]
         return {person: labels.get(person, label) for person in people}
 
     def _company(self) -> list[str]:
         """Every name by which the character calls someone is given here."""
-        roles = {label: list[str]() for label in self.partners.values()}
+        partners = self.partners or self._listener()
+        roles = {label: list[str]() for label in partners.values()}
         others: list[str] = []
         for name in self._called:
-            label = self.partners.get(self._bearer(name) or Person())
+            label = partners.get(self._bearer(name) or Person())
             if label and not set(name_words(name)) <= set(name_words(label)):
                 roles[label].append(name)
             elif not label and name not in roles:
@@ -100,8 +103,16 @@ class Briefing:
             f"Also present or spoken of: {listed(others)}." if others else "",
         ]
 
+    def _listener(self) -> dict[Person, str]:
+        """Where nobody else speaks, the one person whom the character calls by name."""
+        found = calls(self._scene[0].reply.content, self._telling.people)
+        names = [call["name"] for call in found if call["name"] in self._called and not is_apposition(call)]
+        if len({self._bearer(name) or name for name in names}) != 1:
+            return {}
+        return {self._bearer(names[0]) or Person(): names[0]}
+
     def _earlier(self, before: str) -> str:
-        told = last_whereabouts(self._telling, self._start)
+        told = last_whereabouts(self._telling, self._scene[0].onset)
         return "" if told in before else f"Earlier: {told}"
 
     def _so_far(self, before: str) -> str:
@@ -112,14 +123,15 @@ class Briefing:
             return "The talk is under way." * self._is_shortened
         spoken = (self._telling.book.clean(p.start, p.end) for p in last.parts if p.kind == "speech")
         words = ending(" ".join(spoken)).rstrip(",; ")
-        return f"The talk is under way. The last words were: “{words}”" if words else ""
+        is_telling = len(words.split()) >= FEWEST_LAST_WORDS
+        return "The talk is under way." + f" The last words were: “{words}”" * is_telling
 
     def _heard(self, turns: list[Turn]) -> Message:
         labels = [self.partners[turn.speech.speaker] for turn in turns]
         is_crowd = len(set(self.partners.values())) > 1
         said = [
-            f"{label[0].upper()}{label[1:]}: " * is_crowd + turn.content
-            for label, turn in zip(labels, turns, strict=True)
+            f"{label[0].upper()}{label[1:]}: " * (is_crowd and label != last) + turn.content
+            for last, label, turn in zip(["", *labels], labels, turns, strict=False)
         ]
         speech = replace(
             turns[0].speech,

@@ -7,7 +7,8 @@ from statistics import median
 
 from rejoinder.formats.cards import Card, inert
 from rejoinder.pipeline.datasets.character.briefing import STRANGERS, listed
-from rejoinder.pipeline.datasets.character.idiom import pet_phrases
+from rejoinder.pipeline.datasets.character.gestures import words_said
+from rejoinder.pipeline.datasets.character.idiom import habits, pet_phrases
 from rejoinder.pipeline.datasets.character.showpieces import examples, greetings
 from rejoinder.rows.records import Json, Row, turns
 
@@ -30,7 +31,7 @@ class Dossier:
         self._scenes, self._sketches = scenes, sketches
         replies = [message for row in scenes for message in turns(row) if message["role"] == "assistant"]
         self.name = Counter(message.get("name", "") for message in replies).most_common(1)[0][0]
-        self._lengths = [len(message["content"].split()) for message in replies]
+        self._lengths = [words_said(message["content"]) for message in replies]
         self._phrases = pet_phrases(scenes, PHRASES)
         found = (
             Quoted(text, remark["by"], remark["worth"], remark["by"] == one["short_name"])
@@ -94,6 +95,7 @@ class Dossier:
         longest = sorted(self._lengths)[len(self._lengths) * 9 // 10]
         parts = [
             manners[1:] and f"{self.name} speaks, by turns, {listed(manners)}.",
+            (ways := habits(self._scenes)) and f"Compared with the others, {self.name} {listed(ways)}.",
             self._phrases and f"Favourite turns of phrase: {phrases}.",
             f"A usual reply is about {usual} words long, and a long one about {longest}.",
         ]

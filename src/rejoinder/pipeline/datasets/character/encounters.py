@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from pydantic import Field
 
 from rejoinder.measures.screening.slurs import SlurSettings
-from rejoinder.pipeline.datasets.character.gestures import in_third_person, with_own_actions
+from rejoinder.pipeline.datasets.character.gestures import in_third_person, with_own_actions, words_said
 from rejoinder.pipeline.datasets.character.surroundings import lead_in
 from rejoinder.pipeline.datasets.character.telling import Telling
 from rejoinder.pipeline.sources.books.book import DAMAGED
@@ -36,6 +36,11 @@ class Exchange:
     @property
     def start(self) -> int:
         return [*self.heard, self.reply][0].speech.start
+
+    @property
+    def onset(self) -> int:
+        """An action may come before the first words."""
+        return min(self.start, [*self.heard, self.reply][0].speech.parts[0].start)
 
     @property
     def size(self) -> int:
@@ -95,11 +100,11 @@ class Staging(SlurSettings):
     def _divided(self, telling: Telling, exchanges: list[Exchange]) -> Iterator[list[Exchange] | Unused]:
         if exchanges and not exchanges[0].heard:
             opening = exchanges[0]
-            if not exchanges[1:] and len(opening.reply.content.split()) < LONE_WORDS:
+            if not exchanges[1:] and words_said(opening.reply.content) < LONE_WORDS:
                 yield Unused(exchanges.pop(0).reply, "unanswered")
             elif telling.speech_before(opening.start) and not lead_in(telling, opening.start):
                 yield Unused(exchanges.pop(0).reply, "answers_a_gap")
-        if sum(len(exchange.reply.content.split()) for exchange in exchanges) < FEWEST_WORDS:
+        if sum(words_said(exchange.reply.content) for exchange in exchanges) < FEWEST_WORDS:
             yield from (Unused(exchange.reply, "too_short") for exchange in exchanges)
             return
         left = sum(exchange.size for exchange in exchanges)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from rejoinder.pipeline.datasets.character.identity import name_words, names_of_their_own
-from rejoinder.pipeline.datasets.character.telling import Telling
+from rejoinder.pipeline.datasets.character.telling import Telling, sentences
 from rejoinder.pipeline.sources.books.book import Part
 from rejoinder.pipeline.sources.books.conversations import Turn
 from rejoinder.pipeline.sources.books.speakers.speech import Speech
@@ -19,6 +19,10 @@ ENTRANCE = re.compile(r"(?i)(?:re-)?(?:enter|exit|exeunt)\b.+\w")
 LONGEST = 200  # characters; more is the story going on, and no gesture
 
 
+def words_said(content: str) -> int:
+    return len(ACTION.sub("", content).split())
+
+
 def with_own_actions(telling: Telling, speech: Speech) -> Speech:
     """Another person's doings, the weather and the narrator's asides are left out."""
     parts = (part for part in speech.parts if part.kind == "speech" or _is_theirs(telling, speech, part))
@@ -28,10 +32,13 @@ def with_own_actions(telling: Telling, speech: Speech) -> Speech:
 def in_third_person(telling: Telling, turn: Turn) -> Turn:
     def retell(action: re.Match[str]) -> str:
         actor = turn.speech.speaker if action[1][0].islower() else None
-        text = telling.retold(action[1], turn.speech.start, actor) or action[1]
-        return f"*{text.removesuffix('.') if actor and '. ' not in text else text}*"
+        told = (telling.retold(one, turn.speech.start, actor) for one in sentences(action[1]))
+        text = " ".join(filter(None, told))
+        return text and f"*{text.removesuffix('.') if actor and '. ' not in text else text}*"
 
-    return replace(turn, content=ACTION.sub(retell, turn.content))
+    if telling.book.form == "play":
+        return turn
+    return replace(turn, content=ACTION.sub(retell, turn.content).replace("  ", " ").strip())
 
 
 def _is_theirs(telling: Telling, speech: Speech, part: Part) -> bool:
@@ -40,7 +47,8 @@ def _is_theirs(telling: Telling, speech: Speech, part: Part) -> bool:
         opening = name_words(text)
         others = (telling.people.get(opening[:count]) for count in (1, 2, 3))
         return not ENTRANCE.match(text) and all(one in (None, speaker) for one in others)
-    if not 0 < len(text) <= LONGEST or NO_ACTION.search(text) or not telling.retold(text, part.start):
+    actor = speaker if text[:1].islower() else None
+    if not 0 < len(text) <= LONGEST or NO_ACTION.search(text) or not telling.retold(text, part.start, actor):
         return False
     if telling.narrator(part.start) is speaker:
         subjects = ["I", "My"]

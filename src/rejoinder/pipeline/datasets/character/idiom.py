@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rejoinder.pipeline.datasets.character.gestures import ACTION
 from rejoinder.pipeline.datasets.tagging.english import common_words
@@ -21,6 +21,34 @@ LOOSE_ENDS = frozenset(_LOOSE_ENDS.split())
 _EXCLAIMED = """pray precisely exactly excellent capital splendid nonsense rubbish rot hum ha alas nay bah
     pooh tut hullo hallo indeed certainly rather lor lord heavens goodness eh"""
 EXCLAIMED = frozenset(_EXCLAIMED.split())
+SENTENCE_END = re.compile(r"(?<!\b[MD]r)(?<!\bMrs)[.!?]+")
+FEWEST_SENTENCES, MARKED = 30, 1.3  # on each side; and the ratio of two rates that makes a habit
+HABITS = (  # what is counted for each word, and how to say that there is more of it, or less
+    (SENTENCE_END, "speaks in shorter sentences", "speaks in longer sentences"),
+    (re.compile(r"\?"), "asks more questions", "asks fewer questions"),
+    (re.compile(r"!"), "exclaims more", "exclaims less"),
+    (re.compile(r"n['’]t\b|\w['’](?:ll|ve|re|d|m)\b"), "uses more contractions", "uses fewer contractions"),
+    (re.compile(r"\b(?:I|[Mm]e|[Mm]y)\b"), 'says "I" more', 'says "I" less'),
+)
+
+
+def habits(scenes: Sequence[Row]) -> list[str]:
+    """The ways in which they differ from those whom they talk with, by more than chance."""
+    own, theirs = (
+        " ".join(
+            ACTION.sub("", one["content"]) for row in scenes for one in turns(row) if one["role"] == role
+        )
+        for role in ("assistant", "user")
+    )
+    if min(len(SENTENCE_END.findall(text)) for text in (own, theirs)) < FEWEST_SENTENCES:
+        return []
+    scale, found = len(own.split()) / len(theirs.split()), []
+    for pattern, more, less in HABITS:
+        ours, others = (len(pattern.findall(text)) + 1 for text in (own, theirs))
+        lead = math.log(ours / others / scale)
+        if abs(lead) >= max(math.log(MARKED), 2 * math.sqrt(1 / ours + 1 / others)):
+            found.append(more if lead > 0 else less)
+    return found
 
 
 def pet_phrases(scenes: Iterable[Row], most: int) -> list[str]:

@@ -14,6 +14,7 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import TITLES
 from rejoinder.rows.records import Message, Row, turns
 
 USER = "{{user}}"
+TAGGED = 0.97  # a confidence that a speech seldom reaches without a tag
 WELCOME = re.compile(
     r"(?i)\b(?:good[- ](?:morning|evening|afternoon|day)|how (?:do you do|are you)|come in\b(?! \w)|pray sit"
     r"|take (?:a|this|that) (?:seat|chair)|(?:glad|happy|delighted) to (?:see|meet) you|my name is)\b"
@@ -36,6 +37,7 @@ class Piece(NamedTuple):
     worth: float
     row: Row
     text: str
+    is_fit: bool
 
 
 def greetings(scenes: Iterable[Row], most: int) -> list[Piece]:
@@ -56,7 +58,7 @@ def greetings(scenes: Iterable[Row], most: int) -> list[Piece]:
             worth -= _flaws(reply, text, 30, 90)
             if ACTION.fullmatch(scene := said["content"]) and _is_about(scene, reply.get("name", "")):
                 worth, text = worth + 1, f"{inert(scene)}\n\n{text}"
-            pieces.append(Piece(worth, row, text))
+            pieces.append(Piece(worth, row, text, _is_tagged(reply)))
     return _spread(pieces, most)
 
 
@@ -67,15 +69,19 @@ def examples(scenes: Iterable[Row], phrases: Sequence[str], most: int) -> list[P
         exchanges = [pair for pair in _exchanges(row) if "name" in pair[0]]
         for start in range(len(exchanges)):
             worth, lines = 0.0, list[str]()
-            for said, reply in exchanges[start : start + 2]:
-                heard = inert(said["content"].removeprefix(f"{said['name'][:1].upper()}{said['name'][1:]}: "))
+            first, *second = exchanges[start : start + 2]
+            for said, reply in [first, *(pair for pair in second if _is_fit(*pair))]:
+                heard = said["content"].removeprefix(f"{said['name'][:1].upper()}{said['name'][1:]}: ")
+                heard = inert(
+                    ACTION.sub("", heard).replace("  ", " ").strip()
+                )  # the user's doings are theirs
                 text = _to_user(row, reply)
                 worth -= 3 * (" and " in said["name"])
                 worth += 1 + 2 * reply.get("sense", 0.5) + any(one.lower() in text.lower() for one in phrases)
                 worth -= _flaws(reply, text, 20, 80) + _flaws(said, heard, 4, 45) / 2
                 lines += f"{USER}: {heard}", f"{{{{char}}}}: {text}"
             worth -= bool(REPLYING.match(exchanges[start][0]["content"])) + _is_crowd(row)
-            pieces.append(Piece(worth, row, "\n".join(["<START>", *lines])))
+            pieces.append(Piece(worth, row, "\n".join(["<START>", *lines]), _is_fit(*first)))
     return _spread(pieces, most)
 
 
@@ -83,6 +89,15 @@ def _exchanges(row: Row) -> Iterator[tuple[Message, Message]]:
     messages = turns(row)
     pairs = pairwise(messages)
     return ((said, reply) for said, reply in pairs if (said["role"], reply["role"]) == ("user", "assistant"))
+
+
+def _is_tagged(reply: Message) -> bool:
+    return reply.get("confidence", 1) >= TAGGED
+
+
+def _is_fit(said: Message, reply: Message) -> bool:
+    """As an example, where the user is one person."""
+    return _is_tagged(reply) and " and " not in said["name"]
 
 
 def _partners(row: Row) -> set[str]:
@@ -101,7 +116,7 @@ def _is_crowd(row: Row) -> bool:
 
 def _to_user(row: Row, reply: Message) -> str:
     """The reply with {{user}} wherever it calls its hearer by name."""
-    text, names = inert(reply["content"]), _partners(row)
+    text, names = inert(reply["content"]), {name for name in _partners(row) if not name.islower()}
     known = {name_words(name) for name in names} | {(word,) for name in names for word in untitled(name)}
     own = set(untitled(reply.get("name", "")))
     found = [
@@ -128,7 +143,11 @@ def _flaws(message: Message, text: str, fewest: int, most: int) -> float:
 
 
 def _spread(pieces: list[Piece], most: int) -> list[Piece]:
-    """The best, and no two from one chapter, or in a short book from one scene."""
+    """The best, and no two from one chapter, or in a short book from one scene.
+
+    A card is sent with every message, so the unfit are taken only if there is nothing else.
+    """
+    pieces = [piece for piece in pieces if piece.is_fit] or pieces
     field = "chapter" if len({piece.row.get("chapter") for piece in pieces}) > 2 * most else "id"
     best: dict[object, Piece] = {}
     for piece in sorted(pieces, key=lambda piece: -piece.worth):

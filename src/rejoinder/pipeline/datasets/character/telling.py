@@ -5,9 +5,10 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby, pairwise
 
-from rejoinder.pipeline.datasets.character.identity import name_words, names_of_their_own
+from rejoinder.pipeline.datasets.character.identity import name_words, names_of_their_own, untitled
 from rejoinder.pipeline.datasets.character.third_person import retold
 from rejoinder.pipeline.sources.books.book import Book
 from rejoinder.pipeline.sources.books.editions.paragraphs import CHAPTER
@@ -76,6 +77,7 @@ class Telling:
         headings = [list(run) for is_heading, run in runs if is_heading]
         self._chapters = [0, *(run[0].start for run in headings)]
         self._headings = ["", *(" ".join(book.clean(p.start, p.end) for p in run) for run in headings)]
+        self._uses = cache(lambda words: len(re.findall(rf"{re.escape(words)}\b", book.text)))
         self._breaks = [paragraph.start for paragraph in book.paragraphs if paragraph.kind != "text"]
 
     def chapter(self, at: int) -> int:
@@ -132,14 +134,24 @@ class Telling:
             return self.retold(name, at)
         if name == "Narrator":
             return "the narrator"
-        return f"the {name}" if name and name in TITLES.keys() - FAMILY else name
+        if not name or name in FAMILY:
+            return name
+        is_epithet = name.istitle() and 3 * self._uses(f"the {name}") > self._uses(name)  # "the Australian"
+        return f"the {name}" if is_epithet or name in TITLES else name
+
+    def _short_name(self, person: Person, at: int) -> str | None:
+        """The one word of their name by which the book calls them most, if it ever does."""
+        name = self.name(person, at)
+        words = [word for word in (name or "").split() if word.istitle() and untitled(word)]
+        own = [word for word in words if self.people.get(name_words(word)) is person]
+        return max(own, key=self._uses) if own and (name or "").istitle() else name
 
     def retold(self, text: str, at: int, actor: Person | None = None) -> str | None:
         """Narration in the third person. `actor` is its subject, where that goes without saying."""
         if (narrator := self.narrator(at)) is None:
             return retold(text, None, None)
         rivals = self._names_of_men if narrator.gender == "M" else self._names_of_women
-        return retold(text, self.name(narrator, at), narrator.gender, rivals, actor is narrator)
+        return retold(text, self._short_name(narrator, at), narrator.gender, rivals, actor is narrator)
 
     def speech_before(self, at: int) -> Speech | None:
         """In the same section."""

@@ -31,6 +31,7 @@ def retold(
     """None if it cannot be retold. `name` is the narrator's, and `is_actor` says that they need no naming.
 
     Otherwise they are named at first, and again after any of the `rivals`, who could be "he" or "she" too.
+    A sentence that would name them twice reads as if it were about two people, and so is not retold.
     """
     if SECOND_PERSON.search(sentence):
         return None
@@ -54,4 +55,5 @@ def retold(
         opens = not found.start() or (sentence.endswith((". ", "! ", "? "), 0, found.start()))
         pieces += sentence[at : found.start()], new[0].upper() + new[1:] if opens else new
         at = found.end()
-    return "".join([*pieces, sentence[at:]])
+    told = "".join([*pieces, sentence[at:]])
+    return told if len(re.findall(rf"\b{re.escape(name)}\b", told)) < 2 else None
