@@ -7,6 +7,7 @@ import pytest
 from helpers import chat
 
 from rejoinder.formats.grade_store import current_grades, save, store_path
+from rejoinder.models.journal import SCHEMA
 from rejoinder.rows.grade import Grade, fingerprint
 
 
@@ -20,9 +21,7 @@ def project(tmp_path, monkeypatch):
     Path("recipe.toml").write_text('[[step]]\nuse = "dedup"\n')
     Path("pyproject.toml").write_text("[project]\n")
     journal = sqlite3.connect(".rejoinder/journal.sqlite", isolation_level=None)
-    journal.executescript(
-        "PRAGMA journal_mode=WAL; CREATE TABLE calls(reply); INSERT INTO calls VALUES ('paid')"
-    )
+    journal.executescript(f"{SCHEMA} CREATE TABLE calls(reply); INSERT INTO calls VALUES ('paid')")
     yield journal
     journal.close()
 

@@ -5,12 +5,10 @@ from typing import Any
 import click
 
 from rejoinder.cli.flags import run_options
-from rejoinder.cli.printing import run_and_print
-from rejoinder.cli.steps import flags_for, given
-from rejoinder.workflows.portrayal import Portrayal
+from rejoinder.cli.late_flags import LateFlags
 
 
-@click.command(params=flags_for(Portrayal))
+@click.command(cls=LateFlags, settings=["rejoinder.workflows.portrayal:Portrayal"])
 @click.argument("books", nargs=-1, required=True, metavar="BOOK...")
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write.")
 @run_options
@@ -24,5 +22,9 @@ def character(books: tuple[str, ...], output: str, **flags: Any) -> None:
     \b
       rejoinder character novels/ --name Holmes -o holmes
     """
+    from rejoinder.cli.printing import run_and_print
+    from rejoinder.cli.steps import given
+    from rejoinder.workflows.portrayal import Portrayal
+
     how = {name: value for name, value in flags.items() if name not in Portrayal.fields()}
     run_and_print(Portrayal(**given(Portrayal, flags)).recipe(output), books, output, **how)

@@ -12,7 +12,6 @@ import click
 from rejoinder.cli.late_flags import LateFlags
 
 if TYPE_CHECKING:
-    from rejoinder.engine.settings import Settings
     from rejoinder.models.checkpoint import Checkpoint
     from rejoinder.models.model import Sampling
     from rejoinder.rows.records import Message
@@ -20,14 +19,10 @@ if TYPE_CHECKING:
 HELP = "/retry draws the last reply again, /new starts afresh, and /quit or Ctrl-D ends."
 
 
-def _settings() -> "list[type[Settings]]":
-    from rejoinder.models.character import CharacterSettings
-    from rejoinder.models.sampling import SamplingSettings
-
-    return [CharacterSettings, SamplingSettings]
-
-
-@click.command(cls=LateFlags, settings=_settings)
+@click.command(
+    cls=LateFlags,
+    settings=["rejoinder.models.character:CharacterSettings", "rejoinder.models.sampling:SamplingSettings"],
+)
 @click.argument("checkpoint")
 @click.option("--seed", type=click.IntRange(0), help="Repeat an earlier chat.  [default: a new one]")
 def chat(checkpoint: str, seed: int | None, **flags: Any) -> None:

@@ -1,23 +1,14 @@
 """The `cure` command."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from rejoinder.cli.flags import run_options
 from rejoinder.cli.late_flags import LateFlags
 
-if TYPE_CHECKING:
-    from rejoinder.engine.settings import Settings
 
-
-def _settings() -> "list[type[Settings]]":
-    from rejoinder.workflows.cure.treatment import Treatment
-
-    return [Treatment]
-
-
-@click.command(cls=LateFlags, settings=_settings)
+@click.command(cls=LateFlags, settings=["rejoinder.workflows.cure.treatment:Treatment"])
 @click.argument("logs", nargs=-1, metavar="[CHATS]...")
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write.")
 @run_options

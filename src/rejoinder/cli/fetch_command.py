@@ -2,18 +2,19 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from rejoinder.cli.flags import state_option
-from rejoinder.cli.printing import format_table, print_findings, printable, say
-from rejoinder.cli.steps import flags_for, given
-from rejoinder.pipeline.sources.books.gutenberg.fetching import Fetch, Fetched
-from rejoinder.rows.notes import Finding
+from rejoinder.cli.late_flags import LateFlags
+
+if TYPE_CHECKING:
+    from rejoinder.pipeline.sources.books.gutenberg.fetching import Fetched
+    from rejoinder.rows.notes import Finding
 
 
-@click.command(params=flags_for(Fetch))
+@click.command(cls=LateFlags, settings=["rejoinder.pipeline.sources.books.gutenberg.fetching:Fetch"])
 @click.argument("numbers", nargs=-1, metavar="[NUMBER]...")
 @click.option(
     "-o", "--output", metavar="DIR", help="The folder to fill. Without it, the books are only listed."
@@ -28,6 +29,10 @@ def fetch(numbers: tuple[str, ...], output: str | None, state: Path, **flags: An
       rejoinder fetch --author "conan doyle" --title holmes
       rejoinder fetch 1661 2852 -o novels
     """
+    from rejoinder.cli.printing import format_table, print_findings, printable, say
+    from rejoinder.cli.steps import given
+    from rejoinder.pipeline.sources.books.gutenberg.fetching import Fetch
+
     job = Fetch(**given(Fetch, flags) | {"number": numbers + flags["number"]})
     listings = job.find(state)
     if output is None:
@@ -49,7 +54,9 @@ def fetch(numbers: tuple[str, ...], output: str | None, state: Path, **flags: An
         click.get_current_context().exit(1)
 
 
-def _findings(results: list[Fetched]) -> list[Finding]:
+def _findings(results: "list[Fetched]") -> "list[Finding]":
+    from rejoinder.rows.notes import Finding
+
     absent = [str(one.listing.number) for one in results if one.outcome in ("not on the mirror", "too large")]
     claimed = [one.listing.file_name for one in results if one.in_copyright]
     return [
