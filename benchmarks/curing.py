@@ -6,6 +6,7 @@ A variant is original, penalty, or a method and a number: own-1, rewrites-0, ons
 cure-2 (rounds). What FOLDER holds already is not made again. The table has all that it holds.
 """
 
+import gzip
 import json
 import sys
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ from rejoinder.models.decoding import Decoder
 from rejoinder.models.model import Sampling
 from rejoinder.models.pretrained import has_fast_bf16, load_model
 from rejoinder.pipeline.evaluation.played import Played
-from rejoinder.pipeline.evaluation.rates import lengths, rate, senses, shares
+from rejoinder.pipeline.evaluation.rates import lengths, senses, shares
 from rejoinder.pipeline.training.examples import Encoder
 from rejoinder.pipeline.training.losses import NextToken, Scorer
 from rejoinder.workflows.cure.curing import cure
@@ -35,7 +36,8 @@ from rejoinder.workflows.recipes.recipe import Node, Recipe
 
 MODEL, REWRITER = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
 PLAYING = {"temperature": 0.4, "max_tokens": 80}  # at 0.8 this model loops too seldom to tell methods apart
-CHATS, REPEATS, PENALTY, HELD_OUT = 64, 3, 1.15, 16
+CHATS, REPEATS, PENALTY, HELD_OUT = 64, 3, 1.15, 12
+STYLES = {"loops": ".0%", "sense": ".2f", "words": ".0f", "cut off": ".0%", "held-out loss": ".2f"}
 ALL = "original penalty cure-1 own-1 rewrites-0 rewrites-1 onset-0 onset-1 cure-2"
 
 
@@ -102,15 +104,24 @@ def make(name: str) -> None:
 
 
 def held_out_losses(name: str, data: Path) -> list[float]:
-    """Nats a token in each of some chats that other models wrote."""
-    if not (saved := Path(f"{name}.losses")).exists():
-        folder = next((str(f) for f in (Path(name, "model"), Path(name)) if f.is_dir()), MODEL)
-        rows = rejoinder.run(rejoinder.Convert(), data / "chats" / "botbots.jsonl.gz", quiet=True).rows()
-        encoder, model = Encoder(Checkpoint(folder).renderer, 384), load_model(folder, has_fast_bf16())
-        examples = (found[0] for row in rows if (found := encoder.encode(row)))
-        losses = Scorer(model, NextToken(model.device, False), list(islice(examples, HELD_OUT)), 1)()
-        saved.write_text(json.dumps([loss.total / loss.weight for loss in losses]))
-    return list(json.loads(saved.read_text()))
+    """Nats a token in each of some chats that another model wrote."""
+    folder = next((str(f) for f in (Path(name, "model"), Path(name)) if f.is_dir()), MODEL)
+    with gzip.open(data / "chats" / "botbots.jsonl.gz") as file:
+        rows = [json.loads(line) for line in islice(file, 0, None, 50)]
+    encoder, model = Encoder(Checkpoint(folder).renderer, 256), load_model(folder, has_fast_bf16())
+    examples = list(islice((found[0] for row in rows if (found := encoder.encode(row))), HELD_OUT))
+    return [one.total / one.weight for one in Scorer(model, NextToken(model.device, False), examples, 1)()]
+
+
+def measures(name: str, data: Path) -> dict[str, list[float]]:
+    """A value for each episode, or each held-out chat."""
+    if not (saved := Path(f"{name}.measures")).exists():
+        marks = Played.read(Path(f"{name}.json")).measured(Sensing().model())
+        columns = shares(marks, "loop"), senses(marks), lengths(marks), shares(marks, "cut_off")
+        same = measures("original", data)["held-out loss"] if name == "penalty" else None
+        values = [*(list(column.values()) for column in columns), same or held_out_losses(name, data)]
+        saved.write_text(json.dumps(dict(zip(STYLES, values, strict=True))))
+    return dict(json.loads(saved.read_text()))
 
 
 def beside(values: list[float], originals: list[float], style: str) -> str:
@@ -121,23 +132,19 @@ def beside(values: list[float], originals: list[float], style: str) -> str:
 
 
 def table(data: Path) -> str:
-    lines, original = [], dict[str, list[float]]()
-    for name in (name for name in ALL.split() if Path(f"{name}.json").exists()):
-        marks = Played.read(Path(f"{name}.json")).measured(Sensing().model())
-        columns = {"loops": shares(marks, "loop"), "sense": senses(marks), "words": lengths(marks)}
-        values = {key: list(column.values()) for key, column in columns.items()}
-        values["held-out loss"] = held_out_losses("original" if name == "penalty" else name, data)
-        original = original or values
-        styles = zip(values, (".0%", ".2f", ".0f", ".3f"), strict=True)
-        line = {key: beside(values[key], original[key], style) for key, style in styles}
-        lines.append({"variant": name} | line | {"cut off": f"{rate(marks, 'cut_off').value:.0%}"})
+    original = measures("original", data)
+    found = {name: measures(name, data) for name in ALL.split() if Path(f"{name}.json").exists()}
+    lines = [
+        {"variant": name} | {key: beside(own[key], original[key], style) for key, style in STYLES.items()}
+        for name, own in found.items()
+    ]
     return str(tabulate(lines, "keys", "github", disable_numparse=True))
 
 
 def main(data: Path, folder: Path, names: list[str]) -> None:
     folder.mkdir(exist_ok=True)
     with chdir(folder):
-        for name in names:
+        for name in ["original", *names]:
             make(name)
         print(table(data))
 

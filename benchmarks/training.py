@@ -1,6 +1,6 @@
 """Tokens a CPU-second: training in both precisions, and multi-turn replies beside the library's `generate`.
 
-Usage: OMP_NUM_THREADS=1 python benchmarks/training.py DATA [CONVERSATIONS] [TURNS]
+Usage: OMP_NUM_THREADS=1 python benchmarks/training.py DATA [CONVERSATIONS] [TURNS] [TOKENS]
 """
 
 import sys
@@ -18,7 +18,7 @@ from rejoinder.models.model import Sampling
 from rejoinder.models.pretrained import has_fast_bf16, load_model, load_tokenizer
 from rejoinder.rows.records import Message
 
-MODEL, SAMPLING = "HuggingFaceTB/SmolLM2-135M-Instruct", Sampling()
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 Replier = Callable[[list[list[Message]], int], list[tuple[str, int]]]
 
 
@@ -33,18 +33,18 @@ def training_speed(data: Path, precision: str) -> float:
     return float(done["train"].tables["Training"][0]["tokens"] / (time.process_time() - start))
 
 
-def ours() -> Replier:
+def ours(sampling: Sampling) -> Replier:
     model = Checkpoint(MODEL)
     model.generate([[{"role": "user", "content": "Hello."}]], Sampling(max_tokens=1), [0])
 
     def reply(chats: list[list[Message]], turn: int) -> list[tuple[str, int]]:
-        replies = model.generate(chats, SAMPLING, range(turn * len(chats), (turn + 1) * len(chats)))
+        replies = model.generate(chats, sampling, range(turn * len(chats), (turn + 1) * len(chats)))
         return [(one.text, one.usage.output_tokens) for one in replies]
 
     return reply
 
 
-def library() -> Replier:
+def library(sampling: Sampling) -> Replier:
     model, tokenizer = load_model(MODEL, has_fast_bf16()), load_tokenizer(MODEL)
     tokenizer.padding_side = "left"
 
@@ -56,11 +56,11 @@ def library() -> Replier:
         said = model.generate(
             **asked,
             do_sample=True,
-            temperature=SAMPLING.temperature,
-            top_k=SAMPLING.top_k,
-            max_new_tokens=SAMPLING.max_tokens,
+            temperature=sampling.temperature,
+            top_k=sampling.top_k,
+            max_new_tokens=sampling.max_tokens,
         )[:, asked["input_ids"].shape[1] :]
-        counts = ((said != tokenizer.pad_token_id).sum(dim=1) + 1).clamp(max=SAMPLING.max_tokens).tolist()
+        counts = ((said != tokenizer.pad_token_id).sum(dim=1) + 1).clamp(max=sampling.max_tokens).tolist()
         return list(zip(tokenizer.batch_decode(said, skip_special_tokens=True), counts, strict=True))
 
     return reply
@@ -80,10 +80,11 @@ def reply_speed(reply: Replier, conversations: int, turns: int) -> float:
     return tokens / (time.process_time() - start)
 
 
-def main(data: Path, conversations: int = 12, turns: int = 8) -> None:
+def main(data: Path, conversations: int = 12, turns: int = 8, tokens: int = 80) -> None:
+    sampling = Sampling(max_tokens=tokens)
     speeds = {
-        "replies: Rejoinder": reply_speed(ours(), conversations, turns),
-        "replies: transformers' generate": reply_speed(library(), conversations, turns),
+        "replies: Rejoinder": reply_speed(ours(sampling), conversations, turns),
+        "replies: transformers' generate": reply_speed(library(sampling), conversations, turns),
     }
     import rejoinder.pipeline.training.session  # noqa: F401  (so that importing it is not timed)
 

@@ -83,7 +83,7 @@ def account(standings: Sequence[Standing], kept: Standing) -> Iterator[Note]:
     elif not kept.passes:
         yield Finding(
             f"The new model does not pass the battery. {' '.join(kept.saved['reasons'])}",
-            "Run again with more --rounds, which carries on from here, or with more --episodes.",
+            "More --rounds carry on from here. If replies were cut off, raise --max-tokens instead.",
         )
 
 
