@@ -7,7 +7,8 @@ import hashlib
 import json
 import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
@@ -103,14 +104,22 @@ def content_of(path: Path) -> str:
     if not _is_database(path):
         return file_digest(path)
     digest = hashlib.sha256()
+    with _opened(path) as database:
+        database.execute("BEGIN")
+        for statement in database.iterdump():
+            digest.update(statement.encode(errors="replace"))
+    return digest.hexdigest()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=60)) as database:
-            database.execute("BEGIN")
-            for statement in database.iterdump():
-                digest.update(statement.encode(errors="replace"))
+            yield database
+    except sqlite3.OperationalError:  # a full disk or a lock, which is no fault of the file
+        raise
     except sqlite3.DatabaseError as error:
         raise RejoinderError(f"it is damaged ({error}); move it away, then restore it") from None
-    return digest.hexdigest()
 
 
 def _is_database(path: Path) -> bool:
@@ -119,7 +128,7 @@ def _is_database(path: Path) -> bool:
 
 
 def _copy_database(path: Path, target: Path) -> None:
-    with closing(sqlite3.connect(path, timeout=60)) as source, closing(sqlite3.connect(target)) as copy:
+    with _opened(path) as source, closing(sqlite3.connect(target)) as copy:
         source.backup(copy)
 
 
