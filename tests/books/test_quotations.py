@@ -257,6 +257,7 @@ def test_only_dashes_make_turns_in_russian(dash):
         "My friend, the miller,| is late.",
         "It is far,| but we shall walk.",
         "If it rains,| we shall wait.",
+        "I might,| I might be late.",
     ],
 )
 def test_a_comma_that_only_makes_room_for_a_tag_goes(sentence):

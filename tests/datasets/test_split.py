@@ -192,4 +192,5 @@ def test_the_stories_recipe_rates_and_moves_no_story_to_the_other_side(cli, writ
     with serve(lambda request: "Rating: 5" if "Splendid." in str(request) else "Rating: 2") as server:
         cli("run", "stories", "in.jsonl", "-o", "rated", *server.flags)
     for name in ("train.jsonl", "val.jsonl"):
-        assert read(f"rated/{name}") == [row for row in read(f"unrated/{name}") if "Splendid" in row["text"]]
+        splendid = [row for row in read(f"unrated/{name}") if "Splendid" in row["text"]]
+        assert read(f"rated/{name}") == [row | {"rating": 5, "rating_from": "asked"} for row in splendid]

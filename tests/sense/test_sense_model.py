@@ -8,7 +8,7 @@ from helpers import COMMAND, chat, read, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rejoinder.measures.sense.encoder import Encoder
+from rejoinder.measures.sense.encoder import Bert
 from rejoinder.measures.sense.sense_model import EMBEDDER, JUDGE
 from rejoinder.measures.sense.sensing import Sensing
 
@@ -65,7 +65,7 @@ def test_the_graph_gives_what_pytorch_does_with_an_adapter_merged():
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     luck, layer = np.random.default_rng(0), "encoder.layer.5.output.dense"
     down, up = luck.normal(0, 0.1, (4, 1536)), luck.normal(0, 0.3, (384, 4))
-    encoder = Encoder(JUDGE.fetched(), {f"{layer}.lora_A": down, f"{layer}.lora_B": up})
+    encoder = Bert(JUDGE.fetched(), {f"{layer}.lora_A": down, f"{layer}.lora_B": up})
     text = encoder.pair(*map(encoder.ids, EXCHANGES[0]))
     (ours,) = encoder.read([text], lambda states, _: states)
     bert, sides = (

@@ -55,7 +55,7 @@ class BadFile(RejoinderError):
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _FileReading:
     """What holds for a file, and for all the files in it."""
 
     kind: Kind
@@ -81,7 +81,7 @@ def read_file(file: InputFile, kind: Kind, omitted: Omissions | None = None) -> 
     if why := why_skipped(file, kind):
         yield Skipped(file.name, why)
         return
-    how = _Reading(
+    how = _FileReading(
         kind, file.encoding, Allowance(file.size or 0), Omissions() if omitted is None else omitted
     )
     stream: io.BufferedReader = io.BufferedReader(io.FileIO(file.fetched()), MB)
@@ -100,7 +100,7 @@ def _why_skip(name: str, kind: Kind) -> str | None:
     return NOT_A_CHAT if kind == "conversations" and format_of(name) in (*BOOKS, "xml", "fountain") else None
 
 
-def _read(name: str, stream: io.BufferedReader, how: _Reading, named: bool) -> Iterator[Item]:
+def _read(name: str, stream: io.BufferedReader, how: _FileReading, named: bool) -> Iterator[Item]:
     rows, number, line, first_fault = 0, 0, 0, None
     try:
         stream = unpacked(stream, how.allowance)
@@ -160,7 +160,7 @@ def _open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
         raise Unreadable("it is not a whole zip archive") from None
 
 
-def _read_zip(name: str, archive: zipfile.ZipFile, how: _Reading) -> Iterator[Item]:
+def _read_zip(name: str, archive: zipfile.ZipFile, how: _FileReading) -> Iterator[Item]:
     members = sorted({entry for entry in archive.namelist() if not entry.endswith("/")})
     if how.kind != "conversations":
         pages = {
@@ -215,7 +215,7 @@ def _title(name: str) -> str:
     )
 
 
-def _values(name: str, stream: io.BufferedReader, how: _Reading) -> Values:
+def _values(name: str, stream: io.BufferedReader, how: _FileReading) -> Values:
     if not (head := stream.peek()):
         return
     form, title = format_of(name), _title(name)
@@ -239,7 +239,7 @@ def _values(name: str, stream: io.BufferedReader, how: _Reading) -> Values:
         yield from gathered(values, title, how.kind, how.omitted)
 
 
-def _book(form: str, stream: io.BufferedReader, how: _Reading) -> Json:
+def _book(form: str, stream: io.BufferedReader, how: _FileReading) -> Json:
     """Most runs need none of these readers, so each is imported late."""
     if form == "pdf":
         from rejoinder.formats.texts.pdf import read_pdf

@@ -33,7 +33,7 @@ def _understood() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Standing:
+class BatchStatus:
     ended: bool
     done: int
     results: tuple[str, ...] = ()  # the paths to read them from
@@ -80,11 +80,11 @@ class BatchApi:
             after = f"&{self.cursor}={quote(page['data'][-1]['id'], safe='')}"
 
     @_understood()
-    def standing(self, batch: Batch) -> Standing:
+    def standing(self, batch: Batch) -> BatchStatus:
         path = f"{self.path}/{quote(batch.id, safe='')}"
         return self._standing(json.loads(self._fetch(path)), path)
 
-    def results(self, standing: Standing) -> Iterator[Result]:
+    def results(self, standing: BatchStatus) -> Iterator[Result]:
         """In any order. A call that expired or was cancelled has none."""
         for path in standing.results:
             for line in self._fetch(path).split("\n"):
@@ -113,7 +113,7 @@ class BatchApi:
     def _is(self, listed: Json, batch: Batch) -> bool:
         raise NotImplementedError
 
-    def _standing(self, told: Json, path: str) -> Standing:
+    def _standing(self, told: Json, path: str) -> BatchStatus:
         raise NotImplementedError
 
     def _result(self, line: Json) -> Iterator[Result]:
@@ -136,11 +136,11 @@ class OpenAiBatches(BatchApi):
     def _is(self, listed: Json, batch: Batch) -> bool:
         return bool((listed.get("metadata") or {}).get("name") == batch.name)
 
-    def _standing(self, told: Json, path: str) -> Standing:
+    def _standing(self, told: Json, path: str) -> BatchStatus:
         status, counts = told["status"], told.get("request_counts") or {}
         files = filter(None, (told.get("output_file_id"), told.get("error_file_id")))
         errors = (told.get("errors") or {}).get("data") or [{"message": "no reason given"}]
-        return Standing(
+        return BatchStatus(
             ended=status in ("completed", "failed", "expired", "cancelled"),
             done=counts.get("completed", 0) + counts.get("failed", 0),
             results=tuple(f"/files/{quote(file, safe='')}/content" for file in files),
@@ -186,12 +186,12 @@ class AnthropicBatches(BatchApi):
         """Its batches have no names, so the size must do, until the results show whose it is."""
         return bool(sum(listed["request_counts"].values()) == len(batch.calls))
 
-    def _standing(self, told: Json, path: str) -> Standing:
+    def _standing(self, told: Json, path: str) -> BatchStatus:
         counts = told["request_counts"]
         # Not `results_url`, which could take the key to another address.
         results, cancelled = (f"{path}/results",), bool(told.get("cancel_initiated_at"))
         done = sum(counts.values()) - counts["processing"]
-        return Standing(
+        return BatchStatus(
             told["processing_status"] == "ended",
             done,
             results,

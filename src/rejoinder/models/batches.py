@@ -17,7 +17,7 @@ from typing import Any
 from rejoinder.engine.work import Work
 from rejoinder.errors import RejoinderError
 from rejoinder.formats.limits import MB
-from rejoinder.models.batch_apis import BATCH_APIS, BatchApi, BatchFault, Standing
+from rejoinder.models.batch_apis import BATCH_APIS, BatchApi, BatchFault, BatchStatus
 from rejoinder.models.budget import Budget
 from rejoinder.models.endpoint import Endpoint
 from rejoinder.models.jobs import Scheduler, T
@@ -177,7 +177,7 @@ class Waves:
             if not self._most_calls:
                 raise self.endpoint.fatal(Fault("passing", QUEUE_FULL), "Wait for your other batches to end.")
 
-    def _collect(self, batch: Batch, standing: Standing) -> None:
+    def _collect(self, batch: Batch, standing: BatchStatus) -> None:
         """Store every reply before raising for anything, and only then forget the batch."""
         results = {call_id: rest for call_id, *rest in self._api(batch.api).results(standing)}
         if standing.answered and not results:

@@ -32,7 +32,7 @@ def tagged(text: str, turn: int, matches: Iterable[Match]) -> Marked:
 
 
 @dataclass(frozen=True)
-class Repair:
+class MarkedRepair:
     """A rewrite and the loop that it replaces, each marked where it repeats what came before it."""
 
     rewrite: Marked
@@ -41,7 +41,7 @@ class Repair:
     earlier_text: Marked = field(default_factory=list)
 
 
-def repair_of(row: Row) -> Repair | None:
+def repair_of(row: Row) -> MarkedRepair | None:
     """None unless the row carries the turn that its last one replaces."""
     loop = rejected_text(row)
     if not is_repair(row) or "messages" not in row or loop is None:
@@ -52,7 +52,11 @@ def repair_of(row: Row) -> Repair | None:
     sizes = [sum(end - start for start, end in old.runs_shared_with(turn, SHARED)) for turn in before]
     most = max(reversed(range(len(before))), key=sizes.__getitem__) if any(sizes) else None
     marked = _shared(rewrite, [*before, old]), _shared(old, before)
-    return Repair(*marked) if most is None else Repair(*marked, first + most, _shared(before[most], [old]))
+    return (
+        MarkedRepair(*marked)
+        if most is None
+        else MarkedRepair(*marked, first + most, _shared(before[most], [old]))
+    )
 
 
 def _shared(passage: Passage, others: list[Passage]) -> Marked:

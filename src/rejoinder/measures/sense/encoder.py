@@ -26,7 +26,7 @@ class Tokens(NamedTuple):
     second: int | None = None  # where the second text of a pair starts
 
 
-class Encoder:
+class Bert:
     """On a processor it works in 8-bit integers, whose scale is set by all that is read at once.
 
     So each text is read alone, which wastes nothing on padding and makes no result depend on another text.

@@ -9,7 +9,7 @@ import numpy as np
 
 from rejoinder.errors import RejoinderError
 from rejoinder.measures.sense import towers
-from rejoinder.measures.sense.encoder import Encoder, Tokens
+from rejoinder.measures.sense.encoder import Bert, Tokens
 from rejoinder.measures.sense.graph import Floats
 from rejoinder.measures.sense.published import Published
 from rejoinder.measures.sense.readability import is_english
@@ -69,12 +69,12 @@ class SenseModel:
             self._folder_of(published)
 
     @cached_property
-    def embedder(self) -> Encoder:
-        return Encoder(self._folder_of(EMBEDDER))
+    def embedder(self) -> Bert:
+        return Bert(self._folder_of(EMBEDDER))
 
     @cached_property
-    def _judge(self) -> Encoder:
-        return Encoder(self._folder_of(JUDGE), _trained(ADAPTER))
+    def _judge(self) -> Bert:
+        return Bert(self._folder_of(JUDGE), _trained(ADAPTER))
 
     def _folder_of(self, published: Published) -> Path:
         """A folder may hold either encoder or both. One that it lacks comes from the hub."""

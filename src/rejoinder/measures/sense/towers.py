@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rejoinder.measures.sense.encoder import Encoder, Tokens
+from rejoinder.measures.sense.encoder import Bert, Tokens
 from rejoinder.measures.sense.graph import Floats
 
 READ = 80  # tokens of a turn, half from each end
@@ -27,7 +27,7 @@ class View(NamedTuple):
     last: list[int]  # its last two, and the first two of its last sentence
 
 
-def tokens_of(text: str, encoder: Encoder) -> Tokens:
+def tokens_of(text: str, encoder: Bert) -> Tokens:
     ids = encoder.start_of(text, READ + 1)
     return encoder.one(ids if len(ids) <= READ else ids[: READ // 2] + encoder.end_of(text, READ // 2))
 

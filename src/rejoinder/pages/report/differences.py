@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from rejoinder.pages.report.parts import Part
+from rejoinder.pages.report.blocks import Part
 
 TOKEN = re.compile(r"[\u3040-\u9fff]\s*|[^\s\u3040-\u9fff]+\s*")  # a word, or a letter where none is spaced
 BEFORE, AFTER = 60, 100  # characters around a first difference

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
-from rejoinder.pages.report.parts import Chart, Series
+from rejoinder.pages.report.blocks import Chart, Series
 
 MOST_TICKS = 5
 TICK_ROOM = 42  # characters that fit under a plot in a narrow window
 
 
 @dataclass(frozen=True)
-class Scale:
+class Axis:
     low: float
     high: float
     shares: bool = False
@@ -30,8 +30,8 @@ class Scale:
 
 @dataclass(frozen=True)
 class Drawing:
-    values: Scale
-    steps: Scale  # across a chart of lines
+    values: Axis
+    steps: Axis  # across a chart of lines
     names: list[tuple[str, str]]  # under columns or lines, each with its place
 
     def point(self, step: float, value: float) -> str:
@@ -48,14 +48,14 @@ def draw(chart: Chart) -> Drawing:
     if chart.kind == "lines":
         points = [point for series in chart.series for point in series.points] or [(0, 0)]
         steps, losses = zip(*points, strict=True)
-        across, margin = Scale(min(steps), max(steps), whole=True), (max(losses) - min(losses)) / 20 or 0.5
-        return Drawing(Scale(min(losses) - margin, max(losses) + margin), across, across.ticks)
+        across, margin = Axis(min(steps), max(steps), whole=True), (max(losses) - min(losses)) / 20 or 0.5
+        return Drawing(Axis(min(losses) - margin, max(losses) + margin), across, across.ticks)
     groups = zip(*([value or 0 for value in series.values] for series in chart.series), strict=True)
     most = max((sum(group) if chart.kind == "stacked" else max(group) for group in groups), default=0)
-    across, names = Scale(0, len(chart.labels)), chart.edges or chart.labels
+    across, names = Axis(0, len(chart.labels)), chart.edges or chart.labels
     every = ceil(len(names) * (max(map(len, names), default=0) + 1) / TICK_ROOM) or 1
     places = [(across.at(n if chart.edges else n + 0.5), name) for n, name in enumerate(names)]
-    return Drawing(Scale(0, most or 1, chart.shares, whole=not chart.shares), across, places[::every])
+    return Drawing(Axis(0, most or 1, chart.shares, whole=not chart.shares), across, places[::every])
 
 
 def _short(count: float) -> str:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.marking import Marked, tagged
-from rejoinder.pages.report.parts import Exhibit, Part, Quoted
+from rejoinder.pages.report.blocks import Exhibit, Part, Quoted
 from rejoinder.rows.records import Match, Message, Row, turns
 
 T = TypeVar("T")

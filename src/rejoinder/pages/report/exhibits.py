@@ -5,7 +5,7 @@ from html import escape
 
 from markupsafe import Markup
 
-from rejoinder.pages.report.parts import Exhibit, Quoted
+from rejoinder.pages.report.blocks import Exhibit, Quoted
 
 LAYOUTS = {0: 'class="speeches abreast"', 1: 'class="speeches"'}
 PAIRED = 'class="speeches abreast paired" style="--columns: {}"'

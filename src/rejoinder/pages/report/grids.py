@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from rejoinder.pages.report.blocks import is_number
 from rejoinder.pages.report.excerpts import clip
-from rejoinder.pages.report.parts import is_number
 from rejoinder.rows.notes import Table
 from rejoinder.rows.records import Json
 

@@ -13,12 +13,12 @@ from markupsafe import Markup, escape
 from rejoinder.engine.result import Result, Run
 from rejoinder.formats.jsonl import whole
 from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.blocks import Section
 from rejoinder.pages.report.drawing import draw
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import clip, spread
 from rejoinder.pages.report.exhibits import card
 from rejoinder.pages.report.grids import cell_text, fit
-from rejoinder.pages.report.parts import Section
 from rejoinder.pages.report.sections import curves, cuts, distributions, label_charts, loop_sites, portrait
 from rejoinder.pages.report.sections.duplicates import duplicates
 from rejoinder.pages.report.sections.faults import faults

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.blocks import PALETTE, Chart, Exhibit, Quoted, Section, Series, is_number
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip
-from rejoinder.pages.report.parts import PALETTE, Chart, Exhibit, Quoted, Section, Series, is_number
 from rejoinder.rows.records import Json
 
 MOST_CURVES, MOST_REPLIES, LENGTH = 60, 600, 600

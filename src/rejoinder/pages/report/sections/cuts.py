@@ -8,10 +8,10 @@ from heapq import nlargest
 
 from rejoinder.formats.jsonl import id_in
 from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.blocks import Chart, Exhibit, Quoted, Section, Series
 from rejoinder.pages.report.differences import difference
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip, shorten
-from rejoinder.pages.report.parts import Chart, Exhibit, Quoted, Section, Series
 from rejoinder.rows.records import Json, Row, is_text
 
 TABLE = "Tidied"

@@ -7,9 +7,9 @@ from itertools import compress, pairwise
 from statistics import median_low, quantiles
 from typing import Any
 
+from rejoinder.pages.report.blocks import Chart, Exhibit, Section, Series, is_number, percent
 from rejoinder.pages.report.evidence import Drawn, Evidence
 from rejoinder.pages.report.excerpts import example, spread
-from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series, is_number, percent
 from rejoinder.rows.notes import Known, Table
 from rejoinder.rows.records import Row, trained
 from rejoinder.text.passage import letters_per_word

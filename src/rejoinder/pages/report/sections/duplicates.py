@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from rejoinder.engine.result import Result
 from rejoinder.formats.limits import MB
 from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.blocks import Exhibit, Quoted, Section, is_number
 from rejoinder.pages.report.differences import difference, first_difference
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip, shorten
-from rejoinder.pages.report.parts import Exhibit, Quoted, Section, is_number
 from rejoinder.rows.records import LedgerEntry, Row, is_text, text_of
 
 REASONS = ("near_duplicate", "contained", "contains", "duplicate")

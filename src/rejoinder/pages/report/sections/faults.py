@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from rejoinder.pages.report.blocks import Exhibit, Section, percent
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import example
-from rejoinder.pages.report.parts import Exhibit, Section, percent
 from rejoinder.rows.grade import fingerprint
 from rejoinder.rows.lineage import is_repeat
 from rejoinder.rows.notes import Finding

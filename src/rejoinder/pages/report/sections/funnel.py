@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from rejoinder.engine.result import Result
 from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.blocks import Chart, Exhibit, Section, Series
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import STORY_LENGTH, WITHHELD, clip, example, spread
 from rejoinder.pages.report.grids import cell_text
-from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series
-from rejoinder.pages.report.sections.losses import SPARE, losses
+from rejoinder.pages.report.sections.heavy_losses import SPARE, losses
 from rejoinder.rows.lineage import is_repeat
 from rejoinder.rows.notes import Known, Table
 from rejoinder.rows.records import Json, LedgerEntry, Row, is_text

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.blocks import Chart, Exhibit, Section, Series, is_number
 from rejoinder.pages.report.evidence import Drawn, Evidence
 from rejoinder.pages.report.excerpts import example, spread
-from rejoinder.pages.report.parts import Chart, Exhibit, Section, Series, is_number
 from rejoinder.pages.report.sections.distributions import caveat, compared, tones
 from rejoinder.rows.matches import matches_of
 from rejoinder.rows.notes import Known, Table

@@ -7,9 +7,9 @@ from typing import Any, TypeVar, cast
 from rejoinder.measures.repetition.detector import KINDS, find_loops
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.marking import Marked, cut, repair_of
+from rejoinder.pages.report.blocks import Chart, Exhibit, Quoted, Section, Series, is_number, percent
 from rejoinder.pages.report.evidence import Drawn, Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip, parts_of, shorten, spread
-from rejoinder.pages.report.parts import Chart, Exhibit, Quoted, Section, Series, is_number, percent
 from rejoinder.pipeline.sources.chats.loops import site_of
 from rejoinder.rows.notes import Finding
 from rejoinder.rows.records import LoopSite, Row, is_repair

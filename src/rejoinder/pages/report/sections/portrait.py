@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rejoinder.formats.cards import fill_names
 from rejoinder.measures.screening.screen import passes
+from rejoinder.pages.report.blocks import Exhibit, Quoted, Section
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, example, spread
-from rejoinder.pages.report.parts import Exhibit, Quoted, Section
 from rejoinder.rows.records import Json
 
 FIELDS = {

@@ -9,9 +9,9 @@ from math import inf
 
 from rejoinder.measures.screening.screen import passes
 from rejoinder.pages.marking import cut, repeated_spans
+from rejoinder.pages.report.blocks import PALETTE, Chart, Exhibit, Quoted, Section, Series, percent
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import WITHHELD, clip, parts_of
-from rejoinder.pages.report.parts import PALETTE, Chart, Exhibit, Quoted, Section, Series, percent
 from rejoinder.rows.notes import Known, Table
 from rejoinder.rows.records import Json, Message
 from rejoinder.text.passage import Passage

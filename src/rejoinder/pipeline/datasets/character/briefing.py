@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import cast
 
 from rejoinder.pipeline.datasets.character.address import calls, is_apposition, kin_called
-from rejoinder.pipeline.datasets.character.encounters import HEARD, Exchange
+from rejoinder.pipeline.datasets.character.encounters import HEARD, Volley
 from rejoinder.pipeline.datasets.character.identity import name_words, untitled
 from rejoinder.pipeline.datasets.character.surroundings import ending, last_whereabouts, lead_in, place_of
 from rejoinder.pipeline.datasets.character.telling import Telling
@@ -28,7 +28,7 @@ def listed(names: Iterable[str], joint: str = "and") -> str:
 
 
 class Briefing:
-    def __init__(self, telling: Telling, scene: list[Exchange], name: str) -> None:
+    def __init__(self, telling: Telling, scene: list[Volley], name: str) -> None:
         self._telling, self._name, self._who = telling, name, scene[0].reply.speech.speaker
         self._scene = [replace(exchange, heard=_latest(exchange.heard)) for exchange in scene]
         self._start, self._is_shortened = self._scene[0].start, self._scene[0].heard != scene[0].heard

@@ -19,7 +19,7 @@ HABIT = 2  # times that a manner or a name must occur
 
 
 @dataclass(frozen=True)
-class Quoted:
+class Testimony:
     text: str
     by: str | None
     worth: float
@@ -34,7 +34,7 @@ class Dossier:
         self._lengths = [words_said(message["content"]) for message in replies]
         self._phrases = pet_phrases(scenes, PHRASES)
         found = (
-            Quoted(text, remark["by"], remark["worth"], remark["by"] == one["short_name"])
+            Testimony(text, remark["by"], remark["worth"], remark["by"] == one["short_name"])
             for one in sketches
             for text, remark in zip(one["content"].split("\n\n"), one["remarks"], strict=False)
         )

@@ -27,7 +27,7 @@ READ_OUT = re.compile(r"\b(?:read|ran (?:thus|as|in)|wrote|letter|note|telegram)
 
 
 @dataclass(frozen=True)
-class Exchange:
+class Volley:
     """What the others say, which at the opening of a scene may be nothing, and the character's reply."""
 
     heard: list[Turn]
@@ -65,7 +65,7 @@ class Staging(SlurSettings):
 
     def scenes(
         self, telling: Telling, speeches: list[Speech], who: Person
-    ) -> Iterator[list[Exchange] | Unused]:
+    ) -> Iterator[list[Volley] | Unused]:
         """Each of the character's turns is in one scene, or else unused."""
         if self.actions:
             speeches = [with_own_actions(telling, speech) for speech in speeches]
@@ -97,7 +97,7 @@ class Staging(SlurSettings):
         is_sure = speech.confidence >= self.min_confidence and (is_there or not self.min_confidence)
         return None if is_sure else "low_confidence"
 
-    def _divided(self, telling: Telling, exchanges: list[Exchange]) -> Iterator[list[Exchange] | Unused]:
+    def _divided(self, telling: Telling, exchanges: list[Volley]) -> Iterator[list[Volley] | Unused]:
         if exchanges and not exchanges[0].heard:
             opening = exchanges[0]
             if not exchanges[1:] and words_said(opening.reply.content) < LONE_WORDS:
@@ -108,7 +108,7 @@ class Staging(SlurSettings):
             yield from (Unused(exchange.reply, "too_short") for exchange in exchanges)
             return
         left = sum(exchange.size for exchange in exchanges)
-        scene, size = list[Exchange](), 0
+        scene, size = list[Volley](), 0
         even = left / (left // self.scene_chars + 1)  # so that the last row is no scrap
         for exchange in exchanges:
             if scene and (size >= even or size + exchange.size > self.scene_chars):
@@ -137,11 +137,11 @@ def _linked(telling: Telling, speeches: list[Speech], who: Person) -> list[Speec
     return linked
 
 
-def _exchanges(turns: list[Turn], who: Person) -> Iterator[Exchange]:
+def _exchanges(turns: list[Turn], who: Person) -> Iterator[Volley]:
     heard: list[Turn] = []
     for turn in turns:
         if turn.speech.speaker is who:
-            yield Exchange(heard, turn)
+            yield Volley(heard, turn)
             heard = []
         else:
             heard.append(turn)

@@ -17,7 +17,7 @@ from rejoinder.formats.jsonl import Rows
 from rejoinder.measures.sense.readability import is_english_talk
 from rejoinder.measures.sense.sensing import Sensing
 from rejoinder.pipeline.datasets.character.briefing import Briefing
-from rejoinder.pipeline.datasets.character.encounters import Exchange, Staging, Unused
+from rejoinder.pipeline.datasets.character.encounters import Staging, Unused, Volley
 from rejoinder.pipeline.datasets.character.gestures import ACTION
 from rejoinder.pipeline.datasets.character.identity import Billing, Identity, billings, identify, name_words
 from rejoinder.pipeline.datasets.character.sketching import sketch
@@ -91,7 +91,7 @@ class Roleplay(BookStep):
         }
         yield Table("The character in each book", [line])
 
-    def _row(self, about: Row, telling: Telling, scene: list[Exchange], name: str, work: str) -> Row | Drop:
+    def _row(self, about: Row, telling: Telling, scene: list[Volley], name: str, work: str) -> Row | Drop:
         briefing, start = Briefing(telling, scene, name), scene[0].start
         messages, row_id = briefing.messages(work), f"{about['id']}:{start}"
         if self.staging.has_slur(whole := "\n".join(message["content"] for message in messages)):
@@ -110,7 +110,7 @@ class Roleplay(BookStep):
             fixed_roles=True,
         )
 
-    def _sense(self, scene: list[Exchange], replies: list[Message]) -> float | None:
+    def _sense(self, scene: list[Volley], replies: list[Message]) -> float | None:
         """The mean over the replies, each of which is given its own."""
         answering = [(one, reply) for one, reply in zip(scene, replies, strict=True) if one.heard]
         pairs = [(_spoken(one.heard[-1].content), _spoken(one.reply.content)) for one, _ in answering]

@@ -26,7 +26,7 @@ BOUNDARY = re.compile(rf"[.!?]{unless_after('Mr', 'Mrs', 'Dr', 'St')} (?=[A-Z])|
 LINK = re.compile(r"(?:(?:And|But|So|Then|Well|Now|Besides|However|then|now),? )+(?=\w+ \w)")
 
 
-class Stretch(NamedTuple):
+class Cutting(NamedTuple):
     start: int
     looks: list[Look]
     score: float
@@ -46,11 +46,11 @@ class Cutter:
         self._looks = tagger.looks(turns)
 
     def best(
-        self, floor: float, senses: Mapping[Exchange, float], within: Stretch | None = None
-    ) -> list[Stretch]:
+        self, floor: float, senses: Mapping[Exchange, float], within: Cutting | None = None
+    ) -> list[Cutting]:
         """The stretches, sharing no turn, that are worth most together. Each scores above the floor."""
         first, last = (within.start, within.start + len(within.looks)) if within else (0, len(self._looks))
-        best: dict[int, tuple[float, list[Stretch]]] = {last: (0, []), last - 1: (0, [])}
+        best: dict[int, tuple[float, list[Cutting]]] = {last: (0, []), last - 1: (0, [])}
         for start in range(last - 2, first - 1, -1):
             best[start] = best[start + 1]
             if within and (start - first) % 2:
@@ -75,7 +75,7 @@ class Cutter:
         )
         return len(own & heard) > ECHO * len(own) and not greets
 
-    def _from(self, start: int, last: int, senses: Mapping[Exchange, float]) -> Iterator[Stretch]:
+    def _from(self, start: int, last: int, senses: Mapping[Exchange, float]) -> Iterator[Cutting]:
         if (opening := self._openings[start]) is None:
             return
         for end in range(start + 2, min(last, start + LONGEST) + 1, 2):
@@ -90,7 +90,7 @@ class Cutter:
             if is_bare or looks[-1].message["content"].rstrip("\"' ").endswith("—"):
                 continue
             sense = [senses.get(exchange, HOPED_SENSE) for exchange in _exchanges(looks)]
-            yield Stretch(start, looks, judged(looks, sense).score)
+            yield Cutting(start, looks, judged(looks, sense).score)
 
     @cached_property
     def _openings(self) -> list[Look | None]:

@@ -12,7 +12,7 @@ from rejoinder.measures.screening.slurs import SlurSettings
 from rejoinder.measures.sense.readability import is_english_talk
 from rejoinder.measures.sense.sensing import Sensing
 from rejoinder.pipeline.datasets.choosing.assistants import OTHER_SPEAKERS, AssistantChoice
-from rejoinder.pipeline.datasets.polishing.cutting import Cutter, Exchange, Stretch
+from rejoinder.pipeline.datasets.polishing.cutting import Cutter, Cutting, Exchange
 from rejoinder.pipeline.datasets.polishing.scene import scene
 from rejoinder.pipeline.datasets.tagging.answering import by_words
 from rejoinder.pipeline.datasets.tagging.tag import TAGS, is_tagged
@@ -21,7 +21,7 @@ from rejoinder.pipeline.datasets.tagging.typography import typeset
 from rejoinder.rows.lineage import part_id
 from rejoinder.rows.records import Drop, Message, Row, has_fixed_roles, is_repair, turns, without
 
-Draft = tuple[Row, Cutter, list[Stretch]]  # a row, and the stretches of it that may be good
+Draft = tuple[Row, Cutter, list[Cutting]]  # a row, and the stretches of it that may be good
 
 
 class Polish(RowStep, AssistantChoice, SlurSettings):
@@ -103,7 +103,7 @@ class Polish(RowStep, AssistantChoice, SlurSettings):
         found = model.answers(asked) if model else [by_words(*exchange) for exchange in asked]
         return {exchange: sense or 0 for exchange, sense in zip(asked, found, strict=True)}
 
-    def _rows(self, row: Row, found: list[Stretch], senses: Mapping[Exchange, float]) -> list[Row]:
+    def _rows(self, row: Row, found: list[Cutting], senses: Mapping[Exchange, float]) -> list[Row]:
         made: list[Row] = []
         for number, stretch in enumerate(found, 1):
             messages = [message for message in row["messages"] if message["role"] == "system"]

@@ -28,7 +28,7 @@ SHOWN = 8  # people named in the summary for each book
 
 
 @dataclass(frozen=True)
-class Survey:
+class BookSurvey:
     """What was found in one book."""
 
     names: tuple[str, ...]
@@ -126,17 +126,17 @@ def members_of(book: Row, speeches: list[Speech]) -> dict[Member, int]:
     return members
 
 
-def _surveys(hearing: Hearing, least: float, piece: Rows, _: str) -> list[Survey]:
+def _surveys(hearing: Hearing, least: float, piece: Rows, _: str) -> list[BookSurvey]:
     """The last argument stands for the corrections in the piece's key."""
     surveys = []
     for row in piece:
         book, speeches = hearing.of(row)
         doubts = list(doubts_in(row["id"], book, speeches, least))
-        surveys.append(Survey(names_of(row), members_of(row, speeches), doubts))
+        surveys.append(BookSurvey(names_of(row), members_of(row, speeches), doubts))
     return surveys
 
 
-def _with_given(surveys: list[Survey], given: Corrections) -> tuple[Member, ...]:
+def _with_given(surveys: list[BookSurvey], given: Corrections) -> tuple[Member, ...]:
     """The people who were found, and all in the user's own file that those entries do not repeat."""
     everywhere = {member.name for member in given.members if member.book is None}
     found, replaced = [], set[tuple[str | None, str]]()
@@ -159,6 +159,6 @@ def _with_given(surveys: list[Survey], given: Corrections) -> tuple[Member, ...]
     return (*kept, *found)
 
 
-def _summary(survey: Survey) -> dict[str, object]:
+def _summary(survey: BookSurvey) -> dict[str, object]:
     chief = ", ".join(f"{member.name} ({count:,})" for member, count in list(survey.members.items())[:SHOWN])
     return {"book": survey.names[0], "people": len(survey.members), "who speaks most": chief}

@@ -43,9 +43,11 @@ def before_a_tag(said: str, tag: str, resumed: str) -> str:
     """`said` as its speaker would write it, where a `tag` interrupts and the speech is then `resumed`."""
     if said[-1:].isalnum() and (fence := FENCE.search(tag[-6:])):
         return said + fence[1]
-    if not said.endswith(","):
+    if not said.endswith(",") or tag.rstrip().endswith(";"):
         return said
     sentence = CLAUSE_BREAK.split(said[-REACH:-1])[-1].strip()
+    if resumed.lower().startswith(f"{sentence.rpartition(', ')[2].lower()} "):  # the speaker starts again
+        return said
     return said[:-1] if _runs_on(sentence, resumed[:REACH]) else said
 
 

@@ -12,10 +12,10 @@ from rejoinder.pipeline.sources.books.speakers import odds
 from rejoinder.pipeline.sources.books.speakers.beats import beats_of, parts_of
 from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
 from rejoinder.pipeline.sources.books.speakers.cues import weigh
+from rejoinder.pipeline.sources.books.speakers.describing import Describer, describe_turns
 from rejoinder.pipeline.sources.books.speakers.network import amended
 from rejoinder.pipeline.sources.books.speakers.players import speeches_of_play
 from rejoinder.pipeline.sources.books.speakers.scenes import Novel, Scene
-from rejoinder.pipeline.sources.books.speakers.signs import Describer, describe_turns
 from rejoinder.pipeline.sources.books.speakers.speech import Person, Speech
 from rejoinder.pipeline.sources.books.speakers.turns import Array, Clues, Verdicts, decide
 from rejoinder.pipeline.sources.books.speakers.utterances import is_aside, unframed_quotations

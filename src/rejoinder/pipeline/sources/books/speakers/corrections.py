@@ -14,7 +14,7 @@ Key = TypeVar("Key")
 FIRST_PERSON = "I"  # among someone's names, it makes them the narrator throughout
 
 
-class Stretch(Protocol):
+class Spoken(Protocol):
     @property
     def start(self) -> int: ...
     @property
@@ -112,7 +112,7 @@ class Corrections:
         return person
 
     def placed(
-        self, book: Book, speeches: Sequence[Stretch], people: dict[Person, None]
+        self, book: Book, speeches: Sequence[Spoken], people: dict[Person, None]
     ) -> dict[int, tuple[Person, bool]]:
         """The speaker of each credited speech, by its index, and whether a person said so."""
         found: dict[int, tuple[Person, bool]] = {}

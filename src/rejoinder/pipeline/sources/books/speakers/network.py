@@ -24,7 +24,7 @@ def _weights() -> Mapping[str, Array]:
 
 
 def amended(clues: Clues, people: Array, turns: Array) -> Clues:
-    """`people` and `turns` describe the scene, as signs.py does."""
+    """`people` and `turns` describe the scene, as describing.py does."""
     weights = _weights()
 
     def layer(name: str, values: Array) -> Array:

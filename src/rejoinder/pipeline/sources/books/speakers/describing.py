@@ -88,7 +88,7 @@ class Describer:
 
     def people(self, scene: Scene, clues: Clues, first: Verdicts) -> Array:
         """For each utterance and each person, what connects the two."""
-        signs = _Signs(scene).table
+        signs = _Describer(scene).table
         counted = np.dstack((np.minimum(signs[:, :, : Sign.ACTS + 1], 2), first.speaks, first.hears))
         size, places = len(signs), np.arange(len(signs), dtype=np.float32)
         ahead = places[:, None] - places
@@ -123,7 +123,7 @@ class Describer:
         ]
 
 
-class _Signs:
+class _Describer:
     """Reads a scene from first to last, and keeps track of whom "he" and "she" are likely to mean."""
 
     def __init__(self, scene: Scene) -> None:

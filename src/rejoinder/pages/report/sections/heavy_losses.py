@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from rejoinder.engine.result import Result
+from rejoinder.pages.report.blocks import percent
 from rejoinder.pages.report.evidence import Evidence
 from rejoinder.pages.report.excerpts import clip
-from rejoinder.pages.report.parts import percent
 from rejoinder.rows.notes import Finding
 
 HEAVY = 0.3  # of a step's rows
