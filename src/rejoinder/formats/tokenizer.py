@@ -1,11 +1,11 @@
-"""Count tokens with any Hugging Face tokenizer, on either side of `tokenizers` 1.0's change of API."""
+"""Use any Hugging Face tokenizer, on either side of `tokenizers` 1.0's change of API."""
 
 import json
 import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
@@ -74,6 +74,26 @@ class _WordCosts(dict[bytes, int]):
         if len(self) >= MOST_WORDS or not PLAIN_WORD.fullmatch(word):
             return len(word) + 1
         return self.setdefault(word, self._count(f" {word.decode()}"))
+
+
+class Numbering:
+    """An encoder's own tokenizer. A special token such as "[SEP]" in a user's text is text."""
+
+    def __init__(self, file: Path) -> None:
+        from tokenizers import Tokenizer
+
+        spec = json.loads(file.read_bytes()) | {"truncation": None, "padding": None}
+        self.specials = {token["content"]: int(token["id"]) for token in spec["added_tokens"]}
+        loaded: Any = Tokenizer.from_str(json.dumps(spec))
+        if hasattr(loaded, "compile"):  # from 1.0 on
+            self._encode = partial(loaded.compile().encode, encode_special_tokens=True)
+        else:
+            loaded.encode_special_tokens, self._encode = True, loaded.encode
+
+    def ids(self, text: str) -> list[int]:
+        """Without special tokens."""
+        whole = text.encode(errors="replace").decode()  # half a surrogate pair is no text to the tokenizer
+        return list(map(int, self._encode(whole, add_special_tokens=False).ids))
 
 
 def count_tokens(tokenizer: str, text: str) -> int:

@@ -1,8 +1,8 @@
 """What a text says, word by word, as a pretrained encoder reads it."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 
 import numpy as np
 
@@ -15,6 +15,7 @@ TOKENS = 256  # read from the start of a text
 COMMON = 2300  # the vocabulary is in order of frequency, and the words before this say little alone
 PIECE = 2.5  # letters: a word that falls into smaller pieces is unknown, and like any other that is
 OWN = 0.7  # so much of the whole text's vector is taken from each word's, or any two of a topic would match
+WORD = re.compile(r"[^\W_]+|\S")  # as BERT parts a text, before it cuts words into pieces
 MARKS = str.maketrans(dict.fromkeys('*"“”_', " ") | {"’": "'"})
 
 
@@ -34,16 +35,17 @@ def gist_of(text: str, model: SenseModel) -> Gist | None:
     text = text[: TOKENS * 12].encode(errors="replace").decode().translate(MARKS)
     if not is_english(text, text):
         return None
-    encoder = model.embedder
-    read = encoder.tokenizer.encode(text, add_special_tokens=False)
-    ids, offsets, owners = read.ids[:TOKENS], read.offsets, read.word_ids
+    encoder, ids, owners = model.embedder, list[int](), []
+    for word in WORD.finditer(text):
+        if len(ids) + len(own := encoder.ids(word[0])) > TOKENS:
+            break
+        owners += [(word.span(), range(len(ids), len(ids) + len(own)))] if own else []
+        ids += own
     if not ids:
         return None
     (states,) = encoder.read([encoder.one(ids)], lambda states, _: states)
     mean, places, vectors = states.mean(axis=0), [], []
-    for _, group in groupby(range(len(ids)), owners.__getitem__):
-        pieces = list(group)
-        start, end = offsets[pieces[0]][0], offsets[pieces[-1]][1]
+    for (start, end), pieces in owners:
         if end - start >= PIECE * len(pieces) and (len(pieces) > 1 or ids[pieces[0]] >= COMMON):
             places.append((start, end))
             vectors.append(states[pieces[0] + 1 : pieces[-1] + 2].mean(axis=0) - OWN * mean)

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from rejoinder.formats.tokenizer import Numbering
 from rejoinder.measures.sense.graph import Floats, bert_layers
 from rejoinder.measures.sense.published import WEIGHTS
 
@@ -37,13 +38,13 @@ class Bert:
         """An adapter's `NAME.lora_B @ NAME.lora_A` is added to `NAME.weight`. Other weights replace."""
         import onnxruntime
         from safetensors.numpy import load_file
-        from tokenizers import Tokenizer
 
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
-        self.opens, self.parts = (self.tokenizer.token_to_id(mark) or 0 for mark in ("[CLS]", "[SEP]"))
+        numbering = Numbering(folder / "tokenizer.json")
+        self.ids, self.opens, self.parts = (
+            numbering.ids,
+            numbering.specials["[CLS]"],
+            numbering.specials["[SEP]"],
+        )
 
         saved = {name.removeprefix("bert."): value for name, value in load_file(folder / WEIGHTS).items()}
         weights = _merged(saved, adapter or {})
@@ -58,11 +59,6 @@ class Bert:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         graph = bert_layers(weights, json.loads((folder / "config.json").read_bytes()), not self._on_gpu)
         self._session = onnxruntime.InferenceSession(graph, options, [GPU, CPU] if self._on_gpu else [CPU])
-
-    def ids(self, text: str) -> list[int]:
-        """Without special tokens."""
-        whole = text.encode(errors="replace").decode()  # half a surrogate pair is no text to the tokenizer
-        return list(self.tokenizer.encode(whole, add_special_tokens=False).ids)
 
     def start_of(self, text: str, most: int) -> list[int]:
         return self.ids(text[: most * LETTERS_PER_TOKEN])[:most]

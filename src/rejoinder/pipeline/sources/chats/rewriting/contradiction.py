@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rejoinder.formats.tokenizer import Numbering
 from rejoinder.measures.repetition.gist import MARKS
 from rejoinder.measures.repetition.voices import Voiced
 from rejoinder.measures.sense.encoder import CPU
@@ -32,11 +33,8 @@ class Contradictions:
     def __init__(self, folder: Path) -> None:
         import onnxruntime
         from safetensors.numpy import load_file
-        from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.enable_truncation(TOKENS)
-        self._tokenizer.encode_special_tokens = True
+        self._numbering = Numbering(folder / "tokenizer.json")
         saved = {name.removeprefix("roberta."): value for name, value in load_file(folder / WEIGHTS).items()}
         self._words = saved["embeddings.word_embeddings.weight"]
         self._places = saved["embeddings.position_embeddings.weight"][2:]
@@ -53,7 +51,10 @@ class Contradictions:
 
     def chance(self, said: str, reply: str) -> float:
         """That the reply cannot be true if what was said is."""
-        ids = self._tokenizer.encode(said, reply).ids
+        first, second = self._numbering.ids(said), self._numbering.ids(reply)
+        room, (opens, parts) = TOKENS - 4, (self._numbering.specials[mark] for mark in ("<s>", "</s>"))
+        first = first[: max(room // 2, room - len(second))]  # the longer is cut first
+        ids = [opens, *first, parts, parts, *second[: room - len(first)], parts]
         (states,) = self._session.run(
             None, {"embeddings": (self._words[ids] + self._places[: len(ids)])[None]}
         )
