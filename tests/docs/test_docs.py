@@ -18,8 +18,16 @@ BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name)
 def test_the_examples_run(page):
-    shutil.copytree(Path(rejoinder.__file__).parent / "sample", "sample")
+    shutil.copytree(Path(rejoinder.__file__).parent / "sample", "demo/sample")
     run_examples(BLOCK.findall(page.read_text()))
+
+
+def test_the_readme_shows_what_its_commands_print(cli):
+    shutil.copytree(Path(rejoinder.__file__).parent / "sample", "demo/sample")
+    jobs = re.findall(r"^\$ rejoinder (.*demo/sample.*)\n([^`]*)", PAGES[0].read_text(), re.MULTILINE)
+    assert len(jobs) == 3
+    for command, shown in jobs:
+        assert set(shown.splitlines()) <= set(cli(*command.split()).stderr.splitlines())
 
 
 def test_the_reference_is_current():
