@@ -108,7 +108,7 @@ def test_a_key_covers_the_files_that_its_step_uses_and_no_others(installed, file
 
 
 @pytest.mark.parametrize(
-    ("library", "steps"), [("trl", {"Train"}), ("safetensors", {"Tag", "Train"}), ("flask", set())]
+    ("library", "steps"), [("peft", {"Train"}), ("safetensors", {"Tag", "Train"}), ("flask", set())]
 )
 def test_a_key_covers_the_versions_of_optional_libraries(installed, library, steps):
     Path(f"site/{library}-99.dist-info").mkdir()
