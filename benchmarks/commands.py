@@ -24,7 +24,7 @@ from tabulate import tabulate
 
 import rejoinder
 
-CAP = 4000 * MB  # of address space for data, in each process
+CAP = 2000 * MB  # for each process
 COPIES = {"three": 1, "once": 1, "tenfold": 10}
 COMMANDS = [
     "run books books -o out",

@@ -36,8 +36,8 @@ def test_llama_cpp_gives_the_same_reply(tiny, cli):
     cli("gguf", "--checkpoint", tiny.model, "--type", "f32", "-o", "out")
     model, messages = Checkpoint(tiny.model), chat("Her brother mended")["messages"]
     (reply,) = model.generate([messages], Sampling(0, max_tokens=20), [0])
-    flags = ["-no-cnv", "--temp", 0, "-n", 20, "-t", 1]
-    said = llama("llama-completion", *flags, "-p", model.renderer.text(messages, asking=True))
+    # llama-completion would do, but it may exit before it has printed all that it said.
+    said = llama("llama-simple", "-n", 20, model.renderer.text(messages, asking=True))
     assert said.decode().partition("Assistant:")[2].strip() == reply.text
 
 
