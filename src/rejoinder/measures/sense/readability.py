@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
+
+from rejoinder.measures.language_identifier import identifier
 
 # Common in English and rare elsewhere. They settle most exchanges without loading the language model.
 _PLAIN = (
@@ -42,12 +42,5 @@ def _plainly_english(text: str) -> bool:
 def _foreign(text: str) -> bool:
     if len("".join(filter(str.isalpha, text)).encode()) < FEWEST_LETTERS:
         return False
-    chances = dict(_identifier().rank(text.encode(errors="replace").decode()))
+    chances = dict(identifier().rank(text.encode(errors="replace").decode()))
     return bool(max(chances.values()) > DOUBT * chances["en"])
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid import langid
-
-    return langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE, norm_probs=True)

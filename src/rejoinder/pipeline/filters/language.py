@@ -2,10 +2,8 @@
 
 import string
 from collections.abc import Iterator
-from functools import cache
 from itertools import islice
 from statistics import mode
-from typing import Any
 
 from pydantic import field_validator
 
@@ -13,6 +11,7 @@ from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
 from rejoinder.errors import choices
+from rejoinder.measures.language_identifier import identifier
 from rejoinder.rows.records import Drop, Row, text_of
 
 # Where a text is sampled, as shares of its length. The samples vote, so a header, a licence or a
@@ -46,8 +45,8 @@ class Language(RowStep):
     def _known(cls, languages: tuple[str, ...]) -> tuple[str, ...]:
         codes = tuple(code.lower() for code in languages)
         for code in codes or ("",):
-            if code not in ("en", "any") and code not in _model().labels:
-                raise ValueError(f'no language "{code}". {choices(code, [*_model().labels, "any"])}')
+            if code not in ("en", "any") and code not in identifier().labels:
+                raise ValueError(f'no language "{code}". {choices(code, [*identifier().labels, "any"])}')
         return codes
 
     def apply(self, row: Row) -> Iterator[Item]:
@@ -71,7 +70,7 @@ class Language(RowStep):
             return None
         if len("".join(filter(str.isalpha, sample)).encode()) < FEWEST_LETTERS:
             return None
-        ranked: list[tuple[str, float]] = _model().rank(sample)
+        ranked: list[tuple[str, float]] = identifier().rank(sample)
         best, likelihood = ranked[0]
         chosen = next(chance for language, chance in ranked if language in self.languages)
         return best if likelihood > DOUBT * chosen else None
@@ -90,10 +89,3 @@ def _plainly_english(sample: str) -> bool:
     if (kinds := len(ENGLISH.intersection(words))) < 4 or len(words) * 10 < len(sample):
         return False
     return kinds >= SURELY_ENGLISH or 5 * sum(map(ENGLISH.__contains__, words)) >= len(words)
-
-
-@cache
-def _model() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
