@@ -18,8 +18,7 @@ import ray
 def kill_a_busy_worker():
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            at_a_task = "".join(process.cmdline()).startswith("ray::_call")
-            if at_a_task and any("/pieces/" in file.path for file in process.open_files()):
+            if "".join(process.cmdline()).startswith("ray::_call"):
                 process.kill()
                 return 1
     return 0
@@ -36,7 +35,8 @@ def main(command):
         run = subprocess.Popen([*command, "--ray", cluster.address_info["gcs_address"]], cwd=here)
         killed, deadline = 0, time.monotonic() + 400
         while run.poll() is None:
-            killed = killed or kill_a_busy_worker()
+            if not killed and os.path.isdir(f"{here}/.rejoinder/cache/pieces"):  # the work has begun
+                killed = kill_a_busy_worker()
             time.sleep(0.01)
             if time.monotonic() > deadline:
                 run.kill()
