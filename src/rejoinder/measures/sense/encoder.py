@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,19 @@ class Tokens(NamedTuple):
 
     ids: list[int]
     second: int | None = None  # where the second text of a pair starts
+
+
+def session_of(weights: Mapping[str, Floats], folder: Path, on_gpu: bool = False) -> Any:
+    """The layers of the model in `folder`, with these weights, ready to run."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    # Beyond this level it fuses each sum with its normalisation, which is several times slower.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    graph = bert_layers(weights, json.loads((folder / "config.json").read_bytes()), not on_gpu)
+    return onnxruntime.InferenceSession(graph, options, [GPU, CPU] if on_gpu else [CPU])
 
 
 class Bert:
@@ -52,13 +65,7 @@ class Bert:
             weights[f"embeddings.{kind}_embeddings.weight"] for kind in ("word", "position", "token_type")
         )
         self._on_gpu = GPU in onnxruntime.get_available_providers()
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        # Beyond this level it fuses each sum with its normalisation, which is several times slower.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        graph = bert_layers(weights, json.loads((folder / "config.json").read_bytes()), not self._on_gpu)
-        self._session = onnxruntime.InferenceSession(graph, options, [GPU, CPU] if self._on_gpu else [CPU])
+        self._session = session_of(weights, folder, self._on_gpu)
 
     def start_of(self, text: str, most: int) -> list[int]:
         return self.ids(text[: most * LETTERS_PER_TOKEN])[:most]

@@ -1,6 +1,5 @@
 """Whether a draft denies what the user has just said. An encoder of sense takes that for a close answer."""
 
-import json
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,8 +8,7 @@ import numpy as np
 from rejoinder.formats.tokenizer import Numbering
 from rejoinder.measures.repetition.gist import MARKS
 from rejoinder.measures.repetition.voices import Voiced
-from rejoinder.measures.sense.encoder import CPU
-from rejoinder.measures.sense.graph import bert_layers
+from rejoinder.measures.sense.encoder import session_of
 from rejoinder.measures.sense.published import WEIGHTS, Published
 from rejoinder.measures.sense.sense_model import SenseModel
 
@@ -31,7 +29,6 @@ class Contradictions:
     """A RoBERTa model. Its layers are BERT's, and its positions start at 2."""
 
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
         from safetensors.numpy import load_file
 
         self._numbering = Numbering(folder / "tokenizer.json")
@@ -43,11 +40,7 @@ class Contradictions:
             (saved[f"classifier.{layer}.weight"], saved[f"classifier.{layer}.bias"])
             for layer in ("dense", "out_proj")
         ]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        graph = bert_layers(saved, json.loads((folder / "config.json").read_bytes()), quantised=True)
-        self._session = onnxruntime.InferenceSession(graph, options, [CPU])
+        self._session = session_of(saved, folder)
 
     def chance(self, said: str, reply: str) -> float:
         """That the reply cannot be true if what was said is."""
