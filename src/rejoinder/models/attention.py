@@ -1,17 +1,19 @@
 """What a model has already read, kept so that each turn of a conversation costs only its new tokens."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import psutil
 import torch
-from transformers import AttentionInterface, AttentionMaskInterface, DynamicCache, DynamicLayer
+from torch.nn.functional import pad
+from transformers import AttentionInterface, AttentionMaskInterface, Cache, DynamicCache, DynamicLayer
 from transformers.masking_utils import ALL_MASK_ATTENTION_FUNCTIONS
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
-from rejoinder.formats.limits import MB
-
-MOST_BYTES = 2048 * MB
+MOST_BYTES = psutil.virtual_memory().total // 4
+ROOM = 32  # tokens by which a layer grows
 NAME, PLAIN_ATTENTION = "rejoinder", ("llama", "mistral", "qwen2", "qwen3")
 
 
@@ -31,6 +33,30 @@ def _attend(module: Any, query: Any, keys: Any, values: Any, mask: Any, **option
     scores = (query.reshape(rows, keys.shape[1], -1, width) @ keys.mT).float() * options["scaling"]
     scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
     return (scores.softmax(dim=-1).to(values.dtype) @ values).reshape(rows, 1, heads, width), None
+
+
+class _RoomyLayer(DynamicLayer):  # type: ignore[no-untyped-call]
+    """Has room for the next tokens. The library's layer copies all that it holds for each new one."""
+
+    keys: Any
+    values: Any
+    used = 0
+
+    def update(self, key_states: Any, value_states: Any, *_: Any, **__: Any) -> tuple[Any, Any]:
+        if not self.is_initialized:
+            self.lazy_initialization(key_states, value_states)
+            self.keys, self.values = key_states[:, :, :0], value_states[:, :, :0]
+        new = slice(self.used, self.used + key_states.shape[2])
+        if lacking := self.get_mask_sizes(key_states.shape[2])[0] - self.keys.shape[2]:
+            self.keys, self.values = (pad(half, (0, 0, 0, lacking)) for half in (self.keys, self.values))
+        self.keys[:, :, new], self.values[:, :, new], self.used = key_states, value_states, new.stop
+        return self.keys, self.values
+
+    def get_seq_length(self) -> int:
+        return self.used
+
+    def get_mask_sizes(self, query_length: int) -> tuple[int, int]:
+        return math.ceil((self.used + query_length) / ROOM) * ROOM, 0
 
 
 @dataclass(eq=False)
@@ -65,7 +91,7 @@ class PromptMemory:
             return None, [0] * len(prompts)
         # The last token is always read, since it gives the logits.
         found = [self._nearest(np.array(prompt[:-1])) for prompt in prompts]
-        cache: Any = DynamicCache()
+        cache: Any = Cache([_RoomyLayer() for _ in range(self.depth)])  # type: ignore[no-untyped-call]
         if self.readings:
             for depth in range(self.depth):
                 past = [[half[:, :count] for half in reading.layers[depth]] for count, reading in found]
@@ -81,7 +107,8 @@ class PromptMemory:
     def keep(self, prompt: list[int], said: list[int], cache: Any, row: int, seen: torch.Tensor) -> None:
         """`seen` marks the places in that row of the cache that are not padding."""
         if self.depth:
-            layers = [(one.keys[row][:, seen].cpu(), one.values[row][:, seen].cpu()) for one in cache.layers]
+            held = seen.nonzero().flatten()
+            layers = [(one.keys[row][:, held].cpu(), one.values[row][:, held].cpu()) for one in cache.layers]
             self.readings.append(_Reading(np.array(prompt + said), len(prompt), layers))
             while sum(reading.size for reading in self.readings) > MOST_BYTES:
                 del self.readings[0]
