@@ -16,7 +16,7 @@ SURE_SEQUEL = (0.8, 0.92, 0.98)  # and of being in the same voice: in one paragr
 SURE_PAIR = 0.9  # the least chance that nobody else has come into a conversation
 ENDS_IN_A_STOP = re.compile(r"[.!?]\W*$")
 OPENING_WORD = re.compile(r"(?:The|He|She|It|You|We|They|But|And|What|That|This|There)\b")
-STRAY_STOP = re.compile(r"^[.,;:] (?![.])")  # left over from after a direction's bracket
+STRAY_STOP = re.compile(r"[.,;:] (?![.])")  # left over from after a direction's bracket
 TWO_DASHES = re.compile(r" (?<=[-—] )(?:--+|—)")  # from both sides of a tag or a direction
 START = attrgetter("start")
 LETTER = re.compile(r"[^\W_]")
@@ -83,9 +83,9 @@ def _merged(speeches: list[Speech]) -> Speech:
 def _wording(book: Book, speech: Speech) -> str:
     """The speech as its speaker would write it, or nothing if it has no words."""
     if len(speech.parts) == 1 and _spoken(part := speech.parts[0]):  # most are, and this is quicker
-        text = STRAY_STOP.sub("", book.clean(part.start, part.end))
-        return TWO_DASHES.sub("", _closed(text)) if LETTER.search(text) else ""
-    cleaned = ((part, STRAY_STOP.sub("", book.clean(part.start, part.end))) for part in speech.parts)
+        text = _words(book, part)
+        return _one_dash(_closed(text)) if LETTER.search(text) else ""
+    cleaned = ((part, _words(book, part)) for part in speech.parts)
     texts = {part: text for part, text in cleaned if LETTER.search(text)}
     spoken = [part for part in texts if _spoken(part)]
     for part, following in zip_longest(spoken, spoken[1:]):
@@ -101,8 +101,17 @@ def _wording(book: Book, speech: Speech) -> str:
             following and is_whole and _paragraph(book, part.start) != _paragraph(book, following.start)
         )
         pieces.append(text + ("\n\n" if is_break else " "))
-    content = TWO_DASHES.sub("", "".join(pieces).rstrip()) if spoken else ""
+    content = _one_dash("".join(pieces).rstrip()) if spoken else ""
     return content if len(spoken) == len(texts) else content.replace("* *", " ")  # one beat, not two
+
+
+def _words(book: Book, part: Part) -> str:
+    text = book.clean(part.start, part.end)
+    return text[2:] if STRAY_STOP.match(text) else text
+
+
+def _one_dash(text: str) -> str:
+    return TWO_DASHES.sub("", text) if "-" in text or "—" in text else text
 
 
 def _beat(text: str) -> str:

@@ -1,21 +1,20 @@
 """The parts of a book. Every offset counts characters of the decoded file."""
 
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
+
+from msgspec import Struct
 
 Span: TypeAlias = tuple[int, int]
 QuotationKind: TypeAlias = Literal["speech", "title", "scare", "letter", "verse", "frame"]
 
 
-@dataclass(frozen=True, slots=True)
-class Paragraph:
+class Paragraph(Struct, frozen=True, gc=False):
     start: int
     end: int
     kind: Literal["text", "heading", "break"] = "text"
 
 
-@dataclass(frozen=True, slots=True)
-class Quotation:
+class Quotation(Struct, frozen=True, gc=False):
     """A quoted stretch. It never leaves its paragraph: a longer speech is several, which `continue`."""
 
     start: int  # marks included
@@ -27,15 +26,13 @@ class Quotation:
     nested: tuple["Quotation", ...] = ()  # in a frame story, these are the dialogue
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(Struct, frozen=True, gc=False):
     start: int
     end: int
     kind: Literal["speech", "direction"]  # a direction's span leaves out its brackets
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(Struct, frozen=True, gc=False):
     """One person's turn in a play, from their label to the next."""
 
     speaker: str

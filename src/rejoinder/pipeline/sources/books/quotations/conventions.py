@@ -40,7 +40,7 @@ class Marks:
         opener, closer = f"[{self.opening}{self.either}]", f"[{self.closing}{self.either}]"
         first = rf"(?!(?i:{ELIDED})\b)[^\W_]" if self.apostrophes else r"[^\W_]"
         speech = rf"(?<!\S){opener}{first}{words}(?<=[,.;!?]){closer}(?!\S)"
-        return re.compile(rf"(?![\W_](?<!{opener})){words}(?:{speech}{words})*+")
+        return re.compile(rf"(?![\W_](?<!{opener})){words}(?P<speeches>(?:{speech}{words})*+)")
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:

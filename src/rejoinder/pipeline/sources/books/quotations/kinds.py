@@ -44,11 +44,12 @@ def kind_in_sentence(text: str, stretch: Stretch, paragraph: Span, resumes: bool
     if before and NOT_SAID.search(before[-40:]) and not (exclaimed and within):
         return phrase_kind(words)
     if not within:
-        set_off = after.lstrip()[:1] in ("", "-", "—", "(") or len(words) > 40
+        if stopped or resumes or after.lstrip()[:1] in ("", "-", "—", "(") or len(words) > 40:
+            return "speech"
         is_said = INTRODUCED.search(before[-40:].rstrip(",:")) or (
             words[0].isupper() and PERSONAL.search(words)
         )
-        return "speech" if stopped or resumes or set_off or is_said else phrase_kind(words)
+        return "speech" if is_said else phrase_kind(words)
     if not stopped:
         return "speech" if resumes and len(words) > 20 else phrase_kind(words)
     sentence = exclaimed or INTRODUCED.search(before[-40:]) or (len(words) > 20 and not _is_title(words))

@@ -1,7 +1,8 @@
 """Know a letter by how it opens, closes or is introduced."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from rejoinder.pipeline.sources.books.layout import Paragraph, Quotation
 from rejoinder.pipeline.sources.books.quotations.kinds import REACH

@@ -69,8 +69,8 @@ def _starts_with(text: str, span: Span, family: Marks) -> bool:
 def _in_paragraph(text: str, span: Span, convention: Convention, left_open: float) -> list[Stretch]:
     start, end = span
     outer, inner = convention.outer, convention.inner
-    if not convention.dashes and outer.plain.fullmatch(text, start, end):
-        places = (found.start() for found in outer.pattern.finditer(text, start, end))
+    if not convention.dashes and (plain := outer.plain.fullmatch(text, start, end)):
+        places = map(re.Match.start, outer.pattern.finditer(text, plain.start("speeches"), end))
         return [Stretch(opener, next(places) + 1, True, True, inner) for opener in places]
     if convention.dashes and (dash := DASH.match(text, start, end)):
         closed = text.count("»", start, end) > text.count("«", start, end)
@@ -190,6 +190,8 @@ def _with_other_family(
     text: str, span: Span, stretches: list[Stretch], convention: Convention
 ) -> list[Stretch]:
     """Narration may quote a word or a title in the marks that speech uses for nesting."""
+    if stretches and (stretches[0].start, stretches[0].end) == span:
+        return stretches
     if not convention.inner.pattern.search(text, *span):
         return stretches
     edges = [span[0], *(edge for stretch in stretches for edge in (stretch.start, stretch.end)), span[1]]

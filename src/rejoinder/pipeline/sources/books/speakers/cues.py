@@ -15,7 +15,7 @@ from rejoinder.pipeline.sources.books.speakers.utterances import WORD
 from rejoinder.pipeline.sources.books.speakers.vocabulary import ELDERS, JUNIORS, REPLYING, RESUMING
 
 ANSWER = re.compile(r"(?:Yes|No|Oh|Ah|Why|Nay|Certainly|Indeed)\b[,.!;]")
-SILENCE = re.compile(r"(?:no|not)\s+(?:answer|reply|speak)|said\s+nothing|(?:was|remained)\s+silent")
+SILENCE = re.compile(r"not?\s+(?:answer|reply|speak)|said\s+nothing|was\s+silent|remained\s+silent")
 
 SAID_TO = re.compile(r" (?:to|at|towards?|upon|asked|told) (me|him|her)(?=[,.;:]| (?:with|in|and)\b)")
 PAUSE = re.compile(r"\b(?:pause|silence|presently|again|at\s+l(?:ast|ength))\b")

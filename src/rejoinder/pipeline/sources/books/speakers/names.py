@@ -111,10 +111,13 @@ class Mentions:
         self.keep([Mention(start + name[0], start + len(run), name[1]) for start, run, name in found if name])
 
     def keep(self, mentions: list[Mention]) -> None:
-        self.all, self._starts = mentions, [mention.start for mention in mentions]
+        self.all, self._starts = mentions, [*(mention.start for mention in mentions), sys.maxsize]
 
     def between(self, start: int, end: int) -> list[Mention]:
-        return self.all[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
+        first = last = bisect_left(self._starts, start)
+        while self._starts[last] < end:  # there are seldom more than two
+            last += 1
+        return self.all[first:last]
 
 
 def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set[str]:
@@ -168,7 +171,8 @@ def _parse(run: str, known: set[str], parts: set[str]) -> tuple[int, Name] | Non
         return word in parts or word in TITLES or word.islower()
 
     *before, last = TOKEN.findall(run)
-    if last in PLACES and before and before[-1] not in TITLES and before[-1] not in GIVEN_NAMES:
+    is_place = last in PLACES and before and before[-1] not in TITLES and before[-1] not in GIVEN_NAMES
+    if is_place or not belongs(last):
         return None
     tokens = list(takewhile(lambda token: belongs(token[0]), reversed(list(TOKEN.finditer(run)))))[::-1]
     # Words before a title are no part of the name, unless the title comes last: the Red Queen.
