@@ -2,6 +2,9 @@
 
 import gc
 import os
+from ctypes import CDLL
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def start() -> None:
@@ -10,12 +13,20 @@ def start() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     gc.set_threshold(100_000)  # rows hold no cycles, and modules are never garbage
+    _keep_freed_memory()
     from rejoinder.cli.main import main
 
     try:
         main()
     finally:
         gc.freeze()  # or Python would go through it all once more as it exits
+
+
+def _keep_freed_memory() -> None:
+    """glibc's allocator hands each large buffer back, and then pays for every page of the next one."""
+    if "CS_GNU_LIBC_VERSION" in getattr(os, "confstr_names", ()):
+        for option, size in ((M_TRIM_THRESHOLD, 64 << 20), (M_MMAP_THRESHOLD, 16 << 20)):
+            CDLL(None).mallopt(option, size)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Read the user's files, side by side, into one stream of rows with unique ids."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from rejoinder.engine.store import Store
 from rejoinder.engine.work import Work
 from rejoinder.engine.workers import Workers
 from rejoinder.errors import RejoinderError
-from rejoinder.formats.jsonl import Rows, encode
+from rejoinder.formats.jsonl import Rows, decode, encode
 from rejoinder.formats.limits import MB, Omissions
 from rejoinder.formats.ranges import LineRange, is_divisible, line_ranges
 from rejoinder.formats.reader import BROKEN_LINK, EMPTY, BadFile, Skipped, why_skipped
@@ -126,7 +125,7 @@ def _read(one: LineRange, kind: Kind, bad: BadFile | None) -> Iterator[Item]:
             if isinstance(item, dict):
                 found.rows += 1
                 yield (line := encode(item))
-                yield Aside(IDS, f"{json.dumps(item['id'])}\n".encode())
+                yield Aside(IDS, {"id": item["id"]})
                 if line_holds_key(line):
                     found.with_keys.append(item["id"])
             elif isinstance(item, Skipped):
@@ -176,7 +175,7 @@ def _new_ids(sizes: list[int], ids: Rows) -> dict[int, dict[int, str]]:
     """For each shard that has repeats, a new id for each of those lines."""
     changes: dict[int, dict[int, str]] = {}
     shard, starts = 0, [0, *accumulate(sizes)]
-    for place, name in renumbered(map(json.loads, ids.lines())):
+    for place, name in renumbered(row["id"] for row in ids):
         while place >= starts[shard + 1]:
             shard += 1
         changes.setdefault(shard, {})[place - starts[shard]] = name
@@ -184,9 +183,7 @@ def _new_ids(sizes: list[int], ids: Rows) -> dict[int, dict[int, str]]:
 
 
 def _renamed(piece: Rows, names: dict[int, str]) -> Iterator[Item]:
-    return (
-        json.loads(line) | {"id": names[n]} if n in names else line for n, line in enumerate(piece.lines())
-    )
+    return (decode(line) | {"id": names[n]} if n in names else line for n, line in enumerate(piece.lines()))
 
 
 def _about_unreadable(found: list[_Found], skipped: list[Skipped]) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -15,6 +15,7 @@ from rejoinder.rows.records import Aside, Drop, Json, LoopSite, Row
 
 MAIN, DROPPED = "", "dropped"
 SMALLEST, USUAL, LARGEST = MB // 4, MB, 2 * MB  # of a shard
+LINES = (bytes, dict, Aside, Drop)  # the items that are written
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,15 @@ def record(items: Iterable[Item], store: Store) -> Recording:
             del sizes[output]
 
     for item in items:
-        if isinstance(item, Recording):
+        if isinstance(item, LINES):
+            output, line = _route(item)
+            waiting[output].append(line)
+            sizes[output] += len(line)
+            if isinstance(item, Drop):
+                made.reasons[item.reason] += 1
+            if sizes[output] >= LARGEST or (sizes[output] >= SMALLEST and is_boundary(line[:80], len(line))):
+                flush(output)
+        elif isinstance(item, Recording):
             flush(*waiting)
             for output, shards in item.shards.items():
                 made.shards.setdefault(output, []).extend(shards)
@@ -73,13 +82,9 @@ def record(items: Iterable[Item], store: Store) -> Recording:
         elif isinstance(item, Note):
             made.notes.append(item)
         else:
-            output, line = _route(item)
-            waiting[output].append(line)
-            sizes[output] += len(line)
-            if isinstance(item, Drop):
-                made.reasons[item.reason] += 1
-            if sizes[output] >= LARGEST or (sizes[output] >= SMALLEST and is_boundary(line[:80], len(line))):
-                flush(output)
+            raise RejoinderError(
+                f"A step gave {item!r:.60}, which is not a row. Use `yield row`, not `return row`."
+            )
     flush(*waiting)
     return made
 
@@ -89,15 +94,13 @@ def is_boundary(name: bytes, size: int, usual: int = USUAL) -> bool:
     return zlib.crc32(name) % usual < size
 
 
-def _route(item: object) -> tuple[str, bytes]:
+def _route(item: bytes | Mapping[str, object] | Aside | Drop) -> tuple[str, bytes]:
     """The output that an item belongs in, and its line there."""
     match item:
         case bytes():
             return MAIN, item
-        case dict():
-            return MAIN, encode(item)
         case Aside():
             return item.output, item.row if isinstance(item.row, bytes) else encode(item.row)
         case Drop():
             return DROPPED, encode({"id": item.id, "reason": item.reason, **item.detail})
-    raise RejoinderError(f"A step gave {item!r:.60}, which is not a row. Use `yield row`, not `return row`.")
+    return MAIN, encode(item)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any, TextIO
 
-from pydantic_core import from_json
+import msgspec
 
 from rejoinder.formats.limits import MAX_NESTING, MAX_ROW, TOO_DEEP, TOO_LONG, Broken
 
@@ -64,8 +64,8 @@ def read_lines(lines: IO[Any]) -> Values:
 def _sound_row(line: str | bytes) -> Any:
     """Nearly every line is one sound object, which a strict parser reads in half the time."""
     try:
-        row = from_json(line, allow_inf_nan=False, cache_strings="keys")
-    except (ValueError, TypeError):
+        row = msgspec.json.decode(line)
+    except (ValueError, RecursionError):
         return None
     return row if type(row) is dict and not _too_deep(row) else None
 

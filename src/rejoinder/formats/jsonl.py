@@ -8,14 +8,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, cast
 
-from pydantic_core import from_json, to_json
+import msgspec
 
 from rejoinder.formats.remote import open_place
 from rejoinder.rows.records import Row
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 LEADING_ID = re.compile(rb'\{"id": "([^"\\]*)"')
-COMMA = ord(",")
 
 
 def whole(text: str) -> str:
@@ -24,12 +23,11 @@ def whole(text: str) -> str:
 
 
 def encode(row: Mapping[str, object]) -> bytes:
-    """One line, spaced as Python's `json` would have it. pydantic writes it in half the time."""
+    """One line, spaced as Python's `json` would have it."""
     try:
-        parts = to_json(row, indent=0, fallback=_plain).split(b"\n")
-    except ValueError:  # a lone surrogate, or bytes that are not text
-        return whole(json.dumps(row, ensure_ascii=False, default=_plain) + "\n").encode()
-    return b"".join([*(part + b" " if part[-1] == COMMA else part for part in parts), b"\n"])
+        return msgspec.json.format(msgspec.json.encode(row, enc_hook=_plain), indent=0) + b"\n"
+    except UnicodeEncodeError:  # a lone surrogate
+        return encode(json.loads(whole(json.dumps(row, ensure_ascii=False, default=_plain))))
 
 
 def _plain(value: Any) -> object:
@@ -38,7 +36,7 @@ def _plain(value: Any) -> object:
 
 def decode(line: bytes) -> Row:
     """Of a line that `encode` wrote."""
-    return cast(Row, from_json(line, cache_strings="keys"))
+    return cast(Row, msgspec.json.decode(line))
 
 
 def id_in(line: bytes) -> str:

@@ -5,6 +5,8 @@ import string
 from collections.abc import Iterator
 from typing import Any
 
+import stringzilla
+
 _KEY = re.compile(
     rb"""(?<![\w-])(?:
         (?:sk|pk|xai|pplx|nvapi|csk|glpat)-(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[A-Za-z0-9]{16})[\w-]{20}
@@ -18,7 +20,7 @@ _KEY = re.compile(
     re.VERBOSE,
 )
 _KEY_CHARACTERS = bytes(chr(byte) in string.ascii_letters + string.digits + "_-" for byte in range(256))
-_SHORTEST = b"\1" * 20
+_SHORTEST = b"\0" + b"\1" * 20  # a break, and the shortest key
 
 
 HIDDEN = "[hidden]"
@@ -43,10 +45,10 @@ def without_keys(text: str) -> str:
 
 def _key_spans(raw: bytes, escaped: bool = False) -> Iterator[tuple[int, int]]:
     # Prose seldom runs 20 characters without a break, and finding such runs is far faster than the pattern.
-    runs = raw.translate(_KEY_CHARACTERS) + b"\0"
+    runs = stringzilla.translate(b" %b " % raw, _KEY_CHARACTERS)  # each place is one later than in `raw`
     end = 0
-    while (start := runs.find(_SHORTEST, end)) >= 0:
-        start, end = start + (escaped and raw[start - 1 : start] == b"\\"), runs.index(0, start)
+    while (start := stringzilla.find(runs, _SHORTEST, end)) >= 0:
+        start, end = start + (escaped and raw[start - 1 : start] == b"\\"), runs.index(0, start + 1) - 1
         if _KEY.search(raw[start:end].strip(b"_-")):
             yield start, end
 

@@ -4,6 +4,7 @@ import string
 from collections.abc import Iterator
 
 import numpy as np
+import stringzilla
 from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
@@ -14,14 +15,16 @@ CHUNK = 1 << 15  # letters hashed at once: few enough to stay in the processor's
 # UTF-8's lead bytes go too, so that a run of Greek or Cyrillic says as much as one of English.
 _MARKS = (string.punctuation + string.whitespace + "‘’“”–—…«»\xa0").encode() + bytes(range(0xC0, 0x100))
 _GONE = 0xFF
-_LOWER = bytes(_GONE if byte in _MARKS else byte for byte in bytes(range(256)).lower())
+_MARKED = bytes(_GONE if byte in _MARKS else byte for byte in range(256))
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 
 
-def letters(text: str) -> bytes:
-    # `translate` could delete the marks too, but takes twice as long over it.
-    lowered = np.frombuffer(text.encode(errors="replace").translate(_LOWER), np.uint8)
-    return bytes(lowered.take((lowered != _GONE).nonzero()[0]).data)
+def letters(text: str | bytes) -> bytes:
+    """In one case. Bytes are UTF-8."""
+    folded = stringzilla.utf8_uncased_fold(text.encode(errors="replace") if isinstance(text, str) else text)
+    # `bytes.translate` could delete the marks too, but takes three times as long over it.
+    marked = np.frombuffer(stringzilla.translate(folded, _MARKED), np.uint8)
+    return bytes(marked.take((marked != _GONE).nonzero()[0]).data)
 
 
 def gram_hashes(data: bytes, size: int) -> Hashes:

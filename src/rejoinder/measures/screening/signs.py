@@ -10,6 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import stringzilla
+
 # How far apart, in characters, two signs may stand and still belong together.
 SCENE = 4_000
 AGE_REACH = 20_000  # an age is stated once and holds for a whole short story or chapter
@@ -86,7 +88,7 @@ class _Signs:
     def __init__(self, text: str, enough: frozenset[bytes]) -> None:
         self._enough = enough  # the words that are explicit on their own
         self._ascii = text.encode("ascii", "replace")  # a byte for each character, so places are kept
-        self._letters = self._ascii.translate(_LETTERS)
+        self._letters = stringzilla.translate(self._ascii, _LETTERS)
 
     @cached_property
     def explicit(self) -> list[int]:

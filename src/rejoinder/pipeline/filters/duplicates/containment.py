@@ -7,10 +7,10 @@ import numpy as np
 
 from rejoinder.engine.work import Work
 from rejoinder.pipeline.filters.duplicates.corpus import Corpus, Numbers
-from rejoinder.pipeline.filters.duplicates.fingerprints import caseless_letters
 from rejoinder.pipeline.filters.duplicates.likeness import LONGER, ratio
 from rejoinder.pipeline.filters.duplicates.matching import KEPT, Cause, Matches, by_row, verified
 from rejoinder.pipeline.filters.duplicates.pairs import distinct, pack, rows_of
+from rejoinder.text.grams import letters
 
 PROBES, PROBE_LENGTH = 24, 20
 DRIFT = 0.15  # of the part's length: how far from the rest a probe may be found, and still belong
@@ -45,8 +45,8 @@ def settle_parts(
 def _verify_parts(corpus: Corpus, threshold: float, pairs: Numbers) -> list[float]:
     reader, scores = corpus.reader(), list[float]()
     for row, parts in by_row(pairs):
-        whole = caseless_letters(reader.text(row))
-        scores += [_within(caseless_letters(reader.text(part)), whole, threshold) for part in parts]
+        whole = letters(reader.text(row))
+        scores += [_within(letters(reader.text(part)), whole, threshold) for part in parts]
     return scores
 
 

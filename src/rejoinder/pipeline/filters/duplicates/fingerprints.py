@@ -42,10 +42,11 @@ class Sampler:
     buckets: int
     marks: bool
 
-    def fingerprints(self, texts: list[str], is_story: NDArray[np.bool_]) -> Dealt:
-        parts = list(map(caseless_letters, texts))
+    def fingerprints(self, texts: list[bytes], lengths: Numbers, is_story: NDArray[np.bool_]) -> Dealt:
+        """Of texts in UTF-8, whose `lengths` are in characters."""
+        parts = list(map(letters, texts))
         data, sizes = b"".join(parts), np.array(list(map(len, parts)), np.int64)
-        runs, limits = [*RUNS.values(), MARK_RUN], self._limits(texts, sizes, is_story)
+        runs, limits = [*RUNS.values(), MARK_RUN], self._limits(lengths, sizes, is_story)
         ends = np.cumsum(sizes)
         places, drawn = _drawn(data, ends, limits.max(axis=0))
         counts = np.diff(np.searchsorted(places, ends), prepend=0)
@@ -63,9 +64,8 @@ class Sampler:
             keys.append(hashes.astype(np.uint16))
         return Dealt.of(np.concatenate(values), np.concatenate(keys), self.buckets)
 
-    def _limits(self, texts: list[str], sizes: Numbers, is_story: NDArray[np.bool_]) -> Hashes:
+    def _limits(self, lengths: Numbers, sizes: Numbers, is_story: NDArray[np.bool_]) -> Hashes:
         """For each tier and then for marks, and for each text, the anchor under which a run is taken."""
-        lengths = np.array(list(map(len, texts)))
         # A pair is found in the tier of its shorter text, so a text joins those of its shorter matches too.
         highest = np.searchsorted(list(RUNS), lengths, "right") - 1
         lowest = np.searchsorted(list(RUNS), lengths * shortest_match(self.threshold), "right") - 1
@@ -89,12 +89,6 @@ def _drawn(data: bytes, ends: Numbers, limits: Hashes) -> tuple[Numbers, Hashes]
         places.append(at + start)
         drawn.append(chunk[at])
     return np.concatenate(places), np.concatenate(drawn)
-
-
-def caseless_letters(text: str) -> bytes:
-    """`letters` lowers only ASCII, which is far quicker and does for the Latin alphabet."""
-    sample = text[len(text) // 2 :: 16][:64]
-    return letters(text.lower() if len(sample.encode(errors="replace")) > 1.3 * len(sample) else text)
 
 
 def shortest_match(threshold: float) -> float:

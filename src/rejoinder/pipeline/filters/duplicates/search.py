@@ -52,16 +52,18 @@ class _Scanned:
 
 
 def _scan_piece(piece: Rows, sampler: Sampler | None) -> _Scanned:
-    lines = list(piece.lines())
-    rows = list(map(decode, lines))
-    texts, is_story = list(map(text_of, rows)), np.array(["messages" not in row for row in rows])
-    places = np.zeros(len(lines), PLACE)
-    places["offset"], places["length"] = (
-        list(accumulate(map(len, lines[:-1]), initial=0)),
-        list(map(len, texts)),
-    )
-    places["digest"] = [xxh3_128_digest(text.encode()) for text in texts]
-    return _Scanned(places, sampler.fingerprints(texts, is_story) if sampler else None)
+    sizes, texts, lengths, is_story = [], [], [], []
+    for line in piece.lines():
+        text = text_of(row := decode(line))
+        sizes.append(len(line))
+        texts.append(text.encode())
+        lengths.append(len(text))
+        is_story.append("messages" not in row)
+    places = np.zeros(len(texts), PLACE)
+    places["offset"], places["length"] = np.cumsum(sizes) - sizes, lengths
+    places["digest"] = list(map(xxh3_128_digest, texts))
+    hand = sampler.fingerprints(texts, np.array(lengths), np.array(is_story)) if sampler else None
+    return _Scanned(places, hand)
 
 
 def _scan(rows: Rows, corpus: Corpus, sampler: Sampler | None, work: Work) -> Iterator[Dealt]:
