@@ -226,16 +226,38 @@ def test_grades_reach_the_validation_rows_of_books(visit, serve, cli):
 def test_a_rejected_replay_row_of_deloop_is_gone_after_a_rerun(visit, serve, cli, writer):
     chats = [chat("Well?", writer.text(24), *["And?", writer.text(24)] * 2, id=str(n)) for n in range(8)]
     with servers.serve(lambda _: writer.text(24)) as server:
-        run = ("run", "deloop", write("chats.jsonl", chats), "-o", "out", "--no-sense", *server.flags)
+        run = (
+            "run",
+            "deloop",
+            write("chats.jsonl", chats),
+            "-o",
+            "out",
+            "--no-sense",
+            "--blend",
+            *server.flags,
+        )
         cli(*run)
-        reply = next(row for row in read("out/train.jsonl") if len(row["prompt"]) == 1)["completion"]
-        page = visit(serve("out/train.jsonl")[1])
+        reply = next(row for row in read("out/blend/train.jsonl") if len(row["prompt"]) == 1)["completion"]
+        page = visit(serve("out/blend/train.jsonl")[1])
         shows(page, "train.jsonl:1")
         while page.locator("p.text").last.text_content() != reply[0]["content"]:
             press(page, "ArrowRight")
         press(page, "r")
         cli(*run)
-    assert reply not in [row["completion"] for row in read("out/train.jsonl")]
+    assert reply not in [row["completion"] for row in read("out/blend/train.jsonl")]
+
+
+def test_a_rejected_pair_of_deloop_is_gone_after_a_rerun(visit, serve, cli, writer):
+    chats = [chat("Well?", loop := writer.text(24), "And?", loop, id=str(n)) for n in range(8)]
+    with servers.serve(lambda _: writer.text(24)) as server:
+        run = ("run", "deloop", write("chats.jsonl", chats), "-o", "out", "--no-sense", *server.flags)
+        cli(*run)
+        before = read("out/pairs.jsonl")
+        page = visit(serve("out/pairs.jsonl")[1])
+        shows(page, "pairs.jsonl:1")
+        press(page, "r")
+        cli(*run)
+    assert read("out/pairs.jsonl") == before[1:]
 
 
 @pytest.mark.parametrize(("file", "folder"), [("train.jsonl", "out"), ("out/train.jsonl", ".")])

@@ -70,6 +70,8 @@ class Builder:
 
 
 def _is_on(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_is_on, value))
     return bool(value) and str(value).lower() not in ("false", "no", "off", "0")
 
 

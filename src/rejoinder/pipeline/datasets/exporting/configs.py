@@ -52,7 +52,7 @@ class TrainerSetup:
     @property
     def loader(self) -> str:
         """The `datasets` library's name for this type of file."""
-        return "parquet" if self.files["train"].endswith(".parquet") else "json"
+        return "parquet" if any(file.endswith(".parquet") for file in self.files.values()) else "json"
 
     def config(self, method: str, command: str, settings: dict[str, Any]) -> dict[str, str]:
         """The file for "sft" or "dpo". Each method saves its model apart, so that the two can be compared."""
@@ -68,7 +68,7 @@ class TrainerSetup:
             ]
         elif self.repairs:
             notes += [
-                "To cure loops, train on the pairs instead, with the dpo.yaml that `export --pairs` writes.",
+                "To cure loops, train on the pairs instead, with the dpo.yaml that `export --only-pairs` writes.",
                 "Fine-tuning on a blend did not reduce them in Rejoinder's study.",
                 "These rows top up a trained model: one epoch, at an eighth of the main run's peak",
                 f"learning rate, which is taken here to be {self.main_learning_rate:g}.",
@@ -104,13 +104,15 @@ def _trl(plan: TrainerSetup) -> dict[str, str]:
         **ONE_ROW_AT_ONCE,
     }
     validated = {"dataset_name": plan.loader, "dataset_test_split": "validation", "eval_strategy": "epoch"}
-    command, data = "trl sft --config sft.yaml", dataset("train")
-    if "val" in plan.files:
-        # A list of datasets has no place for it. The loader takes every file below the folder whose name
-        # fits, but given the folder's own path it takes only the two that the dataset card lists.
-        command += ' --dataset_name "$PWD"'
-        data = validated
-    files = plan.config("sft", command, shared | data)
+    files = {}
+    if "train" in plan.files:
+        command, data = "trl sft --config sft.yaml", dataset("train")
+        if "val" in plan.files:
+            # A list of datasets has no place for it. The loader takes every file below the folder whose name
+            # fits, but given the folder's own path it takes only the two that the dataset card lists.
+            command += ' --dataset_name "$PWD"'
+            data = validated
+        files |= plan.config("sft", command, shared | data)
     if "pairs" in plan.files:
         losses = {"beta": recipe.BETA, "loss_type": LOSSES, "loss_weights": LOSS_WEIGHTS}
         lora = {"use_peft": True, "lora_r": recipe.RANK, "lora_alpha": ALPHA, "lora_dropout": 0.0}
@@ -141,10 +143,12 @@ def _axolotl(plan: TrainerSetup) -> dict[str, str]:
         "micro_batch_size": 1,
         "gradient_accumulation_steps": 8,
     }
-    sft = shared | {"excess_length_strategy": "raise", "datasets": chats("train")}
-    if "val" in plan.files:
-        sft["test_datasets"] = chats("val")
-    files = plan.config("sft", "axolotl train sft.yaml", sft)
+    files = {}
+    if "train" in plan.files:
+        sft = shared | {"excess_length_strategy": "raise", "datasets": chats("train")}
+        if "val" in plan.files:
+            sft["test_datasets"] = chats("val")
+        files |= plan.config("sft", "axolotl train sft.yaml", sft)
     if "pairs" in plan.files:
         splits = {
             key: name for key, name in (("datasets", "pairs"), ("test_datasets", HELD)) if name in plan.files
@@ -180,10 +184,12 @@ def _llama_factory(plan: TrainerSetup) -> dict[str, str]:
         "report_to": "none",
         **ONE_ROW_AT_ONCE,
     }
-    sft = shared | {"stage": "sft", "dataset": "train", "mask_history": plan.last_turn_only}
-    if "val" in plan.files:
-        sft |= {"eval_dataset": "val", "eval_strategy": "epoch"}
-    files = plan.config("sft", "llamafactory-cli train sft.yaml (set `template` first)", sft)
+    files = {}
+    if "train" in plan.files:
+        sft = shared | {"stage": "sft", "dataset": "train", "mask_history": plan.last_turn_only}
+        if "val" in plan.files:
+            sft |= {"eval_dataset": "val", "eval_strategy": "epoch"}
+        files |= plan.config("sft", "llamafactory-cli train sft.yaml (set `template` first)", sft)
     for name in info.keys() & PAIRS.values():
         info[name]["ranking"] = True
         info[name]["columns"] |= {"chosen": "chosen", "rejected": "rejected"}

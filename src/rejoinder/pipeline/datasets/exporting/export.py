@@ -73,6 +73,8 @@ class Export(Screened):
     """The type of file."""
     pairs: bool = False
     """Also write preference pairs: each repair chosen, and the loop that it replaces rejected."""
+    only_pairs: bool = False
+    """Write the pairs, and no rows for plain fine-tuning."""
     base: Pretrained | None = None
     """The model to be trained. It is named in the config, and its tokenizer measures the rows."""
     max_tokens: int | None = Field(None, gt=0)
@@ -86,7 +88,7 @@ class Export(Screened):
     def _check(self) -> Self:
         if self.max_tokens and (not self.base or self.for_ in ("text", "openai")):
             raise ValueError("max_tokens trims conversations, and needs the open model's tokenizer as `base`")
-        if self.for_ == "text" and self.pairs:
+        if self.for_ == "text" and self._pairs:
             raise ValueError("pairs are conversations, so they cannot be exported for text")
         if self.for_ == "openai" and self.format != "jsonl":
             raise ValueError("OpenAI takes only JSONL")
@@ -99,9 +101,14 @@ class Export(Screened):
         return [*(f"{name}.{self.format}" for name in self._names), *self._texts(self._setup({}, 0), "")]
 
     @property
+    def _pairs(self) -> bool:
+        return self.pairs or self.only_pairs
+
+    @property
     def _names(self) -> list[str]:
+        """The files that may be written. The first always is."""
         splits = ["train", "val"] if self.val else ["train"]
-        return splits + [PAIRS[split] for split in splits if self.pairs]
+        return splits * (not self.only_pairs) + [PAIRS[split] for split in splits if self._pairs]
 
     @property
     def _model(self) -> str | None:
@@ -129,8 +136,9 @@ class Export(Screened):
                 totals.longest = max(totals.longest, part.subtotals[0].longest)
                 yield part
         yield Added(splits.get("val", Rows()).count)
-        files = {name: f"{name}.{self.format}" for name in SHARDS if made[name].count or name == "train"}
-        for name in {*files, *splits}:
+        first = self._names[0]
+        files = {name: f"{name}.{self.format}" for name in self._names if made[name].count or name == first}
+        for name in {*files, *splits} & {*self._names}:
             with (work.folder / f"{name}.{self.format}").open("wb") as file:
                 write_rows(made[name], file.name, file)
         counts = {name: made[name].count for name in SHARDS}
@@ -144,7 +152,7 @@ class Export(Screened):
         uses = USES if "pairs" in files and self.for_ in CONFIGS else {}
         lines = [{"file": files[n], "rows": counts[n]} | ({"use": uses[n]} if uses else {}) for n in files]
         yield Table(f"Exported for {self.for_}", lines)
-        yield from [NO_PAIRS] * (self.pairs and not counts["pairs"]) + [NO_ROWS] * (not counts["train"])
+        yield from [NO_PAIRS] * (self._pairs and not counts["pairs"]) + [NO_ROWS] * (not counts[first])
 
     def _limit(self) -> int | None:
         context = context_length(self.base) if self.base and self.for_ != "openai" else None
@@ -154,7 +162,7 @@ class Export(Screened):
         self, files: dict[str, str], longest: int, repairs: bool = False, last_only: bool = False
     ) -> TrainerSetup:
         files = files or {name: f"{name}.{self.format}" for name in self._names}
-        size = rough_parameters(self.base) if self.base and self.pairs and self.for_ in CONFIGS else None
+        size = rough_parameters(self.base) if self.base and self._pairs and self.for_ in CONFIGS else None
         return TrainerSetup(self._model, files, longest, self.main_learning_rate, repairs, last_only, size)
 
     def _texts(self, setup: TrainerSetup, card: str) -> dict[str, str]:
@@ -191,16 +199,19 @@ class Export(Screened):
             if isinstance(made, Drop):
                 yield made
                 continue
+            if self.only_pairs and not made.pairs:
+                yield Drop(row["id"], "pair_too_long" if made.lost_pair else "no_pair")
+                continue
             lost = [Drop(f"{row['id']}:pair", "pair_too_long")] * made.lost_pair
             yield from accounted(row["id"], [{"id": row["id"], "split": split}, *lost])
-            yield from (Aside(split, line) for line in made.rows)
+            yield from (Aside(split, line) for line in made.rows if not self.only_pairs)
             yield from (Aside(PAIRS[split], line) for line in made.pairs)
             totals.sources[str(row.get("source"))] += 1
             totals.longest = max(totals.longest, made.longest)
         yield Subtotal(totals)
 
     def _writer(self, last_only: bool, limit: int | None) -> ChatWriter:
-        return ChatWriter(LAYOUTS[self.for_], last_only, limit, self.filler, self.pairs, self._counter())
+        return ChatWriter(LAYOUTS[self.for_], last_only, limit, self.filler, self._pairs, self._counter())
 
     def _counter(self) -> Count:
         if self.base and self.for_ != "openai":
@@ -210,6 +221,8 @@ class Export(Screened):
     def _loss(self, plan: TrainerSetup) -> str:
         if self.for_ == "text":
             return "Every token is trained on."
+        if self.only_pairs:
+            return "Each pair has a reply to prefer, and the loop that it replaces."
         if self.for_ == "sharegpt":
             return "Every assistant turn is trained on. Replies that are not to be learnt were left out."
         if plan.last_turn_only:
