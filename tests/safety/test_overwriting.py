@@ -166,6 +166,15 @@ def test_its_own_files_are_known_after_a_move_and_under_another_state(cli, monke
     assert len(read("x.val.jsonl")) == 3
 
 
+def test_an_edited_side_file_is_not_replaced_under_another_state(cli):
+    split = ("split", SAMPLE / "chats.jsonl", "--by", "id", "-o", "x.jsonl")
+    cli(*split)
+    mine("x.val.jsonl")
+    edited = Path("x.val.jsonl").read_bytes()
+    assert "x.val.jsonl is not Rejoinder's" in cli(*split, "--state", "another", status=1).stderr
+    assert Path("x.val.jsonl").read_bytes() == edited
+
+
 def test_clearing_the_cache_spares_what_the_user_keeps_there(cli):
     write("mine/cache/notes.jsonl", [{"a": 1}])
     cli("convert", SAMPLE / "chats.jsonl", "-o", "x.jsonl", "--state", "mine", "--cache-size", 0)

@@ -63,11 +63,9 @@ class FileDestination:
 
     def _check(self) -> None:
         protect_inputs(places := [*self.outputs, *self.ledger], self.execution.origins)
-        # A side file that was written under another state folder is known by the ledger beside it.
-        vouched = {name for name in self.outputs if name != self.target and not self.register.of(name)}
-        if not any(size_of(name) is not None for name in self.ledger):
-            vouched.clear()
-        spare_others(set(places) - self._replaceable - vouched, self.register)
+        sides = [name for name in self.outputs if name != self.target]
+        intact = [name for name in sides if self.register.may_adopt(name, self.ledger[0], self.target)]
+        spare_others(set(places) - self._replaceable - set(intact), self.register)
 
 
 class FolderDestination:

@@ -16,6 +16,7 @@ from rejoinder.formats.sources import MANIFEST
 from rejoinder.rows.records import Json
 
 REPORT_TITLE = " · Rejoinder report</title>".encode()
+MOMENTS = 60  # seconds
 
 
 class Register:
@@ -38,6 +39,16 @@ class Register:
         with suppress(FileNotFoundError, ValueError):
             return dict(json.loads(self._file(place).read_bytes()))
         return {}
+
+    def may_adopt(self, side: str, ledger: str, main: str) -> bool:
+        """Whether a file that a run with another state folder wrote beside its output is still as it was.
+
+        A run writes its ledger first and its main output last, moments apart. An edit upsets that order.
+        """
+        with suppress(OSError):
+            first, own, last = map(os.path.getmtime, (ledger, side, main))
+            return not self.of(side) and first <= own <= last <= first + MOMENTS
+        return False
 
     def _file(self, place: str) -> Path:
         """A place in the project is known by its path from there, so the project may move."""
