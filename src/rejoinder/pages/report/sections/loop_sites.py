@@ -18,7 +18,7 @@ from rejoinder.text.sentences import SENTENCE_BREAK
 
 Kinded = TypeVar("Kinded", Row, LoopSite)
 EACH, LENGTH = 20, 600
-SCANNED = 10_000_000  # characters of a plain dataset in which the report looks for loops itself
+SCANNED = 2_500_000  # characters of a plain dataset in which the report looks for loops itself
 WORRYING = 0.05  # of assistant turns
 SAME = 0.2  # of repairs, from which a sentence that they share is a fault
 ADVICE = "Loops in the data teach a model to loop. `rejoinder run deloop` with a --model rewrites them."
