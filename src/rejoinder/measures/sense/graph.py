@@ -3,7 +3,11 @@
 Building it here, and not fetching an exported one, lets our own small changes be added to the weights first.
 """
 
+import runpy
 from collections.abc import Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,13 +17,12 @@ from rejoinder.rows.records import Json
 
 Floats = NDArray[np.float32]
 RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's fused operators
+TYPES = {"float32": 1, "int8": 3}  # as ONNX numbers them
 LARGEST = 63  # with an eighth bit, sums overflow on processors that lack VNNI
 
 
 def bert_layers(weights: Mapping[str, Floats], config: Json, quantised: bool) -> bytes:
     """A graph from summed `embeddings` to final `states`. It has no mask, so nothing may be padded."""
-    from onnx import TensorProto, helper
-
     graph = _Graph(weights, config["layer_norm_eps"], quantised)
     states = graph.normalised("embeddings", "embeddings")
     for layer in (f"encoder.layer.{n}" for n in range(config["num_hidden_layers"])):
@@ -28,30 +31,45 @@ def bert_layers(weights: Mapping[str, Floats], config: Json, quantised: bool) ->
         states = graph.output(heard, states, f"{layer}.attention.output")
         wide = graph.add("Gelu", [graph.dense(states, f"{layer}.intermediate.dense")])
         states = graph.output(wide, states, f"{layer}.output")
-    shape = ["texts", "tokens", config["hidden_size"]]
-    ends = [[helper.make_tensor_value_info(end, TensorProto.FLOAT, shape)] for end in ("embeddings", states)]
-    whole = helper.make_graph(graph.nodes, "bert", ends[0], ends[1], graph.constants)
-    operators = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
-    return bytes(helper.make_model(whole, opset_imports=operators, ir_version=8).SerializeToString())
+    shape = {"dim": [{"dim_param": "texts"}, {"dim_param": "tokens"}, {"dim_value": config["hidden_size"]}]}
+    kind = {"tensor_type": {"elem_type": TYPES["float32"], "shape": shape}}
+    ends = {"input": [{"name": "embeddings", "type": kind}], "output": [{"name": states, "type": kind}]}
+    model = _model_class()(
+        graph={"name": "bert", "node": graph.nodes, "initializer": graph.constants, **ends},
+        opset_import=[{"domain": "", "version": 17}, {"domain": RUNTIME, "version": 1}],
+        ir_version=8,
+    )
+    return bytes(model.SerializeToString())
+
+
+@cache
+def _model_class() -> Any:
+    """ONNX's schema alone. Importing the whole package takes longer than all the rest of a small run."""
+    package = find_spec("onnx")
+    assert package and package.origin
+    return runpy.run_path(str(Path(package.origin).with_name("onnx_ml_pb2.py")))["ModelProto"]
 
 
 class _Graph:
     def __init__(self, weights: Mapping[str, Floats], epsilon: float, quantised: bool) -> None:
         self.weights, self.epsilon, self.quantised = weights, epsilon, quantised
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+        self.nodes: list[Json] = []
+        self.constants: list[Json] = []
 
-    def add(self, operator: str, inputs: list[str], domain: str = RUNTIME, **attributes: Any) -> str:
-        from onnx.helper import make_node
-
-        self.nodes.append(make_node(operator, inputs, [f"n{len(self.nodes)}"], domain=domain, **attributes))
-        return str(self.nodes[-1].output[0])
+    def add(self, operator: str, inputs: list[str], domain: str = RUNTIME, **attributes: float) -> str:
+        given = [
+            {"name": name}
+            | ({"type": "INT", "i": value} if isinstance(value, int) else {"type": "FLOAT", "f": value})
+            for name, value in attributes.items()
+        ]
+        ends = {"input": inputs, "output": [name := f"n{len(self.nodes)}"]}
+        self.nodes.append({"op_type": operator, "domain": domain, "attribute": given, **ends})
+        return name
 
     def constant(self, value: NDArray[Any]) -> str:
-        from onnx.numpy_helper import from_array
-
-        self.constants.append(from_array(value, f"c{len(self.constants)}"))
-        return str(self.constants[-1].name)
+        content = {"dims": value.shape, "data_type": TYPES[value.dtype.name], "raw_data": value.tobytes()}
+        self.constants.append({"name": (name := f"c{len(self.constants)}"), **content})
+        return name
 
     def normalised(self, given: str, name: str) -> str:
         own = [self.constant(self.weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias")]

@@ -1,6 +1,5 @@
 """The pretrained encoders that we build on, and where their files are."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,13 +21,13 @@ class Published(NamedTuple):
     def within(self, folder: Path) -> Path | None:
         """The folder itself, or the one inside it that has this model's name, if it holds this model."""
         places = (folder / self.name.partition("/")[2], folder)
-        whole = (place for place in places if all((place / file).is_file() for file in FILES))
+        whole = filter(_is_whole, places)
         return next((place for place in whole if file_digest(place / WEIGHTS) == self.sha256), None)
 
     def fetched(self) -> Path:
         """Its folder in the hub's cache. Only the first use needs a network."""
         try:
-            return [self._file(file) for file in FILES][-1].parent
+            return self._cached() or self._downloaded()
         except Exception as error:  # the hub raises many classes
             why = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
             raise RejoinderError(
@@ -40,9 +39,18 @@ class Published(NamedTuple):
         folder = f"FOLDER/{self.name.partition('/')[2]}"
         return f"hf download {self.name} {' '.join(FILES)} --revision {self.commit} --local-dir {folder}"
 
-    def _file(self, file: str) -> Path:
-        from huggingface_hub import errors, hf_hub_download
+    def _cached(self) -> Path | None:
+        """By the cache's documented layout, since the hub's client takes long to import."""
+        from huggingface_hub.constants import HF_HUB_CACHE
 
-        with suppress(errors.LocalEntryNotFoundError):
-            return Path(hf_hub_download(self.name, file, revision=self.commit, local_files_only=True))
-        return Path(hf_hub_download(self.name, file, revision=self.commit))
+        folder = Path(HF_HUB_CACHE, f"models--{self.name.replace('/', '--')}", "snapshots", self.commit)
+        return folder if _is_whole(folder) else None
+
+    def _downloaded(self) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        return [Path(hf_hub_download(self.name, file, revision=self.commit)) for file in FILES][-1].parent
+
+
+def _is_whole(folder: Path) -> bool:
+    return all((folder / file).is_file() for file in FILES)

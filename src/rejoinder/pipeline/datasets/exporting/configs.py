@@ -68,7 +68,7 @@ class TrainerSetup:
             ]
         elif self.repairs:
             notes += [
-                "To cure loops, train on the pairs instead, with the dpo.yaml that `export --only-pairs` writes.",
+                "To cure loops, train on the pairs instead, which `export --only-pairs` writes.",
                 "Fine-tuning on a blend did not reduce them in Rejoinder's study.",
                 "These rows top up a trained model: one epoch, at an eighth of the main run's peak",
                 f"learning rate, which is taken here to be {self.main_learning_rate:g}.",
@@ -104,7 +104,7 @@ def _trl(plan: TrainerSetup) -> dict[str, str]:
         **ONE_ROW_AT_ONCE,
     }
     validated = {"dataset_name": plan.loader, "dataset_test_split": "validation", "eval_strategy": "epoch"}
-    files = {}
+    files: dict[str, str] = {}
     if "train" in plan.files:
         command, data = "trl sft --config sft.yaml", dataset("train")
         if "val" in plan.files:
@@ -143,7 +143,7 @@ def _axolotl(plan: TrainerSetup) -> dict[str, str]:
         "micro_batch_size": 1,
         "gradient_accumulation_steps": 8,
     }
-    files = {}
+    files: dict[str, str] = {}
     if "train" in plan.files:
         sft = shared | {"excess_length_strategy": "raise", "datasets": chats("train")}
         if "val" in plan.files:
@@ -184,7 +184,7 @@ def _llama_factory(plan: TrainerSetup) -> dict[str, str]:
         "report_to": "none",
         **ONE_ROW_AT_ONCE,
     }
-    files = {}
+    files: dict[str, str] = {}
     if "train" in plan.files:
         sft = shared | {"stage": "sft", "dataset": "train", "mask_history": plan.last_turn_only}
         if "val" in plan.files:

@@ -36,7 +36,7 @@ class IntentFinder:
         self._common = common
         self._padding = {",", *(straighten(word).lower() for word in lexicon.padding)}
         self._root = _Node()
-        self._keys: set[str] = set()  # the rarest word of each phrase; most turns hold none of them
+        self._keys: set[str] = set()  # a rare word of each phrase; most turns hold none of them
         self._unless: dict[str, list[str]] = {}
         self._replies: dict[str, list[str]] = {}
         for label, intent in lexicon.intents.items():
@@ -52,7 +52,8 @@ class IntentFinder:
         for word in words:
             node = node.next.get(word) or node.next.setdefault(word, _Node())
         node.ends[sense] = node.ends.get(sense, False) or text.rstrip().endswith(("...", "…"))
-        self._keys.add(max(words, key=lambda word: self._common.get(word, len(self._common)), default=""))
+        if self._keys.isdisjoint(words):
+            self._keys.add(max(words, key=lambda word: self._common.get(word, len(self._common)), default=""))
 
     def find(self, speech: Wording, turn: int) -> dict[str, str]:
         """The intents of a conversation's turn, each with the words that show it."""
