@@ -211,3 +211,10 @@ def test_an_added_file_has_only_its_own_pairs_verified(writer, monkeypatch):
     assert compared and not {row["content"] for row in rows}.intersection(compared)
     cold = rejoinder.run(Dedup(), "dump", workers=1, state="cold")
     assert list(warm["dedup"].ledger) == list(cold["dedup"].ledger)
+
+
+def test_chats_are_not_copies_for_sharing_a_long_greeting(writer):
+    greeting = {"role": "assistant", "content": writer.text(200)}
+    rows = [chat(writer.text(6), writer.text(12), id=str(n)) for n in range(3)]
+    rows = [row | {"messages": [greeting, *row["messages"]]} for row in [*rows, rows[0] | {"id": "copy"}]]
+    assert [row["id"] for row in rejoinder.run(Dedup(), write("in.jsonl", rows)).rows()] == ["0", "1", "2"]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rejoinder.formats.jsonl import Rows, decode
 from rejoinder.formats.remote import open_place
-from rejoinder.rows.records import text_of
+from rejoinder.pipeline.filters.duplicates.likeness import compared_text
 
 Numbers = NDArray[np.int64]
 Address = tuple[str, int]  # a shard's name, and where a line starts in it
@@ -56,10 +56,10 @@ class Reader:
         if (data := self._held.get(shard)) is None:
             self._reads[shard] += 1
             if self._reads[shard] < BUSY or len(self._held) >= MOST_HELD:
-                return text_of(decode(line_at(self.store, self.address(number))))
+                return compared_text(decode(line_at(self.store, self.address(number))))
             with open_place(f"{self.store}/{self.shards[shard]}") as file:
                 data = self._held[shard] = file.read()
-        return text_of(decode(data[offset : data.index(b"\n", offset)]))
+        return compared_text(decode(data[offset : data.index(b"\n", offset)]))
 
 
 def line_at(store: str, address: Address) -> bytes:

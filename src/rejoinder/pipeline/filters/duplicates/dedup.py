@@ -10,9 +10,8 @@ from rejoinder.engine.settings import Source
 from rejoinder.engine.step import Step
 from rejoinder.engine.work import Work
 from rejoinder.formats.jsonl import Rows
-from rejoinder.pipeline.filters.duplicates.likeness import may_match
+from rejoinder.pipeline.filters.duplicates.likeness import compared_text, may_match
 from rejoinder.rows.notes import Finding
-from rejoinder.rows.records import text_of
 
 LOWEST_SURE_THRESHOLD = 80
 HANDFUL, HANDFUL_SIZE = 20, 50_000  # rows and bytes that are compared in less time than NumPy takes to load
@@ -54,4 +53,4 @@ class Dedup(Step):
     def _plainly_distinct(self, rows: Rows) -> bool:
         if rows.count > HANDFUL or rows.size > HANDFUL_SIZE:
             return False
-        return not any(may_match(*pair, self.threshold) for pair in combinations(map(text_of, rows), 2))
+        return not any(may_match(*pair, self.threshold) for pair in combinations(map(compared_text, rows), 2))

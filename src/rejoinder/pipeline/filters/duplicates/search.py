@@ -20,9 +20,10 @@ from rejoinder.pipeline.filters.duplicates.buckets import Dealt, bucket_count, w
 from rejoinder.pipeline.filters.duplicates.containment import settle_parts
 from rejoinder.pipeline.filters.duplicates.corpus import PLACE, Address, Corpus, Numbers, line_at
 from rejoinder.pipeline.filters.duplicates.fingerprints import MOST_ROWS, POSITION_BITS, Sampler
+from rejoinder.pipeline.filters.duplicates.likeness import compared_text
 from rejoinder.pipeline.filters.duplicates.matching import KEPT, Cause, Matches, settle
 from rejoinder.pipeline.filters.duplicates.pairs import PART, choose_pairs, distinct, find_hits, rows_of
-from rejoinder.rows.records import Drop, Json, text_of
+from rejoinder.rows.records import Drop, Json
 
 
 def without_duplicates(
@@ -54,7 +55,7 @@ class _Scanned:
 def _scan_piece(piece: Rows, sampler: Sampler | None) -> _Scanned:
     sizes, texts, lengths, is_story = [], [], [], []
     for line in piece.lines():
-        text = text_of(row := decode(line))
+        text = compared_text(row := decode(line))
         sizes.append(len(line))
         texts.append(text.encode())
         lengths.append(len(text))
