@@ -151,3 +151,11 @@ def test_a_newer_or_damaged_list_is_refused(cli, project, text, message):
 def test_another_projects_backup_is_not_added_to(cli, project):
     cli("backup", "../disk/b")
     assert "another project" in cli("backup", "../disk/b", "--state", "elsewhere", status=1).stderr
+
+
+@pytest.mark.parametrize("text", ['[[person]]\nname = "Nora"', "[[episode]]", "[topics.ghosts]"])
+def test_a_cast_episodes_or_a_lexicon_is_kept_unasked(cli, project, text):
+    Path("mine.toml").write_text(text)
+    cli("backup", "../disk/b")
+    cli("backup", "../disk/b", "--restore", "--to", "../back")
+    assert Path("../back/mine.toml").read_text() == text

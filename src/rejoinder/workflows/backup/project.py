@@ -11,7 +11,8 @@ from rejoinder.errors import RejoinderError
 from rejoinder.workflows.backup.vault import FORMAT, Vault, load, save
 
 STATE = ".rejoinder"  # the state folder's name within a backup, wherever it really lies
-RECIPE = re.compile(rb"\[\[\s*step\s*\]\]")
+# The tables of a recipe, a cast, episodes and a lexicon.
+OUR_TABLE = re.compile(rb"\[\[\s*(?:step|person|line|episode)\s*\]\]|\[\s*(?:intents|topics)\b")
 OWN_STEP = re.compile(rb"""["']([^"'\n]+\.py):\w+["']""")
 DATABASE_SIDECARS = ("-wal", "-shm", "-journal")
 
@@ -61,7 +62,7 @@ class Project:
     def files(self, included: list[Path], vault: Vault) -> dict[str, Path]:
         """Each file to keep, by its name within a backup."""
         found = {f"{STATE}/{path.name}": path for path in sorted(self.state.glob("*.sqlite"))}
-        for top in [*self._recipes(), *included]:
+        for top in [*self._written(), *included]:
             for path in self._within(top, vault):
                 name = Path(self.name(top), path.relative_to(top)).as_posix()
                 if found.setdefault(name, path) != path:
@@ -77,12 +78,12 @@ class Project:
         in_state = folder is None and name.startswith(f"{STATE}/")
         return self.state / Path(name).name if in_state else (folder or self.folder) / name
 
-    def _recipes(self) -> Iterator[Path]:
-        """With the files of the user's own steps."""
+    def _written(self) -> Iterator[Path]:
+        """The TOML files that the user writes for Rejoinder, and the files of their own steps."""
         patterns = ("[!.]*/" * depth + "*.toml" for depth in range(3))
         for path in sorted(path for pattern in patterns for path in self.folder.glob(pattern)):
             text = path.read_bytes().replace(b"\0", b"") if path.is_file() else b""  # UTF-16 too
-            if RECIPE.search(text):
+            if OUR_TABLE.search(text):
                 yield path
                 for name in OWN_STEP.findall(text):
                     yield Path(os.path.abspath(path.parent / os.fsdecode(name)))
