@@ -257,7 +257,7 @@ def test_a_rejected_pair_of_deloop_is_gone_after_a_rerun(visit, serve, cli, writ
         shows(page, "pairs.jsonl:1")
         press(page, "r")
         cli(*run)
-    assert read("out/pairs.jsonl") == before[1:]
+    assert read("out/pairs.jsonl") == before[1:] and len(read("out/repairs.jsonl")) == 7
 
 
 @pytest.mark.parametrize(("file", "folder"), [("train.jsonl", "out"), ("out/train.jsonl", ".")])
