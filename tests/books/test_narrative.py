@@ -4,6 +4,9 @@ from pathlib import Path
 
 from helpers import read
 
+import rejoinder
+from rejoinder.measures.screening import slurs
+
 BOOK = """The Project Gutenberg eBook of The Ferry
 
 *** START OF THE PROJECT GUTENBERG EBOOK THE FERRY ***
@@ -43,3 +46,12 @@ def test_a_long_chapter_is_cut_between_paragraphs(cli):
     Path("ferry.txt").write_text(BOOK)
     cli("narrative", "ferry.txt", "-o", "text.jsonl", "--passage-chars", 10)
     assert [row["content"][:8] for row in read("text.jsonl")] == ["The rain", "“Is it f", "They set"]
+
+
+def test_a_passage_with_a_slur_is_dropped_unless_it_is_asked_for(monkeypatch):
+    Path("terms.txt").write_text("roof\n")
+    monkeypatch.setattr(slurs, "TERMS", Path("terms.txt").resolve())
+    Path("ferry.txt").write_text(BOOK, encoding="utf-8")
+    for keep, dropped in ((False, {"slur": 1}), (True, {})):
+        done = rejoinder.run(rejoinder.Narrative(keep_slurs=keep), "ferry.txt", workers=1)
+        assert done["narrative"].dropped == dropped

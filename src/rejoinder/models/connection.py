@@ -27,7 +27,7 @@ class Connection(Settings):
     checkpoint: Pretrained | None = None
     """A model to run on this machine, a folder or a hub name, in the place of --endpoint and --model."""
     key_variable: Annotated[str, AfterValidator(variable_name)] | None = None
-    """The environment variable that holds the key. OpenAI's, DeepSeek's and OpenRouter's are known."""
+    """The environment variable that holds the key. Those of the best-known providers are found unasked."""
     extra: dict[str, Any] = Field(default_factory=dict)
     """Further fields for each request, such as min_p=0.1. A value of null leaves a field out."""
     concurrency: int = Field(16, ge=1, le=1024)

@@ -12,7 +12,7 @@ TERMS = Path(__file__).parent / "terms" / "slurs.txt"
 
 class SlurSettings(Settings):
     keep_slurs: bool = False
-    """Keep conversations that hold racial slurs, as for a study of period speech."""
+    """Keep rows that hold racial slurs, as for a study of period speech."""
 
     def slur_in(self, row: Row) -> Drop | None:
         found = not self.keep_slurs and _pattern(TERMS).search(text_of(row).lower())

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from rejoinder.engine.step import RowStep
+from rejoinder.measures.screening.slurs import SlurSettings
 from rejoinder.pipeline.sources.books.book import Book, read_book
 from rejoinder.pipeline.sources.books.reading import source_of, with_author
 from rejoinder.rows.records import Drop, Row
 
 
-class Narrative(RowStep):
+class Narrative(RowStep, SlurSettings):
     """Turn books into passages of clean body text, for pretraining.
 
     A passage is whole paragraphs from one chapter, without headings, notes, line wraps or
@@ -30,12 +31,13 @@ class Narrative(RowStep):
         if not passages:
             yield Drop(row["id"], "empty")
         for start, content in passages:
-            yield row | {
+            passage = row | {
                 "id": f"{row['id']}:{start}",
                 "source": source_of(row),
                 "content": content,
                 "form": book.form,
             }
+            yield self.slur_in(passage) or passage
 
 
 def _passages(book: Book, most: int) -> Iterator[tuple[int, str]]:
