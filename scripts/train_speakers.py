@@ -13,13 +13,13 @@ import copy
 import random
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
 import rejoinder
@@ -77,7 +77,7 @@ def with_names_hidden(novel: Novel, share: float) -> tuple[Novel, dict[int, Name
         is_named = tag and tag.verb and _is_someone(tag.subject.name, novel) and len(utterance.tags) == 1
         if is_named and not utterance.is_frame and random.random() < share:
             names[utterance.start] = places[tag.subject.start] = tag.subject.name
-            tag = tag._replace(subject=tag.subject._replace(name=Name((str(utterance.start),))))
+            tag = replace(tag, subject=replace(tag.subject, name=Name((str(utterance.start),))))
             hidden.utterances[index] = replace(utterance, tag=tag, tags=[tag])
     hidden.narration = narration = copy.copy(novel.narration)
     narration.mentions = copy.copy(narration.mentions)

@@ -33,10 +33,22 @@ class Book:
     form: Literal["prose", "play", "ocr"]
     convention: str
     paragraphs: list[Paragraph] = field(repr=False)
-    quotations: list[Quotation] = field(repr=False)
     lines: list[Line] = field(repr=False, default_factory=list)
     spelling: Spelling | None = field(repr=False, default=None)  # of a scanned book
     left_out: Omissions = field(default_factory=Omissions)  # what was not read as the book, and how often
+
+    @cached_property
+    def quotations(self) -> list[Quotation]:
+        if self.form != "play":
+            return find_quotations(self.text, self.paragraphs, marks_of(self.convention))
+        spans = [
+            (part.start, part.end) for line in self.lines for part in line.parts if part.kind == "speech"
+        ]
+        return [Quotation(*span, span, bisect(self.paragraph_starts, span[0]) - 1) for span in spans]
+
+    @cached_property
+    def paragraph_starts(self) -> list[int]:
+        return [paragraph.start for paragraph in self.paragraphs]
 
     def frame_at(self, place: int) -> Span | None:
         """The story that someone is telling at a place, if any. Its people are not those who listen to it."""
@@ -76,7 +88,7 @@ def _read(row: Row, convention: str | None, omitted: Omissions) -> Book:
         text = readable.without_markdown(text)
     text = readable.without_pictures(text, omitted)
     if not convention and (lines := read_screenplay(text, row.get("format") == "fountain")):
-        return _read_play(text, find_paragraphs(text), lines, None)
+        return Book(text, "play", "labels", find_paragraphs(text), lines)
     spelling = Spelling(text) if row.get("format") == "ocr" or scans.looks_scanned(text) else None
     if spelling and scans.has_no_lines(text):
         return _read_stream(text, spelling, convention)
@@ -84,7 +96,7 @@ def _read(row: Row, convention: str | None, omitted: Omissions) -> Book:
         text = spelling.with_hyphens_mended(scans.without_heads(scans.with_marks_restored(text)))
     paragraphs = find_paragraphs(text)
     if not convention and (labels := find_labels(text, paragraphs)):
-        return _read_play(text, paragraphs, find_lines(text, labels, paragraphs), spelling)
+        return Book(text, "play", "labels", paragraphs, find_lines(text, labels, paragraphs), spelling)
     if (bare := readable.without_notes(text, omitted)) != text:
         text, paragraphs = bare, find_paragraphs(bare)
     return _read_prose(text, paragraphs, convention, spelling)
@@ -94,8 +106,7 @@ def _read_prose(
     text: str, paragraphs: list[Paragraph], convention: str | None, spelling: Spelling | None
 ) -> Book:
     convention = convention or detect_convention(text, paragraphs)
-    quotations = find_quotations(text, paragraphs, marks_of(convention))
-    return Book(text, "ocr" if spelling else "prose", convention, paragraphs, quotations, [], spelling)
+    return Book(text, "ocr" if spelling else "prose", convention, paragraphs, [], spelling)
 
 
 def _read_stream(text: str, spelling: Spelling, convention: str | None) -> Book:
@@ -104,10 +115,3 @@ def _read_stream(text: str, spelling: Spelling, convention: str | None) -> Book:
     convention = convention or detect_convention(text, [])
     paragraphs = classified(text, recover_paragraphs(text, marks_of(convention).outer))
     return _read_prose(text, paragraphs, convention, spelling)
-
-
-def _read_play(text: str, paragraphs: list[Paragraph], lines: list[Line], spelling: Spelling | None) -> Book:
-    starts = [paragraph.start for paragraph in paragraphs]
-    speeches = [(part.start, part.end) for line in lines for part in line.parts if part.kind == "speech"]
-    quotations = [Quotation(*span, span, bisect(starts, span[0]) - 1) for span in speeches]
-    return Book(text, "play", "labels", paragraphs, quotations, lines, spelling)

@@ -1,11 +1,10 @@
 """From attributed speeches to conversations in which each role is one person."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby, zip_longest
-from operator import attrgetter
+from itertools import zip_longest
 
 from rejoinder.pipeline.sources.books.book import Book, Part
 from rejoinder.pipeline.sources.books.quotations.commas import before_a_tag
@@ -18,7 +17,6 @@ ENDS_IN_A_STOP = re.compile(r"[.!?]\W*$")
 OPENING_WORD = re.compile(r"(?:The|He|She|It|You|We|They|But|And|What|That|This|There)\b")
 STRAY_STOP = re.compile(r"[.,;:] (?![.])")  # left over from after a direction's bracket
 TWO_DASHES = re.compile(r" (?<=[-—] )(?:--+|—)")  # from both sides of a tag or a direction
-START = attrgetter("start")
 LETTER = re.compile(r"[^\W_]")
 
 
@@ -30,13 +28,17 @@ class Turn:
     content: str
 
 
-def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[list[Turn]]:
-    """Stretches of unbroken talk, among any number of people."""
+def turns_of(book: Book, speeches: Iterable[Speech], max_gap: int, fewest: int = 1) -> Iterator[list[Turn]]:
+    """Stretches of unbroken talk, among any number of people, that have at least the `fewest` turns."""
     for talk in _talks(book, speeches, max_gap):
-        turns = (Turn(speech, _wording(book, speech)) for speech in map(_merged, talk))
-        yield from (
-            list(run) for has_words, run in groupby(turns, lambda turn: bool(turn.content)) if has_words
-        )
+        if len(talk) >= fewest:
+            runs: list[list[Turn]] = [[]]
+            for speech in map(_merged, talk):
+                if content := _wording(book, speech):
+                    runs[-1].append(Turn(speech, content))
+                else:
+                    runs.append([])
+            yield from (run for run in runs if len(run) >= fewest)
 
 
 def two_party(turns: list[Turn], least: float = SURE_PAIR) -> Iterator[list[Turn]]:
@@ -132,7 +134,7 @@ def _spoken(part: Part) -> bool:
 
 
 def _paragraph(book: Book, at: int) -> int:
-    return bisect_right(book.paragraphs, at, key=START)
+    return bisect(book.paragraph_starts, at)
 
 
 def _closed(text: str) -> str:

@@ -66,10 +66,11 @@ class Extract(BookStep):
     def apply(self, row: Row) -> Iterator[Item]:
         book, speeches = self.hearing.of(row, self.beats)
         row = with_author(row)
-        talks = [talk for talk in turns_of(book, speeches, self.max_gap) if len(talk) >= 2]
+        talks = list(turns_of(book, speeches, self.max_gap, fewest=2))
         cast = [person for person, _ in Counter(speech.speaker for speech in speeches).most_common()]
         assistant = bearer(self.assistant, cast) if self.assistant else None
-        items = [item for talk in talks for item in self._conversations(row, book, talk, assistant)]
+        shared = without(row, "title", "content", "made_from") | {"source": source_of(row), "form": book.form}
+        items = [item for talk in talks for item in self._conversations(shared, book, talk, assistant)]
         yield from items or [Drop(row["id"], "no_conversations" if speeches else "no_speech")]
         kept = sum(not isinstance(item, Drop) for item in items)
         yield Table(Known.BOOKS, [_account(row, book, speeches, talks, kept)])
@@ -108,13 +109,7 @@ class Extract(BookStep):
         if len(turns) < 2:
             return Drop(opening, "unanswered")
         messages = [_message(book, turn, ("user", "assistant")[n % 2]) for n, turn in enumerate(turns)]
-        conversation = without(row, "title", "content", "made_from")
-        conversation |= {
-            "id": _id(row, turns[0]),
-            "source": source_of(row),
-            "form": book.form,
-            "messages": messages,
-        }
+        conversation = row | {"id": _id(row, turns[0]), "messages": messages}
         if self.assistant:
             conversation["fixed_roles"] = True  # so that no later step swaps them
         if self.passage:
@@ -132,17 +127,16 @@ def _id(row: Row, turn: Turn) -> str:
 
 def _message(book: Book, turn: Turn, role: str) -> Message:
     speech = turn.speech
-    message = {
-        "role": role,
-        "content": turn.content,
-        "name": speech.speaker.name,
-        "gender": speech.speaker.gender,
-        "start": speech.start,
-        "end": speech.end,
-        "confidence": round(speech.confidence, 3),
-        "damage": round(book.damage(turn.content), 3) if book.form == "ocr" else None,
-    }
-    return cast(Message, {key: value for key, value in message.items() if value is not None})
+    message: Message = {"role": role, "content": turn.content}
+    if speech.speaker.name is not None:
+        message["name"] = speech.speaker.name
+    if speech.speaker.gender:
+        message["gender"] = speech.speaker.gender
+    message["start"], message["end"] = speech.start, speech.end
+    message["confidence"] = round(speech.confidence, 3)
+    if book.form == "ocr":
+        message["damage"] = round(book.damage(turn.content), 3)
+    return message
 
 
 def _passage(book: Book, turns: list[Turn]) -> str:

@@ -115,4 +115,5 @@ def readable(text: str) -> str:
             text = text.replace(mark, "")
     if "\n" in text and ("-" in text or "—" in text) and DASH_AT_A_BREAK.search(text):
         text = RUN_ON.sub("", text)
-    return " ".join(text.split())
+    text = text.replace("\n", " ").replace("  ", " ")  # most texts then need no splitting
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())

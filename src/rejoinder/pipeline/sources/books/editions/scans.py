@@ -12,7 +12,6 @@ from rejoinder.pipeline.sources.books.layout import Span
 SPLIT_WORD = re.compile(r"[-¬](?<=[a-z].) {0,2}\n\s{0,3}[a-z]")
 EVEN_PAGE = re.compile(r"(?<=[a-z,]) ?\n\s*+\d{0,3}[02468] +([A-Z][A-Z ]{4,20})")  # its head, in mid-sentence
 SHORT_LINE = re.compile(r"^[ \t]*+(\S[^\n]{0,70}+)$", re.M)
-NUMBERED = re.compile(r"^\d|\d$")
 CAPITALS = re.compile("[A-Z]{4}")
 SMALL_WORD = re.compile(r"\b[a-z]{2,}\b")
 NUMBERED_HEAD = re.compile(r"\d{1,4}\W*\s+[^a-z\d]{4,}|[^a-z\d]{4,}\s\d{1,4}\W{0,2}")
@@ -97,7 +96,7 @@ def _usual_heads(lines: list[str]) -> list[str]:
     numbered = Counter(
         _title(line)
         for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False)
-        if NUMBERED.search(line) or (line.isupper() and (above.isdigit() or below.isdigit()))
+        if _is_numbered(line) or (line.isupper() and (above.isdigit() or below.isdigit()))
     )
     in_capitals = Counter(_title(line) for line in lines if line.isupper())
     recurring = [(title, count) for title, count in numbered.most_common(100) if count >= LEAST_REPEATS]
@@ -106,13 +105,17 @@ def _usual_heads(lines: list[str]) -> list[str]:
 
 def _is_head(line: str, heads: list[str]) -> bool:
     """A head is misread like any other line, so it need only be close to one that recurs."""
-    if not (NUMBERED.search(line) or CAPITALS.search(line)) or line.startswith(('"', "“")):
+    if not (_is_numbered(line) or CAPITALS.search(line)) or line.startswith(('"', "“")):
         return False
     if NUMBERED_HEAD.fullmatch(line) and not re.match("CHAP|BOOK|PART|ACT|SCENE", line):
         return True
-    likely = heads if NUMBERED.search(line) else heads[:3]
-    in_text = not NUMBERED.search(line) and SMALL_WORD.search(line)
+    likely = heads if _is_numbered(line) else heads[:3]
+    in_text = not _is_numbered(line) and SMALL_WORD.search(line)
     return not (in_text or CHAPTER.match(line)) and bool(get_close_matches(_title(line), likely, 1, 0.75))
+
+
+def _is_numbered(line: str) -> bool:
+    return line[0].isdecimal() or line[-1].isdecimal()
 
 
 def _title(line: str) -> str:

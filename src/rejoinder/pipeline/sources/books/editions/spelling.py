@@ -29,12 +29,12 @@ MISREADINGS = {
 MISREADINGS |= {"Av": ("w",), "AT": ("v",), "AV": ("W", "w"), "AA": ("W", "w"), "AY": ("W", "w")}
 # The spaces that old printers set before stops and around dashes, and figures that stand for letters.
 MISSET = {
-    re.compile(r" (?=[;:?!,—]|['’](?:s|ll|11|ve|re)\b)|(?<=—) |(?<=\w['’]) (?=s\b)"): "",
-    re.compile(r"(?<=\w['’])11\b"): "ll",
+    re.compile(r" (?:(?=[;:?!,—]|['’](?:s|ll|11|ve|re)\b)|(?<=— )|(?<=\w['’] )(?=s\b))"): "",
+    re.compile(r"11(?<=\w['’]11)\b"): "ll",
     re.compile(
-        r"(?<![\d£$,.\w-])1(?= (?:am|was|have|had|shall|will|[cw]ould|should|can|do|did|think|know)\b)"
+        r"1(?<![\d£$,.\w-]1)(?= (?:am|was|have|had|shall|will|[cw]ould|should|can|do|did|think|know)\b)"
     ): "I",
-    re.compile(r"(?<=[a-z]) 1$"): "?",
+    re.compile(r" 1(?<=[a-z] 1)$"): "?",
 }
 NEVER_PRINTED = re.compile(
     r"[\^\\|<>~■•«»{}*=#@_►▪]|[a-z]\d|\d(?!(?:st|nd|rd|th|[dsl])\b)[a-z]|[a-z][(),;.?!][a-z]{2}|(?<!\S)[b-np-z01](?=\s)|\""
@@ -57,6 +57,7 @@ class Spelling:
         listed = sum(count for word, count in self.counts.items() if word in lexicon())
         self.english = listed > 0.7 * self.counts.total()
         self.readings: dict[str, str] = {}
+        self.doubts: dict[str, float] = {}
 
     def with_hyphens_mended(self, text: str) -> str:
         return HYPHENATED.sub(self._unhyphenated, text)
@@ -126,7 +127,8 @@ class Spelling:
     def damage(self, text: str) -> float:
         """The share of the words that seem misread."""
         words = WORD.findall(text)
-        garbled = len(NEVER_PRINTED.findall(text)) + sum(map(self._doubt, words))
+        self.doubts |= {word: self._doubt(word) for word in words if word not in self.doubts}
+        garbled = len(NEVER_PRINTED.findall(text)) + sum(map(self.doubts.__getitem__, words))
         return min(garbled / max(len(words), 1), 1.0)
 
     def _doubt(self, word: str) -> float:

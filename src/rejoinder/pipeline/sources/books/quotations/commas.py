@@ -34,7 +34,7 @@ NEW_CLAUSE = re.compile(
     rf"(?:{SUBJECT}|{DETERMINER}|and|but|or|for|so|if|though|as|because|wh\w+|how|not|sir|madam|\w+ing|let|do)\b"
     rf"|{AUXILIARY}\b|[A-Z]"
 )
-CLAUSE_BREAK = re.compile(r"(?<!Mr)(?<!Mrs)(?<!Dr)[.!?;:]\s|—|--")
+CLAUSE_BREAK = re.compile(r"[.!?;:](?<!Mr.)(?<!Mrs.)(?<!Dr.)\s|—|--")
 FENCE = re.compile(r"[—―–‒−─-]([.,;:])\s*$")  # Spanish sets the speech's own mark after the tag
 REACH = 120
 
@@ -53,7 +53,7 @@ def before_a_tag(said: str, tag: str, resumed: str) -> str:
 
 def _runs_on(sentence: str, resumed: str) -> bool:
     *earlier, clause = sentence.split(", ")
-    if UNFINISHED.search(clause):
+    if UNFINISHED.search(clause, clause.rfind(" ")):
         return not re.match(r"(?:if|as|when|though|sir|madam|my dear|of course|after all|by the)\b", resumed)
     if ASIDE.fullmatch(clause) or not all(map(ASIDE.fullmatch, earlier)):  # the comma may close a parenthesis
         return False

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,21 +33,31 @@ class Marks:
         return tuple(self.opening + self.either)
 
     @cached_property
-    def plain(self) -> re.Pattern[str]:
-        """A paragraph whose marks need no weighing: each speech opens on a capital and closes on a stop."""
-        words = f"[^{self.opening}{self.closing}{self.either}]*+"
-        if self.apostrophes:
-            words += rf"(?:(?<=[^\W_])['’](?=[^\W_]){words})*+"
-        opener, closer = f"[{self.opening}{self.either}]", f"[{self.closing}{self.either}]"
-        first = rf"(?!(?i:{ELIDED})\b)[^\W_]" if self.apostrophes else r"[^\W_]"
-        speech = rf"(?<!\S){opener}{first}{words}(?<=[,.;!?]){closer}(?!\S)"
-        return re.compile(rf"(?![\W_](?<!{opener})){words}(?P<speeches>(?:{speech}{words})*+)")
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(f"[{self._all}]{self._outside_a_word}")
 
     @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        any_mark = f"[{self.opening}{self.closing}{self.either}]"
-        outside_a_word = r"(?:(?<![^\W_].)|(?![^\W_]))"
-        return re.compile(any_mark + outside_a_word * self.apostrophes)
+    def plain(self) -> re.Pattern[str]:
+        """A speech that needs no weighing, as it opens on a letter and closes on a stop. Or else a mark."""
+        words = f"[^{self._all}]*+"
+        if self.apostrophes:
+            words += rf"(?:['’](?<=[^\W_].)(?=[^\W_]){words})*+"
+        opener, closer = f"[{self.opening}{self.either}]", f"[{self.closing}{self.either}]"
+        first = rf"(?!(?i:{ELIDED})\b)[^\W_]" if self.apostrophes else r"[^\W_]"
+        speech = rf"(?<!\S.)(?<={opener}){first}{words}(?<=[,.;!?]){closer}(?!\S)"
+        return re.compile(rf"[{self._all}](?:{speech}|{self._outside_a_word})")
+
+    def places(self, text: str, start: int, end: int) -> list[int]:
+        """Where `pattern` matches in a long stretch."""
+        return _places(self._all, self._outside_a_word, text, start, end)
+
+    @property
+    def _all(self) -> str:
+        return self.opening + self.closing + self.either
+
+    @property
+    def _outside_a_word(self) -> str:
+        return r"(?:(?<![^\W_].)|(?![^\W_]))" * self.apostrophes
 
 
 @dataclass(frozen=True)
@@ -82,7 +93,7 @@ OPENERS = {
 }
 DASH = re.compile(r"[_*]?(?:[—―–‒−─]|--?(?!-))\s*+(?=[^\s\d—―–-])")
 # Within a paragraph, only a mark between a pause and a capital is sure to open something.
-LATER_OPENER = re.compile(rf"[{''.join(OPENERS)}](?:(?<=[,.:] .)(?= ?[A-Z])|(?<=[«„「]))")
+OPENS_LATER = "(?:(?<=[,.:] .)(?= ?[A-Z])|(?<=[«„「]))"
 RUSSIAN_OR_SPANISH = re.compile(r"\n[ \t]*+[—―–‒−─-]++\s*+[¿¡А-Я]")
 
 
@@ -98,7 +109,7 @@ def detect_convention(text: str, paragraphs: list[Paragraph]) -> str:
             votes[name] += 5
         elif DASH.match(text, paragraph.start, paragraph.end):
             votes["dash"] += 4
-    votes.update(OPENERS[mark] for mark in LATER_OPENER.findall(text))
+    votes.update(OPENERS[text[at]] for at in _places(OPENERS, OPENS_LATER, text, 0, len(text)))
     if votes["dash"] > max(votes.total() / 4, 4) and RUSSIAN_OR_SPANISH.search(text):
         return "dash_only"
     if _guillemets_point_inward(text):
@@ -109,6 +120,12 @@ def detect_convention(text: str, paragraphs: list[Paragraph]) -> str:
     for name, count in votes.items():
         families[CONVENTIONS[name]] += count
     return max(+votes, key=lambda name: (families[CONVENTIONS[name]], votes[name]), default=UNMARKED)
+
+
+def _places(marks: Iterable[str], condition: str, text: str, start: int, end: int) -> list[int]:
+    """Where any of the marks meets a condition. One character is sought many times faster than a set."""
+    patterns = (re.compile(mark + condition) for mark in marks if text.find(mark, start, end) >= 0)
+    return sorted(found.start() for pattern in patterns for found in pattern.finditer(text, start, end))
 
 
 def _guillemets_point_inward(text: str) -> bool:

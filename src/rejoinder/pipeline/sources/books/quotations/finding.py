@@ -64,12 +64,15 @@ def _nested(text: str, run: Run, convention: Convention) -> dict[int, list[Quota
 
 
 def _kind_of_run(text: str, run: Run, nested: dict[int, list[Quotation]]) -> QuotationKind | None:
-    turns = (any(quotation.kind == "speech" for quotation in inner) for inner in nested.values())
-    if len(nested) >= FRAME_TURNS and sum(turns) >= FRAME_TURNS:
+    if len(nested) >= FRAME_TURNS and sum(map(_has_speech, nested.values())) >= FRAME_TURNS:
         return "frame"
     if is_letter(text, [stretch for stretch, _, _ in run]):
         return "letter"
     return "frame" if len(run) >= FRAME_PARAGRAPHS else None
+
+
+def _has_speech(quotations: list[Quotation]) -> bool:
+    return any(quotation.kind == "speech" for quotation in quotations)
 
 
 def _add(

@@ -25,7 +25,7 @@ FRENCH = (
 )
 TAG = re.compile(rf"(?:{ENGLISH}|{FRENCH})")
 TAG_AFTER_PAUSE = re.compile(rf"(?:[,?!…—]|\.\.\.|--)[_*]?\s+(?={TAG.pattern})")
-SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!\b[A-Z])[.?!:]++(?=\s|$)")
+SENTENCE_END = re.compile(r"[.?!:](?<!\bMr.)(?<!\bMrs.)(?<!\bDr.)(?<!\bSt.)(?<!\b[A-Z].)[.?!:]*+(?=\s|$)")
 # Narration seldom has these, and speech seldom goes a sentence without one.
 PERSONAL = re.compile(
     r"\b(?:I|me|my|we|us|our|[Yy]ou|[Yy]our|thou|thee|sir|is|are|am|has|will|shall|[Yy]es|[Oo]h)\b"

@@ -36,12 +36,12 @@ def kind_in_sentence(text: str, stretch: Stretch, paragraph: Span, resumes: bool
     after = text[stretch.end : min(stretch.end + REACH, paragraph[1])]
     stopped = not text[stretch.start : stretch.end].rstrip("\"'”’“»«_*")[-1:].isalnum()
     exclaimed = words.endswith(("!", "?"))
-    within = before[-1:].isalnum() or (words[0].islower() and before.endswith(tuple("\"'”’")))
+    within = before[-1:].isalnum() or (words[0].islower() and before.endswith(('"', "'", "”", "’")))
     if (stopped or not within) and TAG.match(after.lstrip(" \n,;-—")):
         return "speech"
     if words.isupper() and len(words) > 6 and not exclaimed and not resumes:
         return "title"
-    if before and NOT_SAID.search(before[-40:]) and not (exclaimed and within):
+    if before and before[-1] != "." and NOT_SAID.search(before[-40:]) and not (exclaimed and within):
         return phrase_kind(words)
     if not within:
         if stopped or resumes or after.lstrip()[:1] in ("", "-", "—", "(") or len(words) > 40:

@@ -29,8 +29,9 @@ WRITER = re.compile(r"\s*(?:(?:he|she|it|I|[A-Z]\w+|the \w+)\s+(?:wrote|writes|r
 def is_letter(text: str, run: list[Stretch]) -> bool:
     """Whether a quotation, in all its paragraphs, opens, closes or is introduced as a letter is."""
     first, last = run[0], run[-1]
-    if last.end - first.start > 60 and any(SALUTATION.match(text, *stretch.inner) for stretch in run[:3]):
-        return True
+    for stretch in run[:3] if last.end - first.start > 60 else ():
+        if SALUTATION.match(text, *stretch.inner):
+            return True
     if len(run) > 1 and SIGNED.search(text, max(first.start, last.end - REACH), last.end):
         return True
     before = text[max(first.start - REACH, 0) : first.start]
@@ -67,4 +68,4 @@ def _letter_end(text: str, paragraphs: list[Paragraph], quotations: list[Quotati
 
 def _fills(paragraphs: list[Paragraph], quotation: Quotation) -> bool:
     paragraph = paragraphs[quotation.paragraph]
-    return (quotation.start, quotation.end) == (paragraph.start, paragraph.end)
+    return quotation.start == paragraph.start and quotation.end == paragraph.end

@@ -1,13 +1,14 @@
 """Weigh each mark by what stands beside it: does it open, close, or neither?"""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from rejoinder.pipeline.sources.books.quotations.conventions import ELIDED, Marks
 from rejoinder.pipeline.sources.books.quotations.inquits import SAID
 
 
-class Mark(NamedTuple):
+class Mark(Struct, frozen=True, gc=False):
     """The costs say how surprising each role would be, from 0 for not at all."""
 
     at: int
@@ -45,7 +46,7 @@ def _weighed(at: int, before: str, glyph: str, after: str, family: Marks) -> Mar
     last, first = before.rstrip()[-1:], after[:1]
     in_sentence = last.isalnum() or (first.islower() and last in ("'", "’"))
     to_ignore = 1.0 if before[-1:].isdigit() else 5.0  # feet and inches
-    if before[-1:] in tuple(",?!") and SAID_NEXT.match(after):  # the space is missing: 'Yes,'said Tom
+    if before[-1:] in (",", "?", "!") and SAID_NEXT.match(after):  # the space is missing: 'Yes,'said Tom
         to_open, to_close = 5, 0
     elif family.apostrophes and first.isalnum():
         elision = ELISION.match(after)

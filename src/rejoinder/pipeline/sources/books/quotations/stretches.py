@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect
-from dataclasses import dataclass
 from itertools import zip_longest
+
+from msgspec import Struct
 
 from rejoinder.pipeline.sources.books.editions.readable import trimmed
 from rejoinder.pipeline.sources.books.layout import Span
@@ -28,8 +29,7 @@ LEADS_ON = (":", ",", "-", "—", ";")
 LETTER = re.compile(r"\w")
 
 
-@dataclass(slots=True)
-class Stretch:
+class Stretch(Struct, gc=False):
     start: int
     end: int
     opened: bool  # whether it has a mark at its start
@@ -45,20 +45,19 @@ class Stretch:
 
 def find_stretches(text: str, spans: list[Span], convention: Convention) -> list[list[Stretch]]:
     """The outermost stretches of each of some neighbouring paragraphs."""
-    found = []
-    for index, span in enumerate(spans):
-        reopened = index + 1 < len(spans) and _starts_with(text, spans[index + 1], convention.outer)
-        found.append(_in_paragraph(text, span, convention, REOPENED if reopened else NOT_REOPENED))
+    found = [_in_paragraph(text, span, below, convention) for span, below in zip_longest(spans, spans[1:])]
     for index, stretches in enumerate(found[:-1]):
         if stretches and not stretches[-1].closed and not found[index][0].dash:
             _carry_on(text, spans, found, index)
-    for span, stretches, below in zip_longest(spans, found, found[1:]):
-        goes_on = bool(below) and below[0].continues and not stretches[1:]
+    for stretches, below in zip_longest(found, found[1:]):
+        goes_on = below and below[0].continues and len(stretches) == 1
         if stretches and not goes_on and _is_stray(text, stretches[0]):
             del stretches[0]
         if convention.dashes:
             stretches[:] = [part for stretch in stretches for part in _without_tags(text, stretch)]
-        stretches[:] = _with_other_family(text, span, stretches, convention)
+    starts = [start for start, _ in spans]
+    for index in {bisect(starts, at) - 1 for at in convention.inner.places(text, starts[0], spans[-1][1])}:
+        found[index] = _with_other_family(text, spans[index], found[index], convention)
     return found
 
 
@@ -66,16 +65,23 @@ def _starts_with(text: str, span: Span, family: Marks) -> bool:
     return text[span[0] : span[0] + 2].lstrip("_*")[:1] in family.openers
 
 
-def _in_paragraph(text: str, span: Span, convention: Convention, left_open: float) -> list[Stretch]:
+def _in_paragraph(text: str, span: Span, below: Span | None, convention: Convention) -> list[Stretch]:
     start, end = span
     outer, inner = convention.outer, convention.inner
-    if not convention.dashes and (plain := outer.plain.fullmatch(text, start, end)):
-        places = map(re.Match.start, outer.pattern.finditer(text, plain.start("speeches"), end))
-        return [Stretch(opener, next(places) + 1, True, True, inner) for opener in places]
+    if not convention.dashes and (text[start : start + 1].isalnum() or text.startswith(outer.openers, start)):
+        speeches = []
+        for found in outer.plain.finditer(text, start, end):
+            first, last = found.span()
+            if last == first + 1:
+                break
+            speeches.append(Stretch(first, last, True, True, inner))
+        else:
+            return speeches
     if convention.dashes and (dash := DASH.match(text, start, end)):
         closed = text.count("»", start, end) > text.count("«", start, end)
         end = text.rindex("»", start, end) + 1 if closed else end
         return [Stretch(start, end, True, closed, outer, dash=len(dash[0]))]
+    left_open = REOPENED if below and _starts_with(text, below, outer) else NOT_REOPENED
     pairs = _pairs(text, span, outer, inner, left_open)
     if _starts_with(text, span, inner) and not (pairs and (pairs[0].opener or start) <= start + 1):
         # Collections change convention from tale to tale, and a tale within a tale may swap its marks.
@@ -168,11 +174,11 @@ def _lost_its_mark(text: str, last: Stretch, following: Stretch) -> bool:
 
 def _is_stray(text: str, stretch: Stretch) -> bool:
     """One mark is too little to make speech of a long passage that reads as narration."""
-    length = stretch.end - stretch.start
-    if (stretch.opened and stretch.closed) or stretch.dash or stretch.continues or length < SHORT_SPEECH:
+    if (stretch.opened and stretch.closed) or stretch.dash or stretch.continues:
         return False
+    length = stretch.end - stretch.start
     signs = SPOKEN if length < 2 * SHORT_SPEECH else PERSONAL  # narrators, too, ask and exclaim
-    return not signs.search(text, stretch.start, stretch.end)
+    return length >= SHORT_SPEECH and not signs.search(text, stretch.start, stretch.end)
 
 
 def _without_tags(text: str, whole: Stretch) -> list[Stretch]:
@@ -191,8 +197,6 @@ def _with_other_family(
 ) -> list[Stretch]:
     """Narration may quote a word or a title in the marks that speech uses for nesting."""
     if stretches and (stretches[0].start, stretches[0].end) == span:
-        return stretches
-    if not convention.inner.pattern.search(text, *span):
         return stretches
     edges = [span[0], *(edge for stretch in stretches for edge in (stretch.start, stretch.end)), span[1]]
     others = [

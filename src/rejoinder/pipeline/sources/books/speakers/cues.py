@@ -12,16 +12,21 @@ from rejoinder.pipeline.sources.books.speakers.narration import REACH
 from rejoinder.pipeline.sources.books.speakers.scenes import Scene
 from rejoinder.pipeline.sources.books.speakers.turns import Array, Clues, Moves
 from rejoinder.pipeline.sources.books.speakers.utterances import WORD
-from rejoinder.pipeline.sources.books.speakers.vocabulary import ELDERS, JUNIORS, REPLYING, RESUMING
+from rejoinder.pipeline.sources.books.speakers.vocabulary import (
+    ANSWERING,
+    ELDERS,
+    JUNIORS,
+    REPLYING,
+    RESUMING,
+    whole_word,
+)
 
 ANSWER = re.compile(r"(?:Yes|No|Oh|Ah|Why|Nay|Certainly|Indeed)\b[,.!;]")
 SILENCE = re.compile(r"not?\s+(?:answer|reply|speak)|said\s+nothing|was\s+silent|remained\s+silent")
 
 SAID_TO = re.compile(r" (?:to|at|towards?|upon|asked|told) (me|him|her)(?=[,.;:]| (?:with|in|and)\b)")
-PAUSE = re.compile(r"\b(?:pause|silence|presently|again|at\s+l(?:ast|ength))\b")
-WORDLESS_ANSWER = re.compile(
-    r"\b(?:nodded|shrugged|shook\s+h\w+\s+head|assented|agreed|assured|promised|admitted|explained|told|thanked)\b"
-)
+PAUSE = re.compile(whole_word("pause", "silence", "presently", "again", r"at\s+l(?:ast|ength)"))
+WORDLESS_ANSWER = re.compile(whole_word(*ANSWERING, r"shook\s+h\w+\s+head"))
 
 
 def weigh(scene: Scene) -> Clues:

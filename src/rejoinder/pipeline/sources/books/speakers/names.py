@@ -3,10 +3,15 @@
 import re
 import sys
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import cached_property
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from operator import attrgetter
+from typing import Literal
 
+from msgspec import Struct
+
+from rejoinder.pipeline.sources.books.speakers.occurrence import occurring
 from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     ABBREVIATIONS,
     GIVEN_NAMES,
@@ -23,26 +28,28 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import (
 
 _SPACE = r"(?:[ \xa0]{1,3}|[ ]?\r?\n[ ]{0,8})"  # a line may wrap, but a name never crosses a blank line
 _STOP = "|".join(rf"(?<=\b{word})" for word in sorted(ABBREVIATIONS))
-_LETTERS = r"[a-zß-ÿ][^\W\d_]{0,24}(?:['’](?!ll|ve|re)[a-z]{2,9})?(?:-[^\W\d_]{2,24}){0,2}"
-_REST = rf"(?:['’][A-Z])?(?:{_LETTERS}|(?<=M)(?=\.))(?:(?=\.)(?:{_STOP})\.)?"  # of a word, after its capital
-_PARTICLE = rf"(?:(?:de|des|du|van|von|da|di|la|le){_SPACE})?"
-CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-Þ]{_REST}){{0,5}}")
-PIECE = 50_000  # characters split at once, since a list of words is ten times the size of its text
+_LETTERS = r"[a-zß-ÿ][^\W\d_]{0,24}+(?:['’](?!ll|ve|re)[a-z]{2,9}|)(?:-[^\W\d_]{2,24}){0,2}+"
+# Of a word, after its capital. "(?:x|)" is quicker than "(?:x)?".
+_REST = rf"(?:['’][A-Z]|)(?:{_LETTERS}|(?<=M)(?=\.))(?:(?=\.)(?:{_STOP})\.|)"
+_PARTICLE = rf"(?:(?:de|des|du|van|von|da|di|la|le){_SPACE}|)"
+CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-Þ]{_REST}){{0,5}}+")
 TOKEN = re.compile(r"[^\s.]+")
 SAID_BEFORE = re.compile(rf"[,?!'\"’”—-]\s+{any_of(SPEECH_VERBS - {'told', 'called', 'put'})}\s+(?:the\s+)?$")
 ACTS_AFTER = re.compile(rf"\s+(?:({any_of(SPEECH_VERBS)})|{PAST_VERB}|[a-z]{{3,}}s\b)")
 IN_SENTENCE = re.compile(r"[a-z,;]\s+\Z")
 CALLED_AFTER = re.compile(r"[?!]|[.,]['\"’”]")
 
+Runs = dict[str, list[int]]  # each run of capitalised words, and the places where it starts
 
-class Name(NamedTuple):
+
+class Name(Struct, frozen=True, order=True, cache_hash=True, dict=True):
     """One way in which a book refers to someone."""
 
     words: tuple[str, ...]
     title: str = ""
     kind: Literal["name", "narrator", "description", "pronoun"] = "name"
 
-    @property
+    @cached_property
     def stated_gender(self) -> str | None:
         """The gender that the words themselves give away."""
         if self.kind == "pronoun":
@@ -59,7 +66,7 @@ class Name(NamedTuple):
             return not self.words
         return self.kind == "name" and not self.words[1:] and self.words[0].lower() in RELATIONS
 
-    @property
+    @cached_property
     def is_vague(self) -> bool:
         """Whether it may mean a new person in each scene, as "the girl" and "her father" do."""
         if self.kind != "description" or self.words[-1] not in RELATIONS or not self.words[1:]:
@@ -68,7 +75,7 @@ class Name(NamedTuple):
             return False
         return not (self.words[0] == "my" and self.stated_gender)  # and a narrator has only one "my father"
 
-    @property
+    @cached_property
     def parts(self) -> set[str]:
         """Its words, and the pieces of those with hyphens."""
         return {*self.words, *(part for word in self.words for part in word.split("-") if part.istitle())}
@@ -84,7 +91,7 @@ NARRATOR = Name(("Narrator",), kind="narrator")
 HE, SHE = Name(("he",), kind="pronoun"), Name(("she",), kind="pronoun")
 
 
-class Mention(NamedTuple):
+class Mention(Struct, frozen=True, order=True, gc=False):
     start: int
     end: int
     name: Name
@@ -94,21 +101,19 @@ class Mentions:
     """Every place where a text names a person, in order."""
 
     def __init__(self, text: str) -> None:
-        runs = [
-            (found.start(), sys.intern(run))
-            for found in CAPITALS.finditer(text)
-            if (run := found[0]) not in NOT_NAMES
-        ]
-        common, at = set[str](), 0
-        while at < len(text):
-            end = text.find(" ", at + PIECE) + 1 or len(text)
-            common.update(text[at:end].split())
-            at = end
+        runs: Runs = defaultdict(list)
+        for found in CAPITALS.finditer(text):
+            if (run := found[0]) not in NOT_NAMES:
+                runs[run].append(found.start())
+        common = occurring([*{word.lower() for run in (*runs, *GIVEN_NAMES) for word in _words(run)}], text)
         known = _name_words(text, runs, common)
         parts = known | _rare_words(text, runs, common)
-        parsed = {run: _parse(run, known, parts) for run in {run for _, run in runs}}
-        found = ((start, run, parsed[run]) for start, run in runs)
-        self.keep([Mention(start + name[0], start + len(run), name[1]) for start, run, name in found if name])
+        mentions: list[Mention] = []
+        for run, starts in runs.items():
+            if parsed := _parse(run, known, parts):
+                (offset, name), length = parsed, len(run)
+                mentions += [Mention(start + offset, start + length, name) for start in starts]
+        self.keep(sorted(mentions, key=attrgetter("start")))
 
     def keep(self, mentions: list[Mention]) -> None:
         self.all, self._starts = mentions, [*(mention.start for mention in mentions), sys.maxsize]
@@ -120,48 +125,50 @@ class Mentions:
         return self.all[first:last]
 
 
-def _name_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set[str]:
+def _words(run: str) -> list[str]:
+    return run.replace(".", " ").split()
+
+
+def _name_words(text: str, runs: Runs, common: set[str]) -> set[str]:
     """The words that name people: those that follow a title, speak, or keep acting or being called."""
-    known, acts = set[str](), Counter[str]()
-    settled = set[str]()
-    for start, run in runs:
-        if run in settled:
-            continue
-        words = run.replace(".", " ").split()
-        if known.issuperset(words):
-            settled.add(run)
-            continue
-        titled = [index for index, word in enumerate(words[:-1]) if word in TITLES]
-        rare = words[-1].lower() not in common
-        if titled:
+    known, acts, uses = set[str](), Counter[str](), Counter[str]()
+    for run, starts in runs.items():
+        uses[run.rpartition(" ")[2]] += len(starts)
+        words = _words(run)
+        if titled := [index for index, word in enumerate(words[:-1]) if word in TITLES]:
             known.update(words[titled[-1] + 1 :][:2])
-            settled.add(run)
-        elif SAID_BEFORE.search(text, max(start - 24, 0), start):
-            known.update(words)
-        elif rare and words[-1] in GIVEN_NAMES:
-            known.add(words[-1])
-        elif act := ACTS_AFTER.match(text, start + len(run)):
-            before = text[max(start - 6, 0) : start].rstrip()[-1:]
-            if act[1] and before in "'\"’”" and not words[-1].endswith("ly"):
-                known.add(words[-1])
-            elif rare and not before.isalpha():
-                acts[words[-1]] += 1
-        elif rare and text[start - 2 : start - 1] == "," and CALLED_AFTER.match(text, start + len(run)):
-            acts[words[-1]] += 1
+            continue
+        last = words[-1]
+        rare = last.lower() not in common
+        for start in starts:
+            if known.issuperset(words):
+                break
+            if SAID_BEFORE.search(text, start - 24, start):
+                known.update(words)
+            elif rare and last in GIVEN_NAMES:
+                known.add(last)
+            elif act := ACTS_AFTER.match(text, start + len(run)):
+                before = text[max(start - 6, 0) : start].rstrip()[-1:]
+                if act[1] and before in "'\"’”" and not last.endswith("ly"):
+                    known.add(last)
+                elif rare and not before.isalpha():
+                    acts[last] += 1
+            elif rare and text[start - 2 : start - 1] == "," and CALLED_AFTER.match(text, start + len(run)):
+                acts[last] += 1
     known |= {word for word, count in acts.items() if count >= 2}
-    uses = Counter(run.rpartition(" ")[2] for _, run in runs)
     plurals = {f"{word}s" for word in known if uses[word] > uses[f"{word}s"]}  # the Bennets
     return known - (plurals - GIVEN_NAMES.keys()) - NOT_NAMES
 
 
-def _rare_words(text: str, runs: list[tuple[int, str]], common: set[str]) -> set[str]:
+def _rare_words(text: str, runs: Runs, common: set[str]) -> set[str]:
     """Words that may be part of a name. One that only ever opens a sentence is not: "Meanwhile Anna"."""
-    is_inside: dict[str, bool] = {}
-    for start, run in runs:
-        if not is_inside.get(run):
-            is_inside[run] = bool(IN_SENTENCE.search(text, max(start - 3, 0), start))
-    words = {word for run, inside in is_inside.items() for word in TOKEN.findall(run)[0 if inside else 1 :]}
-    return {word for word in words | GIVEN_NAMES.keys() if word.lower() not in common} - NOT_NAMES
+    rare = {word for word in GIVEN_NAMES if word.lower() not in common}
+    for run, starts in runs.items():
+        first, *rest = _words(run)
+        rare.update(word for word in rest if word.lower() not in common)
+        if first.lower() not in common and any(IN_SENTENCE.search(text, at - 3, at) for at in starts):
+            rare.add(first)
+    return rare - NOT_NAMES
 
 
 def _parse(run: str, known: set[str], parts: set[str]) -> tuple[int, Name] | None:
@@ -170,7 +177,7 @@ def _parse(run: str, known: set[str], parts: set[str]) -> tuple[int, Name] | Non
     def belongs(word: str) -> bool:
         return word in parts or word in TITLES or word.islower()
 
-    *before, last = TOKEN.findall(run)
+    *before, last = _words(run)
     is_place = last in PLACES and before and before[-1] not in TITLES and before[-1] not in GIVEN_NAMES
     if is_place or not belongs(last):
         return None
@@ -178,7 +185,7 @@ def _parse(run: str, known: set[str], parts: set[str]) -> tuple[int, Name] | Non
     # Words before a title are no part of the name, unless the title comes last: the Red Queen.
     first = next((index for index, token in enumerate(tokens[:-1]) if token[0] in TITLES), 0)
     name = _named([token[0] for token in tokens[first:]], known)
-    return name and (tokens[first].start(), name)
+    return (tokens[first].start(), name) if name else None
 
 
 def _named(words: list[str], known: set[str]) -> Name | None:

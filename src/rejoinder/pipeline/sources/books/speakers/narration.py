@@ -5,10 +5,12 @@ There is no parser here. A few patterns find the subject of most clauses, at a s
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from rejoinder.pipeline.sources.books.speakers.names import HE, NARRATOR, SHE, Mention, Mentions, Name
 from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     ABBREVIATIONS,
+    LINKING,
     PAST_VERB,
     PERSON_NOUNS,
     SPEECH_VERBS,
@@ -24,18 +26,14 @@ PRONOUNS = {"he": HE, "his": HE, "she": SHE, "her": SHE, "i": NARRATOR, "my": NA
 PRONOUN = re.compile(r"(?:[Ss]he|[Hh]e|I)\b")
 POSSESSIVE = re.compile(r"['’]s?(?=\s)(?!\s+voice)")
 
-_ARTICLE = r"(?:[Tt]he|[Aa]n?|[Aa]nother|[Mm]y)\s+"
-_DETERMINER = rf"(?:{_ARTICLE}|(?:[Tt]h(?:at|is|eir)|[Hh](?:is|er)|[Oo]ur)\s+)"
-_LINKING = (
-    r"(?:with|in|to|at|as|of|on|who|and|from|after|for|by|when|but|that|was|had"
-    r"|whose|over|under|above|below|behind|beside|before|into|upon|through|his|her|him"
-    r"|again|aloud|very|rather|somewhat|[a-z-]+ly|\w+ing)\b"
-)
+_ARTICLE = r"(?:[Tt]he|[Aa](?:nother|n|)|[Mm]y)\s++"
+_DETERMINER = r"(?:[Tt]h(?:e|at|is|eir)|[Aa](?:nother|n|)|[Mm]y|[Hh](?:is|er)|[Oo]ur)\s++"
+_LINKING = rf"(?:{any_of(LINKING)}|[a-z-]+ly\b|\w+ing\b)"
 _WORD = r"[a-zß-ÿ]++(?:-[a-zß-ÿ]++)*+"
 _EPITHETS = r"(?:(?i:poor|little|old|young)\s+)*"
 # "her old nurse", "the happily deceived aunt", "a loud, hoarse voice"
 DESCRIPTION = re.compile(
-    rf"({_DETERMINER})((?:[a-z]+ly\s+)?(?:(?!{_LINKING}|{_DETERMINER}){_WORD},?\s+){{0,3}}"
+    rf"({_DETERMINER})((?:[a-z]+ly\s+|)(?:(?!{_LINKING}|{_DETERMINER}){_WORD},?\s++){{0,3}}"
     rf"{any_of(PERSON_NOUNS)})(?!['’]|-\w)"
 )
 # "the mariner": beside a verb of speech, any noun is a person
@@ -136,6 +134,7 @@ def skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
     return found.end() if found else start
 
 
+@lru_cache(maxsize=4096)
 def _described(determiner: str, words: str) -> Name:
     """Any article is read as "the", so that "a stranger" is later "the stranger"."""
     determiner = determiner.strip().lower()

@@ -47,4 +47,4 @@ def _gender(label: str, usage: NameUsage, pronouns: Counter[str | None]) -> str 
     # The others may give the title that the label leaves out. A bare surname is then the man's.
     titled = {TITLES[title] for title in TITLES if usage.count[Name(words, title)]}
     by_title = "M" if "M" in titled else "F" if "F" in titled else None
-    return next(filter(None, stated), None) or usage.gender([Name(words)]) or by_title
+    return next(filter(None, stated), None) or usage.guess_gender([Name(words)]) or by_title

@@ -1,7 +1,8 @@
 """Find a speech's tag: the words that say who speaks, such as "said Anna"."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from rejoinder.pipeline.sources.books.speakers.names import HE, SHE, Mention
 from rejoinder.pipeline.sources.books.speakers.narration import POSSESSIVE, PRONOUNS, REACH, Narration, skip
@@ -11,6 +12,7 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     SPEAKING_UP,
     SPEECH_VERBS,
     any_of,
+    whole_word,
 )
 
 _VERB = any_of(SPEECH_VERBS)
@@ -21,7 +23,7 @@ _ADVERB = (
 )
 
 PUNCTUATION = re.compile(r"[\s,;:—–()_-]*")
-VERB = re.compile(rf"\b(?:{_VERB}|{any_of(SAYING)})")
+VERB = re.compile(whole_word(*SPEECH_VERBS, *SAYING))
 # "said", "broke in", before the subject
 VERB_FIRST = re.compile(
     rf"(?:{_ADVERB})?({_VERB}|Said|[a-z]+ed\b|{_PRESENT})\s+(?:(?:in|on|out|up|back)\s+)?(?:[a-z]+ly,?\s+(?=\w))?"
@@ -57,10 +59,10 @@ SUBORDINATOR = re.compile(
 AFTER_NAME_AND = re.compile(r"\b[A-Z][a-z]+\s+and\s+$")
 # The end of a sentence that leads into a speech. It has a full stop only in "Anna began again."
 LEADING_MARKS = tuple(",:;—–-")
-SPEAKS_UP = re.compile(rf"\b{any_of(SPEAKING_UP)}(?:\s+(?:in|on|again|[a-z]+ly))?\.$")
+SPEAKS_UP = re.compile(rf"{whole_word(*SPEAKING_UP)}(?:\s+(?:in|on|again|[a-z]+ly))?\.$")
 
 
-class SpeechTag(NamedTuple):
+class SpeechTag(Struct, frozen=True, gc=False):
     subject: Mention
     verb: str  # empty unless it is one of speech
     start: int
@@ -80,14 +82,14 @@ def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Spe
     _, end = next(narration.sentences(start, min(end, start + REACH)))
     if found := POINTED_OUT.match(text, start, end):
         subject = narration.person_at(found.end(), end)
-        return subject and SpeechTag(subject, "said", start, end)
+        return SpeechTag(subject, "said", start, end) if subject else None
     if found := NO_VERB.match(text, start, end):
         pronoun = PRONOUNS.get(found[1])
         owners = [Mention(*found.span(1), pronoun)] if pronoun else narration.mentions.between(*found.span(1))
         return SpeechTag(owners[0], "said", start, end) if owners else None
     if verb := VERB_FIRST.match(text, start, end):
         subject = narration.person_at(verb.end(), end)
-        return subject and SpeechTag(subject, verb[1], start, end)
+        return SpeechTag(subject, verb[1], start, end) if subject else None
     runs_on = last_mark == "," or last_mark.isalpha() or text[start].islower()
     if (subject := narration.person_at(start, end)) and (verb := VERB_NEXT.match(text, subject.end, end)):
         if WAS_TOLD.match(text, subject.end, end):
@@ -97,7 +99,7 @@ def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Spe
             return SpeechTag(subject, verb[1] or "", start, end)
     if runs_on and not CONJUNCTION.match(text, start) and (verb := VERB.search(text, start, end)):
         subject = _subject_of(narration, verb, start, end)
-        return subject and SpeechTag(subject, verb[0], start, end)
+        return SpeechTag(subject, verb[0], start, end) if subject else None
     return None
 
 
@@ -111,14 +113,14 @@ def tag_before(narration: Narration, start: int, end: int) -> SpeechTag | None:
     *_, (start, end) = narration.sentences(max(start, end - REACH), end)
     if verbs := list(VERB.finditer(narration.text, max(start, end - 150), end)):
         subject = _subject_of(narration, verbs[-1], skip(PUNCTUATION, narration.text, start, end), end)
-        return subject and SpeechTag(subject, verbs[-1][0], start, end)
+        return SpeechTag(subject, verbs[-1][0], start, end) if subject else None
     actors = narration.actors(start, end)
     return SpeechTag(actors[0], "", start, end) if actors else None
 
 
 def _is_subordinate(text: str, actor: Mention) -> bool:
     """Whether it belongs to a minor clause: "seeing that he was tired", "who was watching Anna and Tom,"."""
-    window = max(actor.start - 24, 0), actor.start
+    window = actor.start - 24, actor.start
     is_listed = text.startswith(",", actor.end) and AFTER_NAME_AND.search(text, *window)
     return bool(is_listed or SUBORDINATOR.search(text, *window))
 

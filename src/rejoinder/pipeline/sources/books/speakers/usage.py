@@ -13,8 +13,8 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import GIVEN_NAMES
 
 # "Him" and a bare "her" are left out: just after a name, they mostly mean someone else.
 PRONOUN = re.compile(
-    r"\b(?:(?P<M>[Hh](?:e|is|imself))|(?P<F>[Ss]he|herself|[Hh]er(?=\s+(?!to|and|in|with|a\b|the|that)\w))"
-    r"|(?P<thing>its|itself))\b"
+    r"[HhSsi](?<!\w.)(?:(?P<M>(?<=[Hh])(?:e|is|imself))|(?P<thing>(?<=i)ts(?:elf)?)"
+    r"|(?P<F>(?<=[Ss])he|(?<=h)erself|(?<=[Hh])er(?=\s+(?!to|and|in|with|a\b|the|that)\w)))\b"
 )
 # "Mr. Hale, the harbour master of the town," but not "Mr. Hale, the doctor, and Ida"
 APPOSITION = re.compile(
@@ -43,6 +43,7 @@ class NameUsage:
         self.apart = Pairs(Counter)  # signs that they are two
         self.called_the = defaultdict[str, set[Name]](set)  # who is introduced as "the doctor"
         self.after_article = Counter[Name]()
+        self._genders: dict[tuple[Name, ...], str | None] = {}
         for mention in narration.mentions.all:
             self.places[mention.name].append(mention.start)
             if narration.text.endswith(("the ", "The "), 0, mention.start):
@@ -60,6 +61,12 @@ class NameUsage:
             self._read_exchange(exchange)
 
     def gender(self, names: Group) -> str | None:
+        """`guess_gender`, worked out once for each group."""
+        if (key := tuple(names)) not in self._genders:
+            self._genders[key] = self.guess_gender(names)
+        return self._genders[key]
+
+    def guess_gender(self, names: Group) -> str | None:
         """By title, or else by a given name and the pronouns that follow it."""
         stated, votes = Counter[str | None](), Counter[str | None]()
         for name in names:

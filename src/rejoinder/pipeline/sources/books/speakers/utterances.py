@@ -1,8 +1,9 @@
 """Join the quotations that a tag interrupts, and note what each says about the people present."""
 
 import re
-from dataclasses import dataclass, field
 from itertools import zip_longest
+
+from msgspec import Struct, field
 
 from rejoinder.pipeline.sources.books.book import Book, Quotation
 from rejoinder.pipeline.sources.books.speakers.names import Name
@@ -30,13 +31,14 @@ FORM_OF_ADDRESS, OPENING_ADDRESS = (
     re.compile(rf",\s+{_FORM}"),
     re.compile(rf"(?:Oh!?\s+)?(?!Poor|Good){_FORM}"),
 )
-TO_ONESELF = re.compile(r"(?<!almost.)(?<!half.)(?<!\bif.)(?<!than.)\bto\s+(?:him|her|my|it)self\b")
+TO_ONESELF = re.compile(
+    r"to(?<!\wto)(?<!almost.to)(?<!half.to)(?<!\bif.to)(?<!than.to)\s+(?:him|her|my|it)self\b"
+)
 MID_SENTENCE = re.compile(r"[a-z][^\S\n]*\n?[^\S\n]*\Z")
 WORD = re.compile(r"[^\W_]")
 
 
-@dataclass(slots=True)
-class Utterance:
+class Utterance(Struct, gc=False):
     """Quotations that are surely in one voice."""
 
     start: int
@@ -118,7 +120,7 @@ def is_aside(book: Book, utterance: Utterance) -> bool:
         return tag.verb in THINKING or is_chorus or bool(to_oneself)
     ends_paragraph = utterance.end >= book.paragraphs[utterance.quotations[-1].paragraph].end
     is_whole = ends_paragraph and initial.isupper()
-    return not is_whole and bool(MID_SENTENCE.search(text, max(first.start - 4, 0), first.start))
+    return not is_whole and bool(MID_SENTENCE.search(text, first.start - 4, first.start))
 
 
 def _last_mark(text: str, quotation: Quotation) -> str:

@@ -1,5 +1,7 @@
 """The English words that attribution relies on."""
 
+from collections.abc import Collection
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -10,11 +12,17 @@ def _gendered(women: str, men: str, either: str = "") -> dict[str, str | None]:
     return {word: gender for gender, words in genders for word in words.split()}
 
 
-def any_of(words: frozenset[str] | dict[str, str | None]) -> str:
+def any_of(words: Collection[str], after_initial: str = "") -> str:
     """A pattern for any one of the words. Grouping them by initial makes it several times faster."""
     initials = sorted({word[0] for word in words})
-    groups = (f"{i}(?:{'|'.join(sorted(word[1:] for word in words if word[0] == i))})" for i in initials)
+    rests = ("|".join(sorted(word[1:] for word in words if word[0] == initial)) for initial in initials)
+    groups = (f"{initial}{after_initial}(?:{rest})" for initial, rest in zip(initials, rests, strict=True))
     return rf"(?:{'|'.join(groups)})\b"
+
+
+def whole_word(*words: str) -> str:
+    r"""`any_of`, to search with. A pattern that opens with \b would be tried at every character."""
+    return any_of(words, after_initial=r"(?<!\w.)")
 
 
 TITLES = _gendered(
@@ -74,6 +82,7 @@ MATRONS_TITLES = _words("Mrs Lady Madame Mme Aunt Mother Duchess Countess Queen 
 REPLYING = _words(
     "answered answers replied replies retorted rejoined returned responded interrupted interposed"
 )
+ANSWERING = _words("nodded shrugged assented agreed assured promised admitted explained told thanked")
 CHORUS = _words("they everybody everyone every others all both two crowd people children voices")
 THINKING = _words("thought reflected thinking")
 RESUMING = _words("added adds continued continues resumed pursued proceeded concluded went")
@@ -103,6 +112,12 @@ SAYING = _words(
     """replying answering asking whispering murmuring continuing observing exclaiming adding remarking
     calling crying shouting repeating announcing singing muttering explaining inquiring
     thinking reply answer ask whisper exclaim add observe remark question exclamation"""
+)
+
+# Words that end a description, or show that there is none.
+LINKING = _words(
+    """with in to at as of on who and from after for by when but that was had whose over under above below
+    behind beside before into upon through his her him again aloud very rather somewhat"""
 )
 
 # Words that a capital does not make a name.
