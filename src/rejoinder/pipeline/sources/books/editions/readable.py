@@ -36,9 +36,10 @@ DASH_AT_A_BREAK = re.compile(r"\n(?:(?<=[-—]\n)|(?<=[-— \t][ \t]\n)|[ \t]*+[
 UNSEEN = GAP + "_[]"
 
 
-def with_plain_lines(content: str) -> str:
-    """The content with every line ending in LF alone, and no invisible characters."""
-    text = content.replace("\r\r\n", "  \n").replace("\r\n", " \n").replace("\r", "\n")
+def with_plain_lines(text: str) -> str:
+    """The text with every line ending in LF alone, and no invisible characters."""
+    if "\r" in text:
+        text = text.replace("\r\r\n", "  \n").replace("\r\n", " \n").replace("\r", "\n")
     for mark in INVISIBLE:
         text = text.replace(mark, GAP)
     return text.replace("\f", "\n")

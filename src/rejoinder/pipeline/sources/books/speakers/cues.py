@@ -1,7 +1,8 @@
 """Turn what a scene says into evidence on who speaks and who is addressed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from math import prod
 
 import numpy as np
@@ -10,6 +11,7 @@ from rejoinder.pipeline.sources.books.speakers import odds
 from rejoinder.pipeline.sources.books.speakers.names import NARRATOR, Mention, Name
 from rejoinder.pipeline.sources.books.speakers.narration import REACH
 from rejoinder.pipeline.sources.books.speakers.scenes import Scene
+from rejoinder.pipeline.sources.books.speakers.tags import SpeechTag
 from rejoinder.pipeline.sources.books.speakers.turns import Array, Clues, Moves
 from rejoinder.pipeline.sources.books.speakers.utterances import WORD
 from rejoinder.pipeline.sources.books.speakers.vocabulary import (
@@ -28,28 +30,35 @@ SAID_TO = re.compile(r" (?:to|at|towards?|upon|asked|told) (me|him|her)(?=[,.;:]
 PAUSE = re.compile(whole_word("pause", "silence", "presently", "again", r"at\s+l(?:ast|ength)"))
 WORDLESS_ANSWER = re.compile(whole_word(*ANSWERING, r"shook\s+h\w+\s+head"))
 
+UNSUITED = {True: JUNIORS, False: ELDERS, None: frozenset[str]()}  # by whether someone is an elder
+KINDS = {kind: number for number, kind in enumerate(odds.MOVES)}
+MOVES = np.array(list(odds.MOVES.values()))
+GOING_ON = [Moves._fields.index(move) for move in ("resume", "turn")]
+
 
 def weigh(scene: Scene) -> Clues:
-    fits = {gender: _fit(scene, gender) for gender in ("F", "M", None)}
-    for words, is_elder in ((ELDERS, True), (JUNIORS, False)):
-        ages = np.array([odds.WRONG_AGE if p.is_elder is (not is_elder) else 1.0 for p in scene.people])
-        fits |= dict.fromkeys(words, ages)
+    fits = cache(partial(_fit, scene))
     speaks, hears = np.ones_like(scene.present), np.ones_like(scene.present)
-    moves, at_once = [], []
-    for index in range(len(scene.utterances)):
-        cues = Cues(scene, index, fits, speaks[index], hears[index])
+    kinds, going_on = [], []
+    for index, rows in enumerate(zip(speaks, hears, strict=True)):
+        cues = Cues(scene, index, fits, *rows)
         cues.weigh_words()
         cues.weigh_tag()
         cues.weigh_action()
-        moves.append(cues.moves())
-        at_once.append(cues.between == "next_paragraph")
-    return Clues(np.array(moves, np.float32), np.array(at_once), scene.present, speaks, hears)
+        kinds.append(KINDS[cues.between])
+        going_on.append(cues.going_on())
+    between = np.array(kinds)
+    moves = MOVES[between, [int(utterance.tag is not None) for utterance in scene.utterances]]
+    moves[:, GOING_ON] *= np.array(going_on)[:, None]
+    return Clues(moves.astype(np.float32), between == KINDS["next_paragraph"], scene.present, speaks, hears)
 
 
-def _fit(scene: Scene, gender: str | None) -> Array:
-    """The odds on each person's being a "he" or a "she"."""
-    by_gender = {None: odds.UNKNOWN_GENDER, gender: 1.0}
-    return np.array([by_gender.get(p.gender, odds.WRONG_GENDER) if gender else 1.0 for p in scene.people])
+def _fit(scene: Scene, word: str | None, least: float = 0) -> Array:
+    """The odds on each person's being of a gender, or as old as a word such as "mother" implies."""
+    if word in ("F", "M"):
+        by_gender = {None: odds.UNKNOWN_GENDER, word: 1.0}
+        return np.array([max(by_gender.get(p.gender, odds.WRONG_GENDER), least) for p in scene.people])
+    return np.array([odds.WRONG_AGE if word in UNSUITED[p.is_elder] else 1.0 for p in scene.people])
 
 
 def between(scene: Scene, index: int) -> str:
@@ -71,7 +80,7 @@ class Cues:
     """One utterance's cues. Each multiplies some people's odds of speaking, or of being addressed."""
 
     def __init__(
-        self, scene: Scene, index: int, fits: dict[str | None, Array], speaks: Array, hears: Array
+        self, scene: Scene, index: int, fits: Callable[..., Array], speaks: Array, hears: Array
     ) -> None:
         self.scene, self.index, self.fits, self.speaks, self.hears = scene, index, fits, speaks, hears
         self.utterance = utterance = scene.utterances[index]
@@ -84,15 +93,12 @@ class Cues:
         self.closes = scene.book.paragraphs[utterance.quotations[-1].paragraph].end
         self.between = between(scene, index)
 
-    def moves(self) -> Moves:
-        moves = odds.MOVES[self.between][self.utterance.tag is not None]
-        factor = prod(self._going_on_by_tag()) * prod(self._going_on_by_context())
-        return Moves(moves.reply, moves.resume * factor, moves.turn * factor, *moves[3:])
-
-    def _going_on_by_tag(self) -> Iterator[float]:
+    def going_on(self) -> float:
         """The odds that the last speaker has more to say."""
-        if (tag := self.utterance.tag) is None:
-            return
+        tag = self.utterance.tag
+        return prod(self._going_on_by_context()) * (prod(self._going_on_by_tag(tag)) if tag else 1)
+
+    def _going_on_by_tag(self, tag: SpeechTag) -> Iterator[float]:
         name, earlier = tag.subject.name, self.previous.tag and self.previous.tag.subject.name
         if tag.verb in REPLYING:
             yield odds.REPLYING_VERB
@@ -126,7 +132,7 @@ class Cues:
 
     def weigh_words(self) -> None:
         """People address others by name, and speak of those who are neither speaker nor hearer."""
-        named = {self.scene.column(name): odds.HEARS_OWN_NAME for name in self.utterance.discussed}
+        named = dict.fromkeys(map(self.scene.column, self.utterance.discussed), odds.HEARS_OWN_NAME)
         for name in self.utterance.addressed:
             named[self.scene.column(name)] = odds.ADDRESSED
         for column, factor in named.items():
@@ -136,8 +142,8 @@ class Cues:
         if self.utterance.introduced:
             self._favour(self.speaks, self.utterance.introduced, odds.INTRODUCED)
         if gender := self.utterance.addressed_gender:
-            self.hears *= np.maximum(self.fits[gender], odds.WRONG_FORM_OF_ADDRESS)
-            self.hears *= self.fits.get(self.utterance.form_of_address, 1)
+            self.hears *= self.fits(gender, odds.WRONG_FORM_OF_ADDRESS)
+            self.hears *= self.fits(self.utterance.form_of_address)
 
     def weigh_tag(self) -> None:
         if (tag := self.utterance.tag) is None:
@@ -156,19 +162,19 @@ class Cues:
             if found[1] == "me":
                 self._favour(self.hears, NARRATOR, odds.SAID_TO)
             else:
-                self.hears *= np.maximum(self.fits["F" if found[1] == "her" else "M"], 1 / odds.SAID_TO)
+                self.hears *= self.fits("F" if found[1] == "her" else "M", 1 / odds.SAID_TO)
 
     def _weigh_unnamed(self, subject: Mention) -> None:
         """A tag's subject such as "she", "the girl" or "the waiter"."""
         name = subject.name
-        self.speaks *= self.fits[name.stated_gender]
+        self.speaks *= self.fits(name.stated_gender)
         self._favour(self.speaks, NARRATOR, odds.NARRATOR_AS_OTHER)
         if name.kind == "description" and not name.is_vague:
             self._favour(self.speaks, name, odds.CALLING_IN_TAG)
             return
         self._favour(self.speaks, name, odds.VAGUE_IN_TAG)
         for word in [word for word in name.words if word in ELDERS or word in JUNIORS][-1:]:
-            self.speaks *= self.fits[word]
+            self.speaks *= self.fits(word)
         if antecedent := self._antecedent(self.index, subject):
             if antecedent.start >= self.opens and antecedent in self.scene.actors[self.index]:
                 self._favour(self.speaks, antecedent.name, odds.ANTECEDENT_IN_PARAGRAPH)
@@ -187,8 +193,10 @@ class Cues:
             if after and after[0].start < self.closes:
                 factor = odds.NAMED_AFTER if after[0].name.kind == "name" else odds.ACTS_IN_PARAGRAPH
                 self._credit(self.speaks, self.index + 1, after[0], factor)
-        for actor in [actor for actor in after if self.closes <= actor.start < self.closes + 60][:1]:
-            self._credit(self.hears, self.index + 1, actor, odds.ACTS_BELOW)
+        for actor in after:
+            if self.closes <= actor.start < self.closes + 60:
+                self._credit(self.hears, self.index + 1, actor, odds.ACTS_BELOW)
+                break
 
     def _credit(self, row: Array, gap: int, actor: Mention, factor: float) -> None:
         """A pronoun counts for less than a name, and a guess at its antecedent for less again."""
@@ -196,7 +204,7 @@ class Cues:
         if name.kind != "pronoun" and not name.is_vague:
             self._favour(row, name, factor)
             return
-        row *= np.maximum(self.fits[name.stated_gender], factor**-0.7)
+        row *= self.fits(name.stated_gender, factor**-0.7)
         self._favour(row, NARRATOR, factor**-0.7)
         if antecedent := self._antecedent(gap, actor):
             self._favour(row, antecedent.name, factor**0.5)

@@ -33,7 +33,8 @@ _WORD = r"[a-zß-ÿ]++(?:-[a-zß-ÿ]++)*+"
 _EPITHETS = r"(?:(?i:poor|little|old|young)\s+)*"
 # "her old nurse", "the happily deceived aunt", "a loud, hoarse voice"
 DESCRIPTION = re.compile(
-    rf"({_DETERMINER})((?:[a-z]+ly\s+|)(?:(?!{_LINKING}|{_DETERMINER}){_WORD},?\s++){{0,3}}"
+    rf"({_DETERMINER})(?=(?:[a-zß-ÿ,-]++\s++){{0,4}}?{any_of(PERSON_NOUNS)})"  # most fail here, at less cost
+    rf"((?:[a-z]+ly\s+|)(?:(?!{_LINKING}|{_DETERMINER}){_WORD},?\s++){{0,3}}"
     rf"{any_of(PERSON_NOUNS)})(?!['’]|-\w)"
 )
 # "the mariner": beside a verb of speech, any noun is a person

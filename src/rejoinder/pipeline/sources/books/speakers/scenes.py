@@ -178,8 +178,8 @@ class Scene:
         """For each utterance, the chance that someone who joins the talk there is each person."""
         known = [(at, self.columns[who], weight) for at, who, weight in appearances if who in self.columns]
         known += [(self.utterances[at].start, self.columns[who], 1) for at, (who, _) in self.credited.items()]
-        places, columns, weights = np.array(known).reshape(-1, 3).T
-        since = (np.array([u.start for u in self.utterances])[:, None] - places).astype(np.float32)
+        places, columns, weights = np.fromiter(chain.from_iterable(known), float).reshape(-1, 3).T
+        since = (np.array([u.start for u in self.utterances], float)[:, None] - places).astype(np.float32)
         fading = 1 + np.maximum(since / odds.FADES_AFTER, since / -odds.FADES_BEFORE)
         by_person = (weights[:, None] * (columns[:, None] == np.arange(len(self.people)))).astype(np.float32)
         present: Array = (1 / (fading * fading)) @ by_person

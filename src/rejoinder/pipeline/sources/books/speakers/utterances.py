@@ -112,7 +112,7 @@ def find_utterances(book: Book, narration: Narration, quotations: list[Quotation
 def is_aside(book: Book, utterance: Utterance) -> bool:
     """Whether it is thought, reported, said to oneself or in chorus, or quoted in passing: nobody's turn."""
     text, first = book.text, utterance.quotations[0]
-    if (initial := text[slice(*first.inner)][:1]).islower():
+    if (initial := _initial(text, first)).islower():
         return True
     if (tag := utterance.tag) and tag.verb:
         to_oneself = TO_ONESELF.search(text, tag.subject.start, min(tag.end, tag.subject.end + 30))
@@ -121,6 +121,11 @@ def is_aside(book: Book, utterance: Utterance) -> bool:
     ends_paragraph = utterance.end >= book.paragraphs[utterance.quotations[-1].paragraph].end
     is_whole = ends_paragraph and initial.isupper()
     return not is_whole and bool(MID_SENTENCE.search(text, first.start - 4, first.start))
+
+
+def _initial(text: str, quotation: Quotation) -> str:
+    start, end = quotation.inner
+    return text[start] if start < end else ""
 
 
 def _last_mark(text: str, quotation: Quotation) -> str:
@@ -139,7 +144,7 @@ def _resumes_sentence(text: str, previous: Quotation, quotation: Quotation) -> b
     """Whether a sentence goes on after an interruption: `"I think"--he rose--"that we are late."`"""
     return (
         previous.paragraph == quotation.paragraph
-        and text[slice(*quotation.inner)][:1].islower()
+        and _initial(text, quotation).islower()
         and _last_mark(text, previous) not in ".!?"
         and not SENTENCE_BREAK.search(text, previous.end, quotation.start)
     )
@@ -149,7 +154,7 @@ def _goes_on(
     narration: Narration, interruption: SpeechTag, quotation: Quotation, after: SpeechTag | None
 ) -> bool:
     """Whether the quotation after a tag is in the same voice, unlike "called Helen, while Margaret said:"."""
-    if narration.text[slice(*quotation.inner)][:1].islower():
+    if _initial(narration.text, quotation).islower():
         return True
     tag = after or tag_before(narration, interruption.subject.end, quotation.start)
     if tag is None or tag.subject.name == interruption.subject.name:
