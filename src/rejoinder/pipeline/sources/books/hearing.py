@@ -1,10 +1,13 @@
 """A book with its speakers, which are worked out once and shared by every step that reads it."""
 
 import hashlib
+from dataclasses import fields
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from msgspec import msgpack
 from pydantic import field_validator
 
 from rejoinder.engine.settings import Settings
@@ -19,6 +22,7 @@ from rejoinder.pipeline.sources.books.speakers.speech import Speech
 from rejoinder.rows.records import Row
 
 WHOLE_BOOK = 60_000  # characters, more than a chapter has
+ALL_BUT_PARTS = attrgetter(*(field.name for field in fields(Speech) if field.name != "parts"))
 
 
 class Hearing(Settings):
@@ -53,28 +57,18 @@ class Hearing(Settings):
         book = read_book(row, self.convention)
         corrections, made = self.corrections.about(*names_of(row)), list[Speech]()
 
-        def speeches() -> list[tuple[Any, ...]]:
-            """As plain tuples, which are stored many times faster."""
+        def speeches() -> tuple[bytes, list[tuple[Any, ...]]]:
+            """As bytes and plain tuples, which are stored many times faster."""
             made.extend(attribute(book, beats, self.speakers == "best", corrections))
-            return [
-                (
-                    s.start,
-                    s.end,
-                    [(p.start, p.end, p.kind) for p in s.parts],
-                    s.speaker,
-                    s.confidence,
-                    s.follows,
-                    s.steady,
-                    s.narrator,
-                )
-                for s in made
-            ]
+            return msgpack.encode([speech.parts for speech in made]), list(map(ALL_BUT_PARTS, made))
 
         text = hashlib.sha256(row["content"].encode(errors="replace")).hexdigest()
-        stored = shared(speeches, text, row.get("format"), self.convention, self.speakers, beats, corrections)
-        return book, made or [
-            Speech(a, b, tuple(Part(*p) for p in parts), *rest) for a, b, parts, *rest in stored
-        ]
+        given = text, row.get("format"), self.convention, self.speakers, beats, corrections
+        packed, rests = shared(speeches, *given)
+        if not made:
+            parts = msgpack.decode(packed, type=list[tuple[Part, ...]])
+            made.extend(Speech(a, b, own, *rest) for own, (a, b, *rest) in zip(parts, rests, strict=True))
+        return book, made
 
 
 def source_of(book: Row) -> str:

@@ -26,7 +26,7 @@ class Quotation(Struct, frozen=True, gc=False):
     nested: tuple["Quotation", ...] = ()  # in a frame story, these are the dialogue
 
 
-class Part(Struct, frozen=True, gc=False):
+class Part(Struct, frozen=True, gc=False, array_like=True):
     start: int
     end: int
     kind: Literal["speech", "direction"]  # a direction's span leaves out its brackets

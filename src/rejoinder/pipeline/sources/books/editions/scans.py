@@ -10,7 +10,9 @@ from rejoinder.pipeline.sources.books.editions.readable import GAP, without
 from rejoinder.pipeline.sources.books.layout import Span
 
 SPLIT_WORD = re.compile(r"[-¬](?<=[a-z].) {0,2}\n\s{0,3}[a-z]")
-EVEN_PAGE = re.compile(r"(?<=[a-z,]) ?\n\s*+\d{0,3}[02468] +([A-Z][A-Z ]{4,20})")  # its head, in mid-sentence
+EVEN_PAGE = re.compile(
+    r"\n(?:(?<=[a-z,]\n)|(?<=[a-z,] \n))\s*+\d{0,3}[02468] +([A-Z][A-Z ]{4,20})"
+)  # its head, in mid-sentence
 SHORT_LINE = re.compile(r"^[ \t]*+(\S[^\n]{0,70}+)$", re.M)
 CAPITALS = re.compile("[A-Z]{4}")
 SMALL_WORD = re.compile(r"\b[a-z]{2,}\b")

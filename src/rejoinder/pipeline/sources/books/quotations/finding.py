@@ -50,7 +50,8 @@ def _nested(text: str, run: Run, convention: Convention) -> dict[int, list[Quota
     """The quotations within a run, by paragraph."""
     family = run[0][0].inner_marks
     nested: dict[int, list[Quotation]] = {}
-    if not family.pattern.search(text, run[0][0].inner[0], run[-1][0].inner[1]):
+    is_bare = len(run) == 1 and run[0][0].is_bare
+    if is_bare or not family.pattern.search(text, run[0][0].inner[0], run[-1][0].inner[1]):
         return nested
     other = convention.outer if family is convention.inner else convention.inner
     places = [(index, trimmed(text, *stretch.inner)) for stretch, index, _ in run]

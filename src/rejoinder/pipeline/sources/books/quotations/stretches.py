@@ -37,6 +37,7 @@ class Stretch(Struct, gc=False):
     inner_marks: Marks  # the family for quotations within it
     continues: bool = False
     dash: int = 0  # the length of the dash that opens it
+    is_bare: bool = False  # it is known to hold none of the inner marks
 
     @property
     def inner(self) -> Span:
@@ -45,7 +46,12 @@ class Stretch(Struct, gc=False):
 
 def find_stretches(text: str, spans: list[Span], convention: Convention) -> list[list[Stretch]]:
     """The outermost stretches of each of some neighbouring paragraphs."""
-    found = [_in_paragraph(text, span, below, convention) for span, below in zip_longest(spans, spans[1:])]
+    starts = [start for start, _ in spans]
+    mixed = {bisect(starts, at) - 1 for at in convention.inner.places(text, starts[0], spans[-1][1])}
+    found = [
+        _in_paragraph(text, span, below, convention, index not in mixed)
+        for index, (span, below) in enumerate(zip_longest(spans, spans[1:]))
+    ]
     for index, stretches in enumerate(found[:-1]):
         if stretches and not stretches[-1].closed and not found[index][0].dash:
             _carry_on(text, spans, found, index)
@@ -55,8 +61,7 @@ def find_stretches(text: str, spans: list[Span], convention: Convention) -> list
             del stretches[0]
         if convention.dashes:
             stretches[:] = [part for stretch in stretches for part in _without_tags(text, stretch)]
-    starts = [start for start, _ in spans]
-    for index in {bisect(starts, at) - 1 for at in convention.inner.places(text, starts[0], spans[-1][1])}:
+    for index in mixed:
         found[index] = _with_other_family(text, spans[index], found[index], convention)
     return found
 
@@ -65,7 +70,9 @@ def _starts_with(text: str, span: Span, family: Marks) -> bool:
     return text[span[0] : span[0] + 2].lstrip("_*")[:1] in family.openers
 
 
-def _in_paragraph(text: str, span: Span, below: Span | None, convention: Convention) -> list[Stretch]:
+def _in_paragraph(
+    text: str, span: Span, below: Span | None, convention: Convention, is_bare: bool
+) -> list[Stretch]:
     start, end = span
     outer, inner = convention.outer, convention.inner
     if not convention.dashes and (text[start : start + 1].isalnum() or text.startswith(outer.openers, start)):
@@ -74,7 +81,7 @@ def _in_paragraph(text: str, span: Span, below: Span | None, convention: Convent
             first, last = found.span()
             if last == first + 1:
                 break
-            speeches.append(Stretch(first, last, True, True, inner))
+            speeches.append(Stretch(first, last, True, True, inner, is_bare=is_bare))
         else:
             return speeches
     if convention.dashes and (dash := DASH.match(text, start, end)):

@@ -64,6 +64,6 @@ def _beside(scene: Scene, index: int, speaker: Person) -> Iterator[tuple[int, in
     between = ((one.end, other.start) for one, other in pairwise(utterance.quotations))
     yield from ((start, end) for start, end in between if end - start <= LONGEST)
     is_last = until >= closes  # otherwise what follows its tag belongs to the next utterance
-    after = list(scene.narration.sentences(utterance.end, min(closes, until)))
+    after = scene.narration.sentences(utterance.end, min(closes, until))
     tagged = bool(utterance.tags) and utterance.tags[-1].start >= utterance.end
     yield from (span for span in after[: None if is_last else tagged] if span[1] - utterance.end <= LONGEST)

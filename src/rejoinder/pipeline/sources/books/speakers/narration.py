@@ -4,9 +4,10 @@ There is no parser here. A few patterns find the subject of most clauses, at a s
 """
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
+from itertools import starmap
 
+from rejoinder.pipeline.sources.books.layout import Span
 from rejoinder.pipeline.sources.books.speakers.names import HE, NARRATOR, SHE, Mention, Mentions, Name
 from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     ABBREVIATIONS,
@@ -20,7 +21,8 @@ from rejoinder.text.sentences import unless_after
 
 REACH = 700  # characters of narration that are read on each side of a speech
 
-SENTENCE_BREAK = re.compile(rf"[.!?]{unless_after(*sorted(ABBREVIATIONS))}[)'\"’”]?\s+(?=[^a-z\s])")
+_NOT_SHORTENED = rf"(?:(?<=[a-z]{{4}}.)|{unless_after(*sorted(ABBREVIATIONS))})"  # the first test is quick
+SENTENCE_BREAK = re.compile(rf"[.!?]{_NOT_SHORTENED}[)'\"’”]?\s++(?=[^a-z])")
 
 PRONOUNS = {"he": HE, "his": HE, "she": SHE, "her": SHE, "i": NARRATOR, "my": NARRATOR}
 PRONOUN = re.compile(r"(?:[Ss]he|[Hh]e|I)\b")
@@ -73,37 +75,47 @@ class Narration:
     def __init__(self, text: str) -> None:
         self.text, self.mentions = text, Mentions(text)
 
-    def sentences(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        for found in SENTENCE_BREAK.finditer(self.text, start, end):
-            yield start, found.start() + 1
+    def sentences(self, start: int, end: int) -> list[Span]:
+        spans = []
+        while found := SENTENCE_BREAK.search(self.text, start, end):
+            spans.append((start, found.start() + 1))
             start = found.end()
-        yield start, end
+        spans.append((start, end))
+        return spans
 
     def actors(self, start: int, end: int) -> list[Mention]:
         """The people who seem to be the subject of a clause, in order."""
         found = [mention for mention in self.mentions.between(start, end) if self._acts(mention, start)]
-        return sorted([*found, *self._unnamed_actors(start, end)])
+        at = start
+        while actor := self._unnamed_actor(start, at, end):
+            found.append(actor)
+            at = actor.end
+        return sorted(found)
 
     def main_actors(self, start: int, end: int) -> list[Mention]:
         """The first actor of each sentence that has one."""
-        return [actor for span in self.sentences(start, end) if (actor := self._first_actor(*span))]
+        return [*filter(None, starmap(self._first_actor, self.sentences(start, end)))]
 
     def _first_actor(self, start: int, end: int) -> Mention | None:
         if opener := OPENING_PRONOUN.match(self.text, start, end):  # as a third of all sentences have
             return Mention(start, opener.end(), PRONOUNS[opener[0].lower()])
         for named in self.mentions.between(start, end):
             if self._acts(named, start):
-                if named.start - start < 2:
-                    return named
-                return min(named, next(self._unnamed_actors(start, min(named.end + 40, end)), named))
-        return next(self._unnamed_actors(start, end), None)
+                unnamed = named.start - start > 1 and self._unnamed_actor(
+                    start, start, min(named.end + 40, end)
+                )
+                return unnamed if unnamed and unnamed < named else named
+        return self._unnamed_actor(start, start, end)
 
-    def _unnamed_actors(self, start: int, end: int) -> Iterator[Mention]:
-        for actor in ACTOR.finditer(self.text, start, end):
+    def _unnamed_actor(self, start: int, at: int, end: int) -> Mention | None:
+        """The next one from `at` on, in the narration that opens at `start`."""
+        while actor := ACTOR.search(self.text, at, end):
+            first, at = actor.span()
             if actor[1]:
-                yield Mention(*actor.span(), PRONOUNS[actor[1].lower()])
-            elif self._acts(mention := Mention(*actor.span(), _described(actor[2], actor[3])), start):
-                yield mention
+                return Mention(first, at, PRONOUNS[actor[1].lower()])
+            if self._acts(mention := Mention(first, at, _described(actor[2], actor[3])), start):
+                return mention
+        return None
 
     def person_at(self, start: int, end: int) -> Mention | None:
         """Whoever is referred to at exactly this place."""

@@ -94,6 +94,8 @@ def _bylines(book: Book, usage: NameUsage, cast: Cast) -> Iterator[tuple[int, Pe
             continue
         line = book.text[paragraph.start : paragraph.end]
         is_set_off = paragraph.kind == "heading" or line.startswith("_")
+        if not (is_set_off or line[:1].isalpha()):
+            continue
         found = BYLINE.search(readable(line)) if is_set_off else BYLINE.fullmatch(line.rstrip("."))
         if found and (person := signer(found[1] or found[2])):
             yield paragraph.start, person

@@ -5,7 +5,14 @@ import re
 from msgspec import Struct
 
 from rejoinder.pipeline.sources.books.speakers.names import HE, SHE, Mention
-from rejoinder.pipeline.sources.books.speakers.narration import POSSESSIVE, PRONOUNS, REACH, Narration, skip
+from rejoinder.pipeline.sources.books.speakers.narration import (
+    POSSESSIVE,
+    PRONOUNS,
+    REACH,
+    SENTENCE_BREAK,
+    Narration,
+    skip,
+)
 from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     HEARD,
     SAYING,
@@ -79,7 +86,9 @@ def tag_after(narration: Narration, start: int, end: int, last_mark: str) -> Spe
     start = skip(PUNCTUATION, text, start, end)
     if start == end:
         return None
-    _, end = next(narration.sentences(start, min(end, start + REACH)))
+    end = min(end, start + REACH)
+    if stop := SENTENCE_BREAK.search(text, start, end):
+        end = stop.start() + 1
     if found := POINTED_OUT.match(text, start, end):
         subject = narration.person_at(found.end(), end)
         return SpeechTag(subject, "said", start, end) if subject else None
@@ -110,7 +119,7 @@ def tag_before(narration: Narration, start: int, end: int) -> SpeechTag | None:
         last.endswith(LEADING_MARKS) or last[-1:].islower() or (last.endswith(".") and SPEAKS_UP.search(last))
     ):
         return None
-    *_, (start, end) = narration.sentences(max(start, end - REACH), end)
+    start, end = narration.sentences(max(start, end - REACH), end)[-1]
     if verbs := list(VERB.finditer(narration.text, max(start, end - 150), end)):
         subject = _subject_of(narration, verbs[-1], skip(PUNCTUATION, narration.text, start, end), end)
         return SpeechTag(subject, verbs[-1][0], start, end) if subject else None

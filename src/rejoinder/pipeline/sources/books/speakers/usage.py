@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import pairwise, zip_longest
+from collections.abc import Iterator, Mapping
+from itertools import pairwise, repeat, zip_longest
 
 from rejoinder.pipeline.sources.books.book import Quotation
 from rejoinder.pipeline.sources.books.speakers.names import NARRATOR, Mention, Name
@@ -25,7 +25,7 @@ PREPOSITIONS = (" to ", " at ", " of ", " on ", " by ", " for ", "with ", "from 
 CLOSE = 200  # characters between two speeches, of which one surely answers the other
 
 Group = list[Name]  # the names of one person
-Pairs = defaultdict[Name, Counter[Name]]
+Pairs = defaultdict[Name, defaultdict[Name, int]]  # a Counter is slow to make, and at each missing key
 
 
 class NameUsage:
@@ -39,8 +39,8 @@ class NameUsage:
         self.pronouns = defaultdict[Name, Counter[str | None]](Counter)  # those that follow each name
         self.narrated = defaultdict[Name, list[int]](list)  # where each name is used outside quotations
         self.narrator_called = defaultdict[Name, list[int]](list)  # where "I" answers to each name
-        self.alike = Pairs(Counter)  # signs that two names are one person
-        self.apart = Pairs(Counter)  # signs that they are two
+        self.alike = Pairs(lambda: defaultdict(int))  # signs that two names are one person
+        self.apart = Pairs(lambda: defaultdict(int))  # signs that they are two
         self.called_the = defaultdict[str, set[Name]](set)  # who is introduced as "the doctor"
         self.after_article = Counter[Name]()
         self._genders: dict[tuple[Name, ...], str | None] = {}
@@ -53,12 +53,13 @@ class NameUsage:
         quoted = (edge for quotation in quotations for edge in (quotation.start, quotation.end))
         edges = [0, *quoted, len(narration.text)]
         for start, end in zip(edges[::2], edges[1::2], strict=True):
-            if end - start > 4:
-                self._read_narration(narration.text, narration.mentions.between(start, end), end)
+            if end - start > 4 and (mentions := narration.mentions.between(start, end)):
+                self._read_narration(narration.text, mentions, end)
         for utterance in utterances:
             self._read_utterance(utterance)
         for exchange in _exchanges(utterances):
-            self._read_exchange(exchange)
+            if len(exchange) > 1:
+                self._read_exchange(exchange)
 
     def gender(self, names: Group) -> str | None:
         """`guess_gender`, worked out once for each group."""
@@ -126,8 +127,8 @@ class NameUsage:
                 self.narrator_called[name].append(utterance.start)
 
 
-def total(counts: Counter[Name], group: Group) -> int:
-    return sum(counts[name] for name in group)
+def total(counts: Mapping[Name, int], group: Group) -> int:
+    return sum(map(counts.get, group, repeat(0)))
 
 
 def places_of(places: dict[Name, list[int]], group: Group) -> int:
@@ -135,7 +136,7 @@ def places_of(places: dict[Name, list[int]], group: Group) -> int:
 
 
 def between(pairs: Pairs, first: Group, second: Group) -> int:
-    return sum(pairs[one][other] for one in first for other in second)
+    return sum([total(pairs[one], second) for one in first])
 
 
 def _exchanges(utterances: list[Utterance]) -> Iterator[list[Utterance]]:
