@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rejoinder.pipeline.sources.books.editions.paragraphs import BLANK_LINES, CHAPTER, RULE
+from rejoinder.pipeline.sources.books.editions.searching import places
 from rejoinder.pipeline.sources.books.layout import Span
 
 HEADING = re.compile(r"[ \t|*\[_+]*+(?:Transcriber['’]?s?['’]? notes?\b|.{0,60} transcriber:)", re.I)
@@ -16,9 +17,7 @@ LONGEST_NOTE = 2500
 def transcribers_notes(text: str, start: int, end: int) -> Iterator[Span]:
     """A note near the end of the book runs to the end. Another ends with its paragraph, or with its list."""
     at = start
-    for name in sorted(
-        found.start() for word in ("ranscriber", "RANSCRIBER") for found in re.finditer(word, text)
-    ):
+    for name in places(("ranscriber", "RANSCRIBER"), text):
         line = max(text.rfind("\n", max(name - 80, 0), name) + 1, start)
         if not at <= line < end or name - line > 80 or not (heading := HEADING.match(text, line, end)):
             continue

@@ -10,7 +10,7 @@ from rejoinder.pipeline.sources.books.layout import Paragraph, Span
 
 BLANK_LINES = re.compile(r"\n(?:[ \t\xa0]*+\n)++")
 LINE = re.compile(r"\S(?:[^\n]*\S)?")
-INDENT = re.compile(r"^[ \t\u3000]*+(?=\S)", re.M)
+INDENT = re.compile(r"\n([ \t\u3000]*+)(?=\S)")
 ENDINGS = tuple(".?!:…—\"'”’“»«」』。？！）_*)]")
 OPENERS = tuple("\"'“‘`„«»「—")
 TURN_ON_NEXT_LINE = re.compile(
@@ -101,7 +101,7 @@ def _split_at_lines(text: str, blocks: list[Span]) -> list[Span]:
 
 def left_margin(text: str) -> int:
     """The least indent that many lines have."""
-    indents = Counter(map(len, INDENT.findall(text)))
+    indents = Counter(map(len, INDENT.findall(f"\n{text}")))
     most = max(indents.values(), default=0)
     return min((indent for indent, count in indents.items() if 10 * count >= most), default=0)
 

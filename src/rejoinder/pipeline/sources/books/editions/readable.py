@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from rejoinder.formats.limits import Omissions
 from rejoinder.formats.texts.aozora import aozora_markup
+from rejoinder.pipeline.sources.books.editions.searching import matches
 from rejoinder.pipeline.sources.books.layout import Span
 
 # Fills the place of whatever was taken out. Patterns see white space; `readable` sees nothing.
@@ -69,7 +70,7 @@ def without_aozora(text: str, omitted: Omissions) -> str:
 
 def without_pictures(text: str, omitted: Omissions) -> str:
     """Pictures, footnotes and page marks, which a play has as well as a novel."""
-    spans = [_with_space_before(text, found) for found in PICTURE.finditer(text)]
+    spans = [_with_space_before(text, found) for found in matches(PICTURE, "[{(", text)]
     omitted["pictures, footnotes and page marks"] += len(spans)
     return without(text, spans)
 

@@ -53,7 +53,10 @@ class Spelling:
     """What counts as a word in one book: those of the language, and its own names and dialect."""
 
     def __init__(self, text: str) -> None:
-        self.counts = Counter(WORD.findall(text.lower().replace("’", "'")))
+        self.counts = Counter[str]()
+        for token, count in Counter(_plain(text).split()).items():  # so each is searched once
+            for word in WORD.findall(token):
+                self.counts[word] += count
         listed = sum(count for word, count in self.counts.items() if word in lexicon())
         self.english = listed > 0.7 * self.counts.total()
         self.readings: dict[str, str] = {}

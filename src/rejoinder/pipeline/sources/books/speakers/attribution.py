@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from rejoinder.pipeline.sources.books.speakers import odds
 from rejoinder.pipeline.sources.books.speakers.beats import beats_of, parts_of
 from rejoinder.pipeline.sources.books.speakers.corrections import Corrections
 from rejoinder.pipeline.sources.books.speakers.cues import weigh
-from rejoinder.pipeline.sources.books.speakers.describing import Describer, describe_turns
+from rejoinder.pipeline.sources.books.speakers.describing import Describer
 from rejoinder.pipeline.sources.books.speakers.network import amended
 from rejoinder.pipeline.sources.books.speakers.players import speeches_of_play
 from rejoinder.pipeline.sources.books.speakers.scenes import Novel, Scene
@@ -45,7 +45,7 @@ def attribute(
 def is_english(book: Book) -> bool:
     sample = book.paragraphs[:: len(book.paragraphs) // 200 + 1]
     text = " ".join(book.text[p.start : min(p.end, p.start + 2000)] for p in sample)
-    return sum(map(text.count, ENGLISH)) >= int(LEAST_ENGLISH * len(text))
+    return any(count >= int(LEAST_ENGLISH * len(text)) for count in accumulate(map(text.count, ENGLISH)))
 
 
 def by_rules(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Verdicts]]:
@@ -66,7 +66,7 @@ def described(scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Clues, Array, Ar
     describer = Describer(first)
     for scene, verdicts in first.items():
         people = describer.people(scene, clues[scene], verdicts)
-        yield scene, clues[scene], people, describe_turns(scene, verdicts)
+        yield scene, clues[scene], people, describer.turns(scene, verdicts)
 
 
 def decided(weighed: Iterable[tuple[Scene, Clues]]) -> Iterator[tuple[Scene, Verdicts]]:

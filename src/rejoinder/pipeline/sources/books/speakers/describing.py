@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from rejoinder.pipeline.sources.books.speakers.cues import PAUSE, SILENCE, WORDL
 from rejoinder.pipeline.sources.books.speakers.habits import Habits, callings_in, words_in
 from rejoinder.pipeline.sources.books.speakers.names import NARRATOR, Mention, Name
 from rejoinder.pipeline.sources.books.speakers.narration import POSSESSIVE, PREPOSITION
-from rejoinder.pipeline.sources.books.speakers.scenes import LOOK_BACK, Scene
+from rejoinder.pipeline.sources.books.speakers.scenes import LOOK_BACK, MOST_UTTERANCES, Scene
 from rejoinder.pipeline.sources.books.speakers.speech import Person
 from rejoinder.pipeline.sources.books.speakers.turns import Array, Clues, Verdicts
-from rejoinder.pipeline.sources.books.speakers.vocabulary import REPLYING, RESUMING, THINKING
+from rejoinder.pipeline.sources.books.speakers.vocabulary import REPLYING, RESUMING, THINKING, whole_word
 
 OPENINGS = {
     word: kind
@@ -35,10 +36,30 @@ OPENINGS = {
     )
     for word in words.split()
 }
+GAPS = tuple(odds.MOVES)
 KINDS = ("name", "narrator", "description", "pronoun")
 INTERRUPTING = ("interrupted", "interposed", "put", "broke", "chimed", "joined")
-ARRIVAL = re.compile(r"\b(?:entered|came|appeared|arrived|opened|approached|joined|met|left|went|gone)\b")
-SPEAKING = re.compile(r"\b(?:went\s+on|continued|added|resumed|spoke|speak|said|asked|voice|words?)\b")
+VERBS = (REPLYING, RESUMING, THINKING, INTERRUPTING, ("asked", "inquired"))
+ARRIVAL = re.compile(
+    whole_word(
+        "entered",
+        "came",
+        "appeared",
+        "arrived",
+        "opened",
+        "approached",
+        "joined",
+        "met",
+        "left",
+        "went",
+        "gone",
+    )
+)
+SPEAKING = re.compile(
+    whole_word(
+        r"went\s+on", "continued", "added", "resumed", "spoke", "speak", "said", "asked", "voice", "words?"
+    )
+)
 FADING = (0.6, 0.92)  # by each utterance
 
 
@@ -75,7 +96,11 @@ class Describer:
     """It holds what a first reading, by the rules, found in the whole book."""
 
     def __init__(self, first: Mapping[Scene, Verdicts]) -> None:
-        self._habits = Habits(first, words_in, doubt=2000), Habits(first, callings_in, doubt=10)
+        self._words, callings = (
+            {scene: [terms(scene.book.text, one) for one in scene.utterances] for scene in first}
+            for terms in (words_in, callings_in)
+        )
+        self._habits = Habits(first, self._words, doubt=2000), Habits(first, callings, doubt=10)
         self._tagged, self._addressed, self._acting = Counter[object](), Counter[object](), Counter[object]()
         self._names: dict[Person, Name] = {}
         for scene in first:
@@ -90,32 +115,49 @@ class Describer:
         """For each utterance and each person, what connects the two."""
         signs = _Describer(scene).table
         counted = np.dstack((np.minimum(signs[:, :, : Sign.ACTS + 1], 2), first.speaks, first.hears))
-        size, places = len(signs), np.arange(len(signs), dtype=np.float32)
-        ahead = places[:, None] - places
-        spreads = [(ahead == step) for step in (1, 2, -1, -2)]
-        near = [(spread @ counted[:, :, : Sign.NARRATED].reshape(size, -1)) for spread in spreads]
-        faded = [
-            np.where(side > 0, fading ** np.abs(side), 0) for fading in FADING for side in (ahead, -ahead)
-        ]
-        far = [np.log1p(spread @ counted.reshape(size, -1)) for spread in faded]
-        standing = [self._standing(scene, person) for person in scene.people]
-        whole = np.hstack((np.array(standing), np.log1p(counted.sum(axis=0)) / 2))
+        size, padded = len(signs), np.zeros((len(signs) + 4, len(scene.people), Sign.NARRATED), np.float32)
+        padded[2:-2] = counted[:, :, : Sign.NARRATED]
+        near = [padded[2 - step :][:size] for step in (1, 2, -1, -2)]
+        faded = (
+            side(_faded(fading)[:size, :size])
+            for fading in FADING
+            for side in (partial(np.tril, k=-1), partial(np.triu, k=1))
+        )
+        far = [np.log1p(spread @ counted.reshape(size, -1)).reshape(counted.shape) for spread in faded]
+        standing = np.array([self._standing(scene, person) for person in scene.people], float)
+        whole = np.hstack((np.log1p(standing[:, :3]) / 3, standing[:, 3:], np.log1p(counted.sum(axis=0)) / 2))
         ruled = np.log([clues.speaks, clues.hears, clues.present]) / 4
         columns = (
             np.clip(signs, -1, 2),
-            *(some.reshape(size, len(scene.people), -1) for some in near + far),
+            *near,
+            *far,
             np.broadcast_to(whole, (size, *whole.shape)),
             *ruled,
             *(np.clip(fit, -3, 3) for habits in self._habits for fit in habits.fit(scene)),
         )
-        return np.dstack(columns).astype(np.float32)
+        return np.concatenate(np.atleast_3d(*columns), axis=2, dtype=np.float32)
+
+    def turns(self, scene: Scene, first: Verdicts) -> Array:
+        """For each utterance, what it is like, what the ones beside it are like, and what lies between."""
+        words = self._words[scene]
+        own = np.array([_manner(scene, index, some) for index, some in enumerate(words)], np.float32)
+        padded = np.pad(own, ((1, 1), (0, 0)))
+        rare = [{word for word in some if len(word) > 4} for some in words]
+        echoes = [
+            [len(some & rare[i - n]) if i >= n else 0 for n in (1, 2, 3)] for i, some in enumerate(rare)
+        ]
+        company = []
+        for fading in FADING:
+            shares = _faded(fading)[: len(own), : len(own)] @ first.speaks
+            company.append(np.sort(shares / shares.sum(axis=1, keepdims=True), axis=1)[:, :-2].sum(axis=1))
+        return np.column_stack((own, padded[:-2], padded[2:], np.log1p(echoes), *company)).astype(np.float32)
 
     def _standing(self, scene: Scene, person: Person) -> list[float]:
         name = self._names.get(person, NARRATOR)
         counts = (self._tagged[person], self._addressed[person], self._acting[person])
         kinds = (person is scene.narrator, not person.name, not person.gender, name.kind == "description")
         return [
-            *np.log1p(counts) / 3,
+            *counts,
             *kinds,
             name.is_vague,
             person.is_elder is True,
@@ -229,51 +271,41 @@ class _Describer:
             self._remember(self._named, column)
 
 
-def describe_turns(scene: Scene, first: Verdicts) -> Array:
-    """For each utterance, what it is like, what the ones beside it are like, and what lies between."""
-    text = scene.book.text
-    words = [words_in(text, utterance) for utterance in scene.utterances]
-    own = np.array([list(_manner(scene, index, some)) for index, some in enumerate(words)], np.float32)
-    padded = np.pad(own, ((1, 1), (0, 0)))
-    rare = [{word for word in some if len(word) > 4} for some in words]
-    echoes = [[len(some & rare[i - n]) if i >= n else 0 for n in (1, 2, 3)] for i, some in enumerate(rare)]
-    places = np.arange(len(own), dtype=np.float32)
-    company = []
-    for fading in FADING:
-        shares = fading ** np.abs(places[:, None] - places) @ first.speaks
-        company.append(np.sort(shares / shares.sum(axis=1, keepdims=True), axis=1)[:, :-2].sum(axis=1))
-    return np.column_stack((own, padded[:-2], padded[2:], np.log1p(echoes), *company)).astype(np.float32)
+@cache
+def _faded(fading: float) -> Array:
+    """How much each utterance counts at each other one."""
+    places = np.arange(MOST_UTTERANCES, dtype=np.float32)
+    weights = fading ** np.abs(places[:, None] - places)
+    return np.where(weights > 1e-20, weights, 0)  # arithmetic on the tiniest numbers is slow
 
 
-def _manner(scene: Scene, index: int, words: list[str]) -> Iterator[float]:
+def _manner(scene: Scene, index: int, words: list[str]) -> list[float]:
     text, utterance, (start, end) = scene.book.text, scene.utterances[index], scene.gaps[index]
-    tag, gap = utterance.tag, between(scene, index)
-    yield from (gap == kind for kind in odds.MOVES)
-    yield from ((end - start + 1).bit_length() / 6, (utterance.end - utterance.start).bit_length() / 6)
+    tag, earlier = utterance.tag, scene.utterances[index - 1].tag if index else None
     kind, verb = (tag.subject.name.kind, tag.verb) if tag else (None, "")
-    yield from (kind == one for one in KINDS)
-    yield from (
-        verb in verbs for verbs in (REPLYING, RESUMING, THINKING, INTERRUPTING, ("asked", "inquired"))
-    )
-    yield from (
+    last = text[max(utterance.quotations[-1].inner[1] - 1, 0) : utterance.quotations[-1].inner[1]]
+    told = text[max(start, end - 200) : end] if end - start > 12 else ""
+    return [
+        *_which(between(scene, index), GAPS),
+        (end - start + 1).bit_length() / 6,
+        (utterance.end - utterance.start).bit_length() / 6,
+        *_which(kind, KINDS),
+        *[verb in verbs for verbs in VERBS],
         bool(tag) and not verb,
         bool(tag and tag.start < utterance.start),
         len(utterance.quotations) > 1,
-    )
-    yield bool(tag and PAUSE.search(text, tag.start, tag.end))
-    earlier = scene.utterances[index - 1].tag if index else None
-    yield bool(tag and earlier and tag.subject.name == earlier.subject.name)
-    opening = OPENINGS.get(words[0]) if words else None
-    yield from (opening == one for one in range(10))
-    last = text[max(utterance.quotations[-1].inner[1] - 1, 0) : utterance.quotations[-1].inner[1]]
-    yield from (last == "?", last == "!", last not in ".,?!", "?" in words, "you" in words, "i" in words)
-    yield from (
+        bool(tag and PAUSE.search(text, tag.start, tag.end)),
+        bool(tag and earlier and tag.subject.name == earlier.subject.name),
+        *_which(OPENINGS.get(words[0]) if words else None, range(10)),
+        *(last == "?", last == "!", last not in ".,?!", "?" in words, "you" in words, "i" in words),
         bool(utterance.addressed),
         bool(utterance.addressed_gender),
         text[utterance.start + 1].islower(),
-    )
-    told = text[max(start, end - 200) : end] if end - start > 12 else ""
-    yield from (
-        bool(told and cue.search(told)) for cue in (SILENCE, WORDLESS_ANSWER, PAUSE, ARRIVAL, SPEAKING)
-    )
-    yield told.rstrip().endswith((":", ",", "-", "—"))
+        *[bool(told and cue.search(told)) for cue in (SILENCE, WORDLESS_ANSWER, PAUSE, ARRIVAL, SPEAKING)],
+        told.rstrip().endswith((":", ",", "-", "—")),
+    ]
+
+
+@cache
+def _which(value: object, choices: Sequence[object]) -> tuple[float, ...]:
+    return tuple(float(value == choice) for choice in choices)

@@ -26,10 +26,11 @@ BEFORE_ADDRESS = re.compile(
 AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love))?\s*(?:[,.!?;:—–]|--|$)")
 IN_A_LIST = re.compile(r",\s+(?:who|whom|whose|and\s+[A-Z]\w)")
 INTRODUCTION = re.compile(r"(?:\bI\s+am|\bI['’]m|[Mm]y\s+name(?:\s+is|['’]s))\s+$")
-_FORM = rf"{_ENDEARMENT}((?i:{any_of(FORMS_OF_ADDRESS)}))(?=[,.!?;:—–]|--|$)"
+_CASES = [case(form) for form in FORMS_OF_ADDRESS for case in (str.lower, str.capitalize, str.upper)]
+_FORM = rf"{_ENDEARMENT}({any_of(_CASES)})(?=[,.!?;:—–]|--|$)"
 FORM_OF_ADDRESS, OPENING_ADDRESS = (
-    re.compile(rf",\s+{_FORM}"),
-    re.compile(rf"(?:Oh!?\s+)?(?!Poor|Good){_FORM}"),
+    re.compile(rf",\s++{_FORM}"),
+    re.compile(rf"(?:Oh!?\s+|)(?!Poor|Good){_FORM}"),
 )
 TO_ONESELF = re.compile(
     r"to(?<!\wto)(?<!almost.to)(?<!half.to)(?<!\bif.to)(?<!than.to)\s+(?:him|her|my|it)self\b"
