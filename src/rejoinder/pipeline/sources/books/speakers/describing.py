@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from enum import IntEnum, auto
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -63,25 +62,25 @@ SPEAKING = re.compile(
 FADING = (0.6, 0.92)  # by each utterance
 
 
-class Sign(IntEnum):
+class Sign:
     """What may be true of a person at an utterance. Those up to ACTS are also counted in its neighbours."""
 
     TAGGED = 0
-    ADDRESSED = auto()
-    DISCUSSED = auto()
-    NARRATED = auto()
-    ACTS = auto()
-    DESCRIBED = auto()
-    BESIDE_TAG = auto()
-    LAST_SUBJECT = auto()  # of their gender, before the tag or the speech
-    LAST_NAMED = auto()
-    LAST_SUBJECT_OF_ALL = auto()
-    LAST_IN_GAP = auto()
-    OWNER = auto()
-    OBJECT = auto()
-    NAMED_IN_PARAGRAPH = auto()
-    NAMED_NEXT = auto()
-    ACTS_FIRST_IN_GAP = auto()
+    ADDRESSED = 1
+    DISCUSSED = 2
+    NARRATED = 3
+    ACTS = 4
+    DESCRIBED = 5
+    BESIDE_TAG = 6
+    LAST_SUBJECT = 7  # of their gender, before the tag or the speech
+    LAST_NAMED = 8
+    LAST_SUBJECT_OF_ALL = 9
+    LAST_IN_GAP = 10
+    OWNER = 11
+    OBJECT = 12
+    NAMED_IN_PARAGRAPH = 13
+    NAMED_NEXT = 14
+    ACTS_FIRST_IN_GAP = 15
     # Each of these has three columns: for a name, a pronoun that seems to mean them, and its gender.
     OPENS_PARAGRAPH = 16
     ACTS_JUST_BEFORE = 19
@@ -90,6 +89,7 @@ class Sign(IntEnum):
     ACTS_BELOW = 28
     TAG_GENDER = 31
     ADDRESSED_GENDER = 32
+    COUNT = 33
 
 
 class Describer:
@@ -115,14 +115,9 @@ class Describer:
         """For each utterance and each person, what connects the two."""
         signs = _Describer(scene).table
         counted = np.dstack((np.minimum(signs[:, :, : Sign.ACTS + 1], 2), first.speaks, first.hears))
-        size, padded = len(signs), np.zeros((len(signs) + 4, len(scene.people), Sign.NARRATED), np.float32)
-        padded[2:-2] = counted[:, :, : Sign.NARRATED]
+        size, padded = len(signs), _padded(counted[:, :, : Sign.NARRATED], 2)
         near = [padded[2 - step :][:size] for step in (1, 2, -1, -2)]
-        faded = (
-            side(_faded(fading)[:size, :size])
-            for fading in FADING
-            for side in (partial(np.tril, k=-1), partial(np.triu, k=1))
-        )
+        faded = (side for fading in FADING for side in _faded(fading)[:2, :size, :size])
         far = [np.log1p(spread @ counted.reshape(size, -1)).reshape(counted.shape) for spread in faded]
         standing = np.array([self._standing(scene, person) for person in scene.people], float)
         whole = np.hstack((np.log1p(standing[:, :3]) / 3, standing[:, 3:], np.log1p(counted.sum(axis=0)) / 2))
@@ -141,14 +136,14 @@ class Describer:
         """For each utterance, what it is like, what the ones beside it are like, and what lies between."""
         words = self._words[scene]
         own = np.array([_manner(scene, index, some) for index, some in enumerate(words)], np.float32)
-        padded = np.pad(own, ((1, 1), (0, 0)))
+        padded = _padded(own, 1)
         rare = [{word for word in some if len(word) > 4} for some in words]
         echoes = [
             [len(some & rare[i - n]) if i >= n else 0 for n in (1, 2, 3)] for i, some in enumerate(rare)
         ]
         company = []
         for fading in FADING:
-            shares = _faded(fading)[: len(own), : len(own)] @ first.speaks
+            shares = _faded(fading)[2, : len(own), : len(own)] @ first.speaks
             company.append(np.sort(shares / shares.sum(axis=1, keepdims=True), axis=1)[:, :-2].sum(axis=1))
         return np.column_stack((own, padded[:-2], padded[2:], np.log1p(echoes), *company)).astype(np.float32)
 
@@ -170,7 +165,7 @@ class _Describer:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self.table = np.zeros((*scene.present.shape, max(Sign) + 1), np.float32)
+        self.table = np.zeros((*scene.present.shape, Sign.COUNT), np.float32)
         self._genders = [person.gender for person in scene.people]
         self._agrees = {
             gender: np.array([0 if not own else 1 if own == gender else -1 for own in self._genders])
@@ -178,14 +173,16 @@ class _Describer:
         }
         self._subjects: dict[str | None, int] = {}  # by gender, and under None whoever was last
         self._named: dict[str | None, int] = {}
+        self._marks: list[int] = []  # the row, the column and the sign of each
         for index in range(len(scene.gaps)):
             self._read_gap(index)
             if index < len(scene.utterances):
                 self._read_utterance(index)
+        np.add.at(self.table, tuple(np.array(self._marks, int).reshape(-1, 3).T), np.float32(1))
 
     def _mark(self, index: int, sign: int, column: int | None) -> None:
         if column is not None and 0 <= index < len(self.table):
-            self.table[index, column, sign] += 1
+            self._marks += index, column, sign
 
     def _meant(self, name: Name) -> int | None:
         if name.kind == "pronoun" or name.is_vague:
@@ -194,7 +191,8 @@ class _Describer:
 
     def _remember(self, latest: dict[str | None, int], column: int | None) -> None:
         if column is not None and self.scene.people[column] is not self.scene.narrator:
-            latest.update(dict.fromkeys((None, *(self._genders[column] or "FM")), column))
+            for gender in (None, *(self._genders[column] or "FM")):
+                latest[gender] = column
 
     def _read_gap(self, index: int) -> None:
         scene, (start, end) = self.scene, self.scene.gaps[index]
@@ -239,7 +237,7 @@ class _Describer:
             elif PREPOSITION.search(text, max(mention.start - 14, 0), mention.start):
                 self._mark(index, Sign.OBJECT, column)
 
-    def _mark_actor(self, index: int, sign: Sign, actor: Mention, column: int | None) -> None:
+    def _mark_actor(self, index: int, sign: int, actor: Mention, column: int | None) -> None:
         is_guess = actor.name.kind == "pronoun" or actor.name.is_vague
         self._mark(index, sign + is_guess, column)
         if is_guess:
@@ -271,12 +269,19 @@ class _Describer:
             self._remember(self._named, column)
 
 
+def _padded(rows: Array, count: int) -> Array:
+    """With so many rows of zeros above and below. np.pad is slow on small arrays."""
+    margin = np.zeros((count, *rows.shape[1:]), np.float32)
+    return np.concatenate((margin, rows, margin))
+
+
 @cache
 def _faded(fading: float) -> Array:
-    """How much each utterance counts at each other one."""
+    """At each utterance, how much the earlier ones count, the later ones, and all."""
     places = np.arange(MOST_UTTERANCES, dtype=np.float32)
     weights = fading ** np.abs(places[:, None] - places)
-    return np.where(weights > 1e-20, weights, 0)  # arithmetic on the tiniest numbers is slow
+    weights[weights < 1e-20] = 0  # arithmetic on the tiniest numbers is slow
+    return np.array((np.tril(weights, -1), np.triu(weights, 1), weights))
 
 
 def _manner(scene: Scene, index: int, words: list[str]) -> list[float]:

@@ -69,11 +69,9 @@ class Habits:
         elsewhere = np.maximum(self._counts.take(self._cells(distinct, columns)) - own, 0)
         totals = np.maximum(self._totals[:, columns] - own.sum(axis=1), 0)[:, None] + self._doubt
         # The usual rate of a term is also taken from the other scenes.
-        rates = (self._uses[distinct] - used_in.sum(axis=1) + 0.5)[:, None] / (self._uses.sum() + 1)
-        odds = (
-            np.log((elsewhere / rates + self._doubt) / totals)
-            * (self._uses[distinct] > used_in.sum(axis=1))[:, None]
-        )
+        uses = (self._uses[distinct] - used_in.sum(axis=1))[:, None]
+        rates = (uses + 0.5) / (self._uses.sum() + 1)
+        odds = np.log((elsewhere / rates + self._doubt) / totals) * (uses > 0)
         scores: Array = used_in.T @ odds / np.sqrt(1 + used_in.sum(axis=0))[:, None]
         return scores * (columns < len(self._places))
 
