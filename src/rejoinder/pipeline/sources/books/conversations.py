@@ -4,7 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import pairwise
 
 from rejoinder.pipeline.sources.books.book import Book, Part
 from rejoinder.pipeline.sources.books.quotations.commas import before_a_tag
@@ -61,7 +61,7 @@ def _talks(book: Book, speeches: Iterable[Speech], max_gap: int) -> Iterator[lis
     for speech in speeches:
         if talk:
             last = talk[-1][-1]
-            step = _paragraph(book, speech.start) - _paragraph(book, last.end - 1)
+            step = _breaks(book, last.end - 1, speech.start)
             least = SURE_SEQUEL[min(step, 2)] if speech.speaker is last.speaker else SURE_REPLY
             if speech.follows < least or speech.start - last.end > max_gap:
                 is_torn = step == 0 and 0 < speech.follows < least
@@ -84,26 +84,22 @@ def _merged(speeches: list[Speech]) -> Speech:
 
 def _wording(book: Book, speech: Speech) -> str:
     """The speech as its speaker would write it, or nothing if it has no words."""
-    if len(speech.parts) == 1 and _spoken(part := speech.parts[0]):  # most are, and this is quicker
+    if len(speech.parts) == 1 and (part := speech.parts[0]).kind == "speech":  # most are, and this is quicker
         text = _words(book, part)
         return _one_dash(_closed(text)) if LETTER.search(text) else ""
-    cleaned = ((part, _words(book, part)) for part in speech.parts)
-    texts = {part: text for part, text in cleaned if LETTER.search(text)}
-    spoken = [part for part in texts if _spoken(part)]
-    for part, following in zip_longest(spoken, spoken[1:]):
-        if not following or _ends_sentence(book, part, following):
-            texts[part] = _closed(texts[part])
-        if following:
-            texts[part] = before_a_tag(texts[part], book.text[part.end : following.start], texts[following])
-    pieces = []
-    for part, following in zip_longest(texts, list(texts)[1:]):
-        text = texts[part] if _spoken(part) else _beat(texts[part])
-        is_whole = _spoken(part) and not text[-1].isalnum()  # a scanned page may end in mid-sentence
-        is_break = (
-            following and is_whole and _paragraph(book, part.start) != _paragraph(book, following.start)
-        )
-        pieces.append(text + ("\n\n" if is_break else " "))
-    content = _one_dash("".join(pieces).rstrip()) if spoken else ""
+    texts = {part: text for part in speech.parts if LETTER.search(text := _words(book, part))}
+    if not (spoken := [part for part in texts if part.kind == "speech"]):
+        return ""
+    for part, following in pairwise(spoken):
+        said = _closed(texts[part]) if _ends_sentence(book, part, following) else texts[part]
+        texts[part] = before_a_tag(said, book.text[part.end : following.start], texts[following])
+    texts[spoken[-1]] = _closed(texts[spoken[-1]])
+    pieces, whole = [], None  # a scanned page may end in mid-sentence
+    for part, text in texts.items():
+        pieces.append("\n\n" if whole and _breaks(book, whole.start, part.start) else " ")
+        pieces.append(text if part.kind == "speech" else _beat(text))
+        whole = part if part.kind == "speech" and not text[-1].isalnum() else None
+    content = _one_dash("".join(pieces[1:]).rstrip())
     return content if len(spoken) == len(texts) else content.replace("* *", " ")  # one beat, not two
 
 
@@ -126,15 +122,12 @@ def _beat(text: str) -> str:
 def _ends_sentence(book: Book, part: Part, following: Part) -> bool:
     between = book.text[max(part.end, following.start - 8) : following.start]
     is_new = ENDS_IN_A_STOP.search(between) or OPENING_WORD.match(book.text, following.start)
-    return bool(is_new) or _paragraph(book, part.start) != _paragraph(book, following.start)
+    return bool(is_new) or _breaks(book, part.start, following.start) != 0
 
 
-def _spoken(part: Part) -> bool:
-    return part.kind == "speech"
-
-
-def _paragraph(book: Book, at: int) -> int:
-    return bisect(book.paragraph_starts, at)
+def _breaks(book: Book, start: int, end: int) -> int:
+    """How many paragraphs begin between two places."""
+    return bisect(book.paragraph_starts, end) - bisect(book.paragraph_starts, start)
 
 
 def _closed(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 
 from rejoinder.pipeline.sources.books.editions.readable import trimmed
 from rejoinder.pipeline.sources.books.layout import Paragraph, Span
@@ -61,9 +61,9 @@ def _is_heading(text: str, start: int, end: int, previous: Paragraph | None) -> 
 
 
 def _blocks(text: str) -> list[Span]:
-    edges = [0, *(found.end() for found in BLANK_LINES.finditer(text)), len(text)]
-    blocks = (trimmed(text, start, end) for start, end in pairwise(edges))
-    return [(start, end) for start, end in blocks if start < end]
+    edges = [0, *chain.from_iterable(map(re.Match.span, BLANK_LINES.finditer(text))), len(text)]
+    blocks = map(trimmed, repeat(text), edges[::2], edges[1::2])
+    return [block for block in blocks if block[0] < block[1]]
 
 
 def _lacks_blank_lines(text: str, blocks: list[Span]) -> bool:

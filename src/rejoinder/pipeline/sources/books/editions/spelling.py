@@ -37,7 +37,7 @@ MISSET = {
     re.compile(r" 1(?<=[a-z] 1)$"): "?",
 }
 NEVER_PRINTED = re.compile(
-    r"[\^\\|<>~■•«»{}*=#@_►▪]|[a-z]\d|\d(?!(?:st|nd|rd|th|[dsl])\b)[a-z]|[a-z][(),;.?!][a-z]{2}|(?<!\S)[b-np-z01](?=\s)|\""
+    r"[\^\\|<>~■•«»{}*=#@_►▪]|[a-z](?:\d|[(),;.?!][a-z]{2})|\d(?!(?:st|nd|rd|th|[dsl])\b)[a-z]|[b-np-z01](?=\s)(?<!\S.)|\""
 )
 MIXED_CASE = re.compile(r"(?<!^Mc)(?<!^Mac)(?<=[a-z])[A-Z]|^[A-Z]{2}[a-z]")
 AFFIX = re.compile("^un|(?:s|ed|ing|ly|ness)$")

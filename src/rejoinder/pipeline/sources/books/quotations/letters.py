@@ -10,8 +10,8 @@ from rejoinder.pipeline.sources.books.quotations.stretches import Stretch
 
 LONGEST_LETTER = 40  # paragraphs
 SALUTATION = re.compile(
-    r"\W*(?:(?:(?:MY|My)\s+)?(?i:dear|dearest|honoured)\b[^,.!?:\n—]{0,30}(?:\.[^,.!?\n]{1,20})?|SIR|MADAM|Sir|Madam)"
-    r"(?:[,:.]\s*(?:--|—)|[,:]\W*$)|\W*(?:(?:MY\s+)?DEAR(?:EST)?\s+[A-Z]{2}|P\.\s?S\.)"
+    r"\W*+(?:(?:(?:MY|My)\s+|)(?i:dear|dearest|honoured)\b[^,.!?:\n—]{0,30}(?:\.[^,.!?\n]{1,20})?|SIR|MADAM|Sir|Madam)"
+    r"(?:[,:.]\s*(?:--|—)|[,:]\W*$)|\W*+(?:(?:MY\s+|)DEAR(?:EST)?\s+[A-Z]{2}|P\.\s?S\.)"
 )
 SIGNED = re.compile(
     r"(?i)\b(?:yours,?\s+(?:very\s+|most\s+)?(?:truly|sincerely|faithfully|ever|affectionately|etc|&c)"
@@ -23,7 +23,7 @@ WRITTEN = re.compile(
     r"\b(?:(?:letter|note|telegram|paper|message|postscript|epistle)\b[^.]{0,70}\b(?:ran|read|follows|contents)"
     r"|wrote|written|(?:following|this)\s+(?:letter|note|telegram|epistle)|(?:It|it)\s+(?:ran|was\s+as\s+follows))\b[^.]{0,40}[:—-]\s*$"
 )
-WRITER = re.compile(r"\s*(?:(?:he|she|it|I|[A-Z]\w+|the \w+)\s+(?:wrote|writes|ran)\b(?=[,.;])|wrote\b)")
+WRITER = re.compile(r"\s*+(?:(?:he|she|it|I|[A-Z]\w++|the \w++)\s++(?:wrote|writes|ran)\b(?=[,.;])|wrote\b)")
 
 
 def is_letter(text: str, run: list[Stretch]) -> bool:
@@ -35,7 +35,7 @@ def is_letter(text: str, run: list[Stretch]) -> bool:
     if len(run) > 1 and SIGNED.search(text, max(first.start, last.end - REACH), last.end):
         return True
     before = text[max(first.start - REACH, 0) : first.start]
-    introduced = before.rstrip().endswith((":", "-", "—")) and WRITTEN.search(before)
+    introduced = before.rstrip().endswith((":", "-", "—")) and WRITTEN.search(before, before.rfind("."))
     return bool(introduced or WRITER.match(text, first.end, first.end + 40))
 
 

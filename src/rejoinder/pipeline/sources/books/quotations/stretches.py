@@ -107,7 +107,9 @@ def _pairs(text: str, span: Span, family: Marks, other: Marks, left_open: float)
     marks = find_marks(text, *span, family)
     if (pairs := plain_pairs(marks)) is not None:
         return pairs
-    others = best_pairs(find_marks(text, *span, other), REOPENED) if len(marks) > 2 else []
+    if len(marks) < 3 or not (other_marks := find_marks(text, *span, other)):
+        return best_pairs(marks, left_open)
+    others = best_pairs(other_marks, REOPENED)
     edges = [at for opener, closer in others if opener is not None for at in (opener, closer or span[1])]
     return best_pairs(marks, left_open, {mark.at for mark in marks if bisect(edges, mark.at) % 2})
 

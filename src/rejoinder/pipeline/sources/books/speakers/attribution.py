@@ -122,7 +122,7 @@ def _speeches(scene: Scene, verdicts: Verdicts, beats: bool) -> Iterator[Speech]
             scene.people[verdicts.speakers[index]],
             utterance.is_frame or is_aside(book, utterance),
         )
-        parts = [part for quotation in utterance.quotations for part in parts_of(book.text, quotation, beats)]
+        parts = parts_of(book.text, utterance.quotations, beats)
         if beats:
             parts = sorted(parts + beats_of(scene, index, speaker), key=lambda part: part.start)
         is_given = scene.credited.get(index) == (speaker, odds.CORRECTED)

@@ -21,15 +21,18 @@ PARENTHESIS = re.compile(
 )
 
 
-def parts_of(text: str, quotation: Quotation, beats: bool) -> Iterator[Part]:
-    """The words of a quotation, and with `beats` the gestures in brackets among them."""
-    start, end = quotation.inner
-    for found in PARENTHESIS.finditer(text, start, end) if text.find("(", start, end) >= 0 else ():
-        yield Part(start, found.start(), "speech")
-        if beats:
-            yield Part(*found.span(1), "direction")
-        start = found.end()
-    yield Part(start, end, "speech")
+def parts_of(text: str, quotations: list[Quotation], beats: bool) -> list[Part]:
+    """The words of some quotations, and with `beats` the gestures in brackets among them."""
+    parts = []
+    for quotation in quotations:
+        start, end = quotation.inner
+        for found in PARENTHESIS.finditer(text, start, end) if "(" in text[start:end] else ():
+            parts.append(Part(start, found.start(), "speech"))
+            if beats:
+                parts.append(Part(*found.span(1), "direction"))
+            start = found.end()
+        parts.append(Part(start, end, "speech"))
+    return parts
 
 
 def beats_of(scene: Scene, index: int, speaker: Person) -> list[Part]:

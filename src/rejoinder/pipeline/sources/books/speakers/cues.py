@@ -132,7 +132,9 @@ class Cues:
 
     def weigh_words(self) -> None:
         """People address others by name, and speak of those who are neither speaker nor hearer."""
-        named = dict.fromkeys(map(self.scene.column, self.utterance.discussed), odds.HEARS_OWN_NAME)
+        named = {}
+        for name in self.utterance.discussed:
+            named[self.scene.column(name)] = odds.HEARS_OWN_NAME
         for name in self.utterance.addressed:
             named[self.scene.column(name)] = odds.ADDRESSED
         for column, factor in named.items():

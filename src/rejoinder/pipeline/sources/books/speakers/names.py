@@ -6,7 +6,6 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from functools import cached_property
 from itertools import takewhile
-from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -32,7 +31,7 @@ _LETTERS = r"[a-zß-ÿ][^\W\d_]{0,24}+(?:['’](?!ll|ve|re)[a-z]{2,9}|)(?:-[^\W\
 # Of a word, after its capital. "(?:x|)" is quicker than "(?:x)?".
 _REST = rf"(?:['’][A-Z]|)(?:{_LETTERS}|(?<=M)(?=\.))(?:(?=\.)(?:{_STOP})\.|)"
 _PARTICLE = rf"(?:(?:de|des|du|van|von|da|di|la|le){_SPACE}|)"
-CAPITALS = re.compile(rf"[A-ZÀ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-Þ]{_REST}){{0,5}}+")
+CAPITALS = re.compile(rf"[A-ZÀ-ÖØ-Þ](?<!\w.){_REST}(?:{_SPACE}{_PARTICLE}[A-ZÀ-ÖØ-Þ]{_REST}){{0,5}}+")
 TOKEN = re.compile(r"[^\s.]+")
 SAID_BEFORE = re.compile(rf"[,?!'\"’”—-]\s+{any_of(SPEECH_VERBS - {'told', 'called', 'put'})}\s+(?:the\s+)?$")
 ACTS_AFTER = re.compile(rf"\s+(?:({any_of(SPEECH_VERBS)})|{PAST_VERB}|[a-z]{{3,}}s\b)")
@@ -108,12 +107,12 @@ class Mentions:
         common = occurring([*{word.lower() for run in (*runs, *GIVEN_NAMES) for word in _words(run)}], text)
         known = _name_words(text, runs, common)
         parts = known | _rare_words(text, runs, common)
-        mentions: list[Mention] = []
+        named: dict[int, tuple[int, Name]] = {}  # by its start, a mention's length and name
         for run, starts in runs.items():
             if parsed := _parse(run, known, parts):
-                (offset, name), length = parsed, len(run)
-                mentions += [Mention(start + offset, start + length, name) for start in starts]
-        self.keep(sorted(mentions, key=attrgetter("start")))
+                offset, name = parsed
+                named |= dict.fromkeys([start + offset for start in starts], (len(run) - offset, name))
+        self.keep([Mention(start, start + named[start][0], named[start][1]) for start in sorted(named)])
 
     def keep(self, mentions: list[Mention]) -> None:
         self.all, self._starts = mentions, [*(mention.start for mention in mentions), sys.maxsize]

@@ -20,7 +20,7 @@ NEAREST = 40  # places counted on each side
 LONGEST_BYLINE, MOST_SIGNERS = 200, 200  # characters; people who are considered
 
 _WRITING = r"(?i:diary|journal|narrative|memorandum|statement|letter|report)"
-_NAME = r"((?:[A-Z][\w-]*\.?\s+){0,3}[A-Z][\w-]+)"
+_NAME = r"((?:[A-Z][\w-]*+\.?\s++){0,3}[A-Z][\w-]+)"
 # "Dr. Hale's Diary", "Letter from Ida to Tom", "The Story Continued by Ida Hale"
 BYLINE = re.compile(
     rf"{_NAME}['’][Ss]\s+(?:\w+\s+)?{_WRITING}\b"

@@ -72,11 +72,11 @@ class NameUsage:
         stated, votes = Counter[str | None](), Counter[str | None]()
         for name in names:
             stated[name.stated_gender] += self.count[name] + 1
+        if stated["F"] != stated["M"]:
+            return "F" if stated["F"] > stated["M"] else "M"
         given = (Name(name.words[:1]) for name in names if name.kind == "name" and name.words[1:])
         for name in {*names, *given}:  # a full name is rare, so its first word speaks for it
             votes.update(self.pronouns[name])
-        if stated["F"] != stated["M"]:
-            return "F" if stated["F"] > stated["M"] else "M"
         guesses = {GIVEN_NAMES.get(name.words[0]) for name in names if name.words} - {None}
         votes.update(dict.fromkeys(guesses, 3 + votes.total() // 2))
         votes["M"] += 2 * any(name.title for name in names)  # in older books, doctors and judges are men

@@ -18,14 +18,14 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import (
     any_of,
 )
 
-_ENDEARMENT = r"(?:(?:[Mm]y|[Dd]ear(?:est)?|[Gg]ood|[Pp]oor|little|old|own|sweet|darling|young)\s+){0,3}"
+_ENDEARMENT = r"(?:(?:[Mm]y|[Dd]ear(?:est)?|[Gg]ood|[Pp]oor|little|old|own|sweet|darling|young)\s++){0,3}+"
 BEFORE_ADDRESS = re.compile(
     rf"(?:[,.!?;:—–‘“\"'(-]|\b(?:Oh|O|Ah|Well|Yes|No|Now|But|Why|you|[Hh]ullo|[Hh]ello|night|morning|bye))"
     rf"\s*_?{_ENDEARMENT}$"
 )
-AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love))?\s*(?:[,.!?;:—–]|--|$)")
+AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love)|)\s*+(?:[,.!?;:—–]|--|$)")
 IN_A_LIST = re.compile(r",\s+(?:who|whom|whose|and\s+[A-Z]\w)")
-INTRODUCTION = re.compile(r"(?:\bI\s+am|\bI['’]m|[Mm]y\s+name(?:\s+is|['’]s))\s+$")
+INTRODUCTION = re.compile(r"[IMm](?:(?<=\bI)(?:\s+am|['’]m)|(?<!I)y\s+name(?:\s+is|['’]s))\s+$")
 _CASES = [case(form) for form in FORMS_OF_ADDRESS for case in (str.lower, str.capitalize, str.upper)]
 _FORM = rf"{_ENDEARMENT}({any_of(_CASES)})(?=[,.!?;:—–]|--|$)"
 FORM_OF_ADDRESS, OPENING_ADDRESS = (
