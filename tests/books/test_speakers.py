@@ -3,12 +3,14 @@
 import gzip
 import io
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rejoinder import Quotes
 from rejoinder.formats.prose import read_prose
+from rejoinder.pipeline.sources.books.speakers.turns import Clues, decide
 
 
 def quotes(*paragraphs, tier="best"):
@@ -368,3 +370,16 @@ def test_a_list_of_people_introduces_nobody():
 )
 def test_the_narrator_is_not_given_what_is_said_to_them(tag, speaker):
     assert speakers(OPENING[1], "“May I go?” said I.", f"“You may go,” {tag}.")[-1] == speaker
+
+
+def test_a_speaker_is_of_the_scene_even_beside_a_larger_one():
+    """One sure speaker who never seems to go on makes anyone else as good a guess for the middle speech."""
+
+    def scene(people):
+        speaks, even = np.ones((3, people), np.float32), np.ones((3, people), np.float32)
+        speaks[:, 0] = 1e12
+        fresh = np.tile(np.float32([0, 0, 0, 0, 0, 0, 1]), (3, 1))
+        return Clues(fresh, np.zeros(3, bool), even / people, speaks, even)
+
+    small, _ = decide([scene(3), scene(30)])
+    assert max(small.speakers) < 3

@@ -69,8 +69,11 @@ def decide(scenes: Sequence[Clues]) -> Iterator[Verdicts]:
     for now, then in steps:
         earlier[now] = np.arange(then.start, then.stop)
     after *= fit
-    resumes, answers, steady = _links(clues, before[earlier], after)
-    speakers = _best_speakers(speaks, resumes, steps)
+    del fit  # these three arrays are a large part of the peak memory
+    before = before[earlier]
+    resumes, answers, steady = _links(clues, before, after)
+    del before, after
+    speakers = _best_speakers(np.where(clues.present > 0, speaks, -np.inf), resumes, steps)  # not padding
     sure = np.minimum(speaks[np.arange(len(speakers)), speakers], 1)
     # With nothing between two speeches, a new voice is answering, whoever it may seem to address.
     answers = np.where(clues.at_once, 1 - resumes, answers)
