@@ -81,6 +81,7 @@ class Extract(BookStep):
     def _conversations(
         self, row: Row, book: Book, talk: list[Turn], assistant: Person | None
     ) -> Iterator[Row | Drop]:
+        """`row` has the fields that all of the book's conversations share."""
         sound: list[list[Turn]] = [[]]
         for turn in talk:
             if fault := self._fault(book, turn):

@@ -103,9 +103,11 @@ def _with_space_before(text: str, note: re.Match[str]) -> Span:
 
 def trimmed(text: str, start: int, end: int) -> Span:
     """The span without white space at either end."""
-    piece = text[start:end]
-    start += len(piece) - len(piece.lstrip())
-    return start, start + len(piece.strip())
+    while start < end and text[start].isspace():
+        start += 1
+    while start < end and text[end - 1].isspace():
+        end -= 1
+    return start, end
 
 
 def readable(text: str) -> str:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from heapq import merge
 
 
-def places(words: Iterable[str], text: str) -> list[int]:
+def places(words: Iterable[str], text: str) -> Iterable[int]:
     """Everywhere that one of the words starts, in order."""
-    found = []
-    for word in words:
+
+    def places_of(word: str) -> Iterator[int]:
         at = -1
         while (at := text.find(word, at + 1)) >= 0:
-            found.append(at)
-    return sorted(found)
+            yield at
+
+    return merge(*map(places_of, words))
 
 
 def matches(pattern: re.Pattern[str], initials: str, text: str) -> Iterator[re.Match[str]]:

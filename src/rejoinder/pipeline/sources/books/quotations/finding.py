@@ -86,7 +86,8 @@ def _add(
     for stretch, index, span in run:
         resumes = bool(found) and found[-1].paragraph == index and _breaks_off(text, found[-1], stretch.start)
         own = kind or ("verse" if is_verse(text, stretch) else kind_in_sentence(text, stretch, span, resumes))
-        inner, within = trimmed(text, *stretch.inner), tuple(nested.get(index, ()))
+        start, end = stretch.inner
+        inner, within = trimmed(text, start, end), tuple(nested[index]) if index in nested else ()
         found.append(Quotation(stretch.start, stretch.end, inner, index, own, stretch.continues, within))
 
 

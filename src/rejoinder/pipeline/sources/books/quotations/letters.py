@@ -34,7 +34,7 @@ def is_letter(text: str, run: list[Stretch]) -> bool:
             return True
     if len(run) > 1 and SIGNED.search(text, max(first.start, last.end - REACH), last.end):
         return True
-    before = text[max(first.start - REACH, 0) : first.start]
+    before = text[first.start - REACH if first.start > REACH else 0 : first.start]
     introduced = before.rstrip().endswith((":", "-", "—")) and WRITTEN.search(before, before.rfind("."))
     return bool(introduced or WRITER.match(text, first.end, first.end + 40))
 

@@ -31,18 +31,18 @@ REACH = 16
 
 
 def find_marks(text: str, start: int, end: int, family: Marks) -> list[Mark]:
-    marks = []
+    marks, words = [], text[start:end]
     for found in family.pattern.finditer(text, start, end):
-        at = found.start()
-        before, after = text[max(at - REACH, start) : at], text[at + 1 : min(at + REACH, end)]
-        marks.append(_weighed(at, before, found[0], after, family))
+        at = found.start() - start
+        before, after = words[at - REACH if at > REACH else 0 : at], words[at + 1 : at + REACH]
+        marks.append(_weighed(start + at, before, found[0], after, family))
     return marks
 
 
 def _weighed(at: int, before: str, glyph: str, after: str, family: Marks) -> Mark:
     lean = _lean(before, after)
     lean += family.shape * ((glyph in family.opening) - (glyph in family.closing))
-    to_open, to_close = 1.2 * max(1 - lean, 0), 1.2 * max(1 + lean, 0)
+    to_open, to_close = 1.2 * (1 - lean) if lean < 1 else 0, 1.2 * (1 + lean) if lean > -1 else 0
     last, first = before.rstrip()[-1:], after[:1]
     in_sentence = last.isalnum() or (first.islower() and last in ("'", "’"))
     to_ignore = 1.0 if before[-1:].isdigit() else 5.0  # feet and inches

@@ -4,7 +4,7 @@ A mark alone is often ambiguous: ’ after "boys" may close a quotation or not, 
 open one. So the cheapest reading of the whole paragraph is found, by dynamic programming.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import NamedTuple, TypeAlias
 
 from rejoinder.pipeline.sources.books.quotations.marks import Mark
@@ -51,20 +51,21 @@ def best_pairs(marks: list[Mark], left_open: float, nested: Container[int] = ())
     return _paired(best[min(best, key=lambda state: best[state][0] + to_end[state])][1])
 
 
-def _moves(state: int, mark: Mark, roles: Roles, nested: bool) -> Iterator[tuple[int, float, bool | None]]:
-    """The next state, its cost, and whether the mark then opens or closes an outermost stretch."""
+def _moves(state: int, mark: Mark, roles: Roles, nested: bool) -> tuple[tuple[int, float, bool | None], ...]:
+    """Each next state, its cost, and whether the mark then opens or closes an outermost stretch."""
     opened = PHRASE if mark.after_word or (mark.before_small_letter and not roles) else SPEECH
     closed = mark.to_close + SPEECH_WITHOUT_A_STOP * (mark.after_word and not mark.before_stop)
-    yield state, mark.to_ignore, None
+    ignored = state, mark.to_ignore, None
     if state == OUTSIDE:
-        yield opened, mark.to_open, True
-        yield OUTSIDE, closed + MISSING_MARK, False
-    elif state == DEEP:
-        yield SPEECH, mark.to_close, None
-    else:
-        yield OUTSIDE, closed if state == SPEECH else mark.to_close, False
-        yield DEEP, mark.to_open + SAME_MARKS_NESTED * (not nested), None
-        yield opened, mark.to_open + MISSING_MARK + 2 * mark.after_word, True
+        return ignored, (opened, mark.to_open, True), (OUTSIDE, closed + MISSING_MARK, False)
+    if state == DEEP:
+        return ignored, (SPEECH, mark.to_close, None)
+    return (
+        ignored,
+        (OUTSIDE, closed if state == SPEECH else mark.to_close, False),
+        (DEEP, mark.to_open + SAME_MARKS_NESTED * (not nested), None),
+        (opened, mark.to_open + MISSING_MARK + 2 * mark.after_word, True),
+    )
 
 
 def _paired(roles: Roles) -> list[Pair]:

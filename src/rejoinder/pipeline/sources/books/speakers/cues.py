@@ -47,26 +47,26 @@ def weigh(scene: Scene) -> Clues:
         cues.weigh_action()
         kinds.append(KINDS[cues.between])
         going_on.append(cues.going_on())
-    between = np.array(kinds)
-    moves = MOVES[between, [int(utterance.tag is not None) for utterance in scene.utterances]]
+    moves = MOVES[kinds, [int(utterance.tag is not None) for utterance in scene.utterances]]
     moves[:, GOING_ON] *= np.array(going_on)[:, None]
-    return Clues(moves.astype(np.float32), between == KINDS["next_paragraph"], scene.present, speaks, hears)
+    at_once = np.array(kinds) == KINDS["next_paragraph"]
+    return Clues(moves.astype(np.float32), at_once, scene.present, speaks, hears)
 
 
 def _fit(scene: Scene, word: str | None, least: float = 0) -> Array:
     """The odds on each person's being of a gender, or as old as a word such as "mother" implies."""
     if word in ("F", "M"):
         by_gender = {None: odds.UNKNOWN_GENDER, word: 1.0}
-        return np.array([max(by_gender.get(p.gender, odds.WRONG_GENDER), least) for p in scene.people])
+        return np.maximum([by_gender.get(p.gender, odds.WRONG_GENDER) for p in scene.people], least)
     return np.array([odds.WRONG_AGE if word in UNSUITED[p.is_elder] else 1.0 for p in scene.people])
 
 
 def between(scene: Scene, index: int) -> str:
     """What lies between an utterance and the one before, as a key of `odds.MOVES`."""
     (start, end), paragraph = scene.gaps[index], scene.utterances[index].quotations[0].paragraph
-    step = paragraph - scene.utterances[max(index - 1, 0)].quotations[-1].paragraph
     if end - start > 700:
         return "long_narration"
+    step = paragraph - scene.utterances[index - 1 if index else 0].quotations[-1].paragraph
     if step == 0:
         return "same_paragraph" if WORD.search(scene.book.text, start, end) else "back_to_back"
     if step > 1:
@@ -84,7 +84,7 @@ class Cues:
     ) -> None:
         self.scene, self.index, self.fits, self.speaks, self.hears = scene, index, fits, speaks, hears
         self.utterance = utterance = scene.utterances[index]
-        self.previous = scene.utterances[max(index - 1, 0)]
+        self.previous = scene.utterances[index - 1] if index else utterance
         start, end = scene.gaps[index]
         self.is_unanswered = end - start > 12 and bool(
             SILENCE.search(scene.book.text, max(start, end - 150), end)

@@ -74,7 +74,7 @@ class Name(Struct, frozen=True, order=True, cache_hash=True, dict=True):
             return False
         return not (self.words[0] == "my" and self.stated_gender)  # and a narrator has only one "my father"
 
-    @cached_property
+    @property
     def parts(self) -> set[str]:
         """Its words, and the pieces of those with hyphens."""
         return {*self.words, *(part for word in self.words for part in word.split("-") if part.istitle())}
@@ -104,7 +104,7 @@ class Mentions:
         for found in CAPITALS.finditer(text):
             if (run := found[0]) not in NOT_NAMES:
                 runs[run].append(found.start())
-        common = occurring([*{word.lower() for run in (*runs, *GIVEN_NAMES) for word in _words(run)}], text)
+        common = occurring({word.lower() for run in (*runs, *GIVEN_NAMES) for word in _words(run)}, text)
         known = _name_words(text, runs, common)
         parts = known | _rare_words(text, runs, common)
         named: dict[int, tuple[int, Name]] = {}  # by its start, a mention's length and name

@@ -133,6 +133,8 @@ class Narration:
         return None
 
     def _acts(self, mention: Mention, start: int) -> bool:
+        if mention.start == start:
+            return True
         before = self.text[max(start, mention.start - 22) : mention.start]
         if not (last := before.rstrip()[-1:]) or not (last.isalnum() or last == "_"):
             return True
@@ -147,7 +149,7 @@ def skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
     return found.end() if found else start
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # a name remembers what was asked of it
 def _described(determiner: str, words: str) -> Name:
     """Any article is read as "the", so that "a stranger" is later "the stranger"."""
     determiner = determiner.strip().lower()

@@ -159,7 +159,7 @@ class Scene:
                 yield utterance.start, name, odds.PRESENCE["described" if name.is_vague else "tagged"]
             if utterance.introduced:
                 yield utterance.start, utterance.introduced, odds.PRESENCE["tagged"]
-            for name in dict.fromkeys(utterance.addressed):
+            for name in dict.fromkeys(utterance.addressed) if utterance.addressed else ():
                 yield utterance.start, name, odds.PRESENCE["addressed"]
 
     def _candidates(

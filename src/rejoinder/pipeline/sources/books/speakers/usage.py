@@ -32,7 +32,7 @@ class NameUsage:
     def __init__(
         self, narration: Narration, utterances: list[Utterance], quotations: list[Quotation]
     ) -> None:
-        self.count = Counter(mention.name for mention in narration.mentions.all)
+        self.count = Counter([mention.name for mention in narration.mentions.all])
         self.places = defaultdict[Name, list[int]](list)  # where each name is used
         self.tagged = Counter[Name]()
         self.addressed = Counter(name for utterance in utterances for name in utterance.addressed)
@@ -50,9 +50,11 @@ class NameUsage:
                 self.after_article[mention.name] += 1
             if found := APPOSITION.match(narration.text, mention.end, mention.end + 80):
                 self.called_the[found[1].lower()].add(mention.name)
-        quoted = (edge for quotation in quotations for edge in (quotation.start, quotation.end))
-        edges = [0, *quoted, len(narration.text)]
-        for start, end in zip(edges[::2], edges[1::2], strict=True):
+        starts, ends = (
+            [0, *[one.end for one in quotations]],
+            [*[one.start for one in quotations], len(narration.text)],
+        )
+        for start, end in zip(starts, ends, strict=True):
             if end - start > 4 and (mentions := narration.mentions.between(start, end)):
                 self._read_narration(narration.text, mentions, end)
         for utterance in utterances:
@@ -112,14 +114,16 @@ class NameUsage:
         speakers = [_speaker(utterance) for utterance in exchange]
         for (first, one), (second, other) in pairwise(zip(exchange, speakers, strict=True)):
             _note(self.apart, one, other, 2)
-            self._read_address(first, other)
-            self._read_address(second, one)
+            if other:
+                self._read_address(first, other)
+            if one:
+                self._read_address(second, one)
         for one, other in zip(speakers, speakers[2:], strict=False):
             _note(self.alike, one, other)
 
-    def _read_address(self, utterance: Utterance, hearer: Name | None) -> None:
+    def _read_address(self, utterance: Utterance, hearer: Name) -> None:
         """Whoever answers to a name, or to "sir", is likely to be so called."""
-        if hearer and utterance.addressed_gender:
+        if utterance.addressed_gender:
             self.pronouns[hearer][utterance.addressed_gender] += 1
         for name in utterance.addressed[:1]:
             _note(self.alike, hearer, name)

@@ -20,8 +20,8 @@ from rejoinder.pipeline.sources.books.speakers.vocabulary import (
 
 _ENDEARMENT = r"(?:(?:[Mm]y|[Dd]ear(?:est)?|[Gg]ood|[Pp]oor|little|old|own|sweet|darling|young)\s++){0,3}+"
 BEFORE_ADDRESS = re.compile(
-    rf"(?:[,.!?;:—–‘“\"'(-]|\b(?:Oh|O|Ah|Well|Yes|No|Now|But|Why|you|[Hh]ullo|[Hh]ello|night|morning|bye))"
-    rf"\s*_?{_ENDEARMENT}$"
+    r"(?:[,.!?;:—–‘“\"'(-]|\b(?:Oh|O|Ah|Well|Yes|No|Now|But|Why|you|[Hh][ue]llo|night|morning|bye))"
+    rf"\s*+_?{_ENDEARMENT}$"
 )
 AFTER_ADDRESS = re.compile(r"_?(?:\s+(?:dear|darling|love)|)\s*+(?:[,.!?;:—–]|--|$)")
 IN_A_LIST = re.compile(r",\s+(?:who|whom|whose|and\s+[A-Z]\w)")
@@ -51,11 +51,8 @@ class Utterance(Struct, gc=False):
     addressed: list[Name] = field(default_factory=list)
     introduced: Name | None = None  # "I am Anna"
     form_of_address: str = ""  # "sir", "mamma" and the like
+    addressed_gender: str | None = None  # as that shows it
     discussed: list[Name] = field(default_factory=list)
-
-    @property
-    def addressed_gender(self) -> str | None:
-        return FORMS_OF_ADDRESS.get(self.form_of_address)
 
     def add_tag(self, tag: SpeechTag) -> None:
         self.tags.append(tag)
@@ -75,7 +72,7 @@ def find_utterances(book: Book, narration: Narration, quotations: list[Quotation
     interruption: SpeechTag | None = None  # a tag that is all there is between two quotations
     for quotation, following in zip_longest(spoken, spoken[1:]):
         closes = book.paragraphs[quotation.paragraph].end
-        stop = min(closes, following.start) if following else closes
+        stop = following.start if following and following.start < closes else closes
         has_more = quotation.end < stop
         after = (
             tag_after(narration, quotation.end, stop, _last_mark(book.text, quotation)) if has_more else None
@@ -168,8 +165,10 @@ def _lead_in(book: Book, narration: Narration, read_to: int, quotation: Quotatio
     paragraph = book.paragraphs[quotation.paragraph]
     if quotation.paragraph and quotation.start - paragraph.start < 3:
         paragraph = book.paragraphs[quotation.paragraph - 1]
+    if read_to >= paragraph.end or paragraph.kind != "text":
+        return None
     start, end = max(paragraph.start, read_to), min(paragraph.end, quotation.start)
-    return tag_before(narration, start, end) if start < end and paragraph.kind == "text" else None
+    return tag_before(narration, start, end) if start < end else None
 
 
 def _outranks(book: Book, before: SpeechTag, after: SpeechTag, quotation: Quotation) -> bool:
@@ -195,3 +194,4 @@ def _note_people(utterance: Utterance, narration: Narration, start: int, end: in
             utterance.introduced = mention.name
     if found := OPENING_ADDRESS.match(text, start, end) or FORM_OF_ADDRESS.search(text, start, end):
         utterance.form_of_address = found[1].lower()
+        utterance.addressed_gender = FORMS_OF_ADDRESS[utterance.form_of_address]
