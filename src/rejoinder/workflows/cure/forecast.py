@@ -8,9 +8,9 @@ from rejoinder.pipeline.evaluation.episodes import BUILT_IN, read_episodes
 from rejoinder.rows.records import Message
 from rejoinder.workflows.cure.treatment import DRAFTS, SITES, Treatment
 
-USUAL_REPLY = 100  # tokens, where there is room for them
+USUAL_REPLY = 140  # tokens, where there is room for them
 TRIAL_TOKENS = 5
-LATE_TURNS = 1.5  # how much slower than in the trial a token is, once a chat has grown
+LATE_TURNS = 2.4  # how much slower than in the trial a token is, once a chat has grown
 TRAINING_PASSES = 5  # the cost of training on a token, beside that of reading it
 
 
