@@ -1,6 +1,6 @@
-"""Every command that needs no language model: on three rows, on the real data, and on ten times as much.
+"""Every command that needs no language model: on three rows, and on a tenth of the real data up to ten times it.
 
-Usage: commands.py DATA [--sizes three,once,tenfold] [--beside PROGRAM] [COMMAND...]
+Usage: commands.py DATA [--sizes three,tenth,once,tenfold] [--beside PROGRAM] [COMMAND...]
 
 Each run starts from an empty cache with one worker, under a memory cap. PROGRAM is another release's
 `rejoinder`. The floor is the time that Python's `json` takes to parse the same file. Each of the ten copies
@@ -25,7 +25,7 @@ from tabulate import tabulate
 import rejoinder
 
 CAP = 2000 * MB  # for each process
-COPIES = {"three": 1, "once": 1, "tenfold": 10}
+COPIES = {"three": 1, "tenth": 1, "once": 1, "tenfold": 10}
 COMMANDS = [
     "run books books -o out",
     "quotes books",
@@ -46,7 +46,7 @@ COMMANDS = [
 
 
 def write_inputs(data: Path, folder: Path, size: str) -> None:
-    few, text = 3 if size == "three" else None, prose(data)
+    few, every, text = 3 if size == "three" else None, 10 if size == "tenth" else 1, prose(data)
     lines = b"".join(
         gzip.decompress(file.read_bytes()) for file in sorted(data.glob("chats/*.gz"))
     ).splitlines()
@@ -54,15 +54,15 @@ def write_inputs(data: Path, folder: Path, size: str) -> None:
     with (folder / "chats.jsonl").open("w") as chats, (folder / "stories.jsonl").open("w") as stories:
         for copy in range(COPIES[size]):
             word = f" the{'e' * copy} "
-            for book in islice(sorted(data.glob("books/*.gz")), few):
+            for book in islice(sorted(data.glob("books/*.gz")), 0, few, every):
                 changed = gzip.decompress(book.read_bytes()).replace(b" the ", word.encode())
                 (folder / "books" / f"{copy}{book.stem}").write_bytes(changed[: few and 30_000])
-            for line in lines[:few]:
+            for line in lines[:few:every]:
                 row = json.loads(line.replace(b" the ", word.encode()))
                 row |= {"id": f"{copy}-{row['id']}", "rating": len(line) % 5 + 1}  # for `keep`
                 chats.write(json.dumps(row, ensure_ascii=False) + "\n")
             # Each copy has its words in another order, or `dedup` would have little left to do.
-            for start in islice(range(0, len(text), 9000), few):
+            for start in islice(range(0, len(text), 9000), 0, few, every):
                 words = text[start : start + 9000].split(" ")
                 story = " ".join(one for n in range(copy + 1) for one in words[n :: copy + 1])
                 stories.write(json.dumps({"id": f"{copy}-{start}", "content": story}) + "\n")
@@ -115,6 +115,7 @@ def main(data: Path, commands: list[str], sizes: str, beside: str | None) -> Non
                 row["CPU s"], row["peak MB"] = cost(REJOINDER, command, folder)
                 row["beside"] = beside and cost([beside], command, folder)[0]
                 table.append(row | {"floor": floor(folder / source)})
+                print(size, table[-1], file=sys.stderr)
             for row, command in zip(table, chosen if size == "three" else [], strict=False):
                 row["in Python"] = through_python(command, folder)
         print(f"\n{size}\n\n{tabulate(table, 'keys', 'github')}", flush=True)
@@ -124,7 +125,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("data", type=lambda path: Path(path).resolve())
     parser.add_argument("commands", nargs="*")
-    parser.add_argument("--sizes", default="once,tenfold,three")
+    parser.add_argument("--sizes", default="three,tenth,once,tenfold")
     parser.add_argument("--beside")
     # A command's peak memory counts that of the process that started it, so another one writes the inputs.
     parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
