@@ -218,3 +218,11 @@ def test_chats_are_not_copies_for_sharing_a_long_greeting(writer):
     rows = [chat(writer.text(6), writer.text(12), id=str(n)) for n in range(3)]
     rows = [row | {"messages": [greeting, *row["messages"]]} for row in [*rows, rows[0] | {"id": "copy"}]]
     assert [row["id"] for row in rejoinder.run(Dedup(), write("in.jsonl", rows)).rows()] == ["0", "1", "2"]
+
+
+def test_different_openings_tell_chats_apart_whatever_follows(writer):
+    header, ending = writer.text(30), chat("Thanks!", "You are welcome.")["messages"]
+    rows = [
+        {"messages": [{"role": "assistant", "content": header + writer.text(300)}, *ending]} for _ in "123"
+    ]
+    assert len(list(rejoinder.run(Dedup(), write("in.jsonl", rows)).rows())) == 3

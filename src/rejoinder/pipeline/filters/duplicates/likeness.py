@@ -8,7 +8,7 @@ from rapidfuzz.distance import Hamming
 from rejoinder.rows.records import Row, text_of, turns
 
 LONG = 4_000
-GREETING = 80  # characters of one that always count
+AFTER_GREETING = "\x1e"
 NARROW_CUTOFFS = (99.5, 97)  # rapidfuzz's time grows with the edits allowed, and most copies have few
 RECASED = 0.05  # texts whose shares of capitals differ by more than this are also compared in lower case
 SHORTEST_PART = 500  # characters: a shorter text inside another may be a mere quotation
@@ -16,12 +16,11 @@ LONGER = 1.5  # how many times the length of a part its container must be
 
 
 def compared_text(row: Row) -> str:
-    """Every chat with one character opens with its greeting, so that counts for no more than the rest."""
+    """The row's text, marked where a character's greeting ends."""
     said = turns(row) if "messages" in row else []
-    if len(said) < 3 or said[0]["role"] != "assistant":
+    if len(said) < 2 or said[0]["role"] != "assistant":
         return text_of(row)
-    rest = "\n".join(turn["content"] for turn in said[1:])
-    return f"{said[0]['content'][: max(len(rest), GREETING)]}\n{rest}"
+    return said[0]["content"] + AFTER_GREETING + "\n".join(turn["content"] for turn in said[1:])
 
 
 def ratio(text: AnyStr, other: AnyStr, threshold: float) -> float:
@@ -33,6 +32,9 @@ def ratio(text: AnyStr, other: AnyStr, threshold: float) -> float:
 
 
 def similarity(text: str, other: str, threshold: float) -> float:
+    """Every chat with one character opens with its greeting, so one that they share does not count."""
+    if (opening := text.find(AFTER_GREETING) + 1) and other.startswith(text[:opening]):
+        text, other = text[opening:], other[opening:]
     if found := ratio(text, other, threshold):
         return found
     is_recased = abs(_capitals(text) - _capitals(other)) > RECASED
