@@ -178,3 +178,11 @@ def test_renumbered_ids_are_unique():
         "a#2",
         "a#3",
     ]
+
+
+def test_a_look_alike_word_does_not_make_a_short_row_english():
+    rows = [
+        {"content": "Ik had geen idee of ze zou komen."},
+        {"content": "Elle a marqué un but hier soir, très tard."},
+    ]
+    assert not list(rejoinder.run(rejoinder.Language(), write("in.jsonl", rows)).rows())

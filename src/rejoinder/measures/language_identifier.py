@@ -15,10 +15,11 @@ PLAIN = frozenset(
 _WORDS = bytes(b if b > 127 or chr(b) in string.ascii_letters + "'" else 32 for b in range(256)).lower()
 
 
-def is_plainly_english(text: str) -> bool:
-    """Whether one word in seven is plain. If not, it may be English all the same."""
+def is_plainly_english(text: str, kinds: int = 1) -> bool:
+    """Whether one word in seven is plain, of so many `kinds`. If not, it may be English all the same."""
     spelt = text.replace("’", "'").replace("“", " ").encode(errors="replace").translate(_WORDS).split()
-    return 7 * sum(map(PLAIN.__contains__, spelt)) >= max(len(spelt), len(text) / 12, 1)
+    plain = list(filter(PLAIN.__contains__, spelt))
+    return len(set(plain)) >= kinds and 7 * len(plain) >= max(len(spelt), len(text) / 12)
 
 
 @cache

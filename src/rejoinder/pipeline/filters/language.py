@@ -48,7 +48,7 @@ class Language(RowStep):
             return None
         samples = _samples(text_of(row))
         majority = len(samples) // 2 + 1
-        if len(list(islice(filter(is_plainly_english, samples), majority))) == majority:
+        if len(list(islice(filter(_is_surely_english, samples), majority))) == majority:
             votes = [] if "en" in self.languages else ["en"] * majority
         else:
             votes = list(islice(filter(None, map(self._vote, samples)), majority))
@@ -56,7 +56,7 @@ class Language(RowStep):
 
     def _vote(self, sample: str) -> str | None:
         """The sample's language, if it is plainly not a chosen one."""
-        if "en" in self.languages and is_plainly_english(sample):
+        if "en" in self.languages and _is_surely_english(sample):
             return None
         if len("".join(filter(str.isalpha, sample)).encode()) < FEWEST_LETTERS:
             return None
@@ -72,3 +72,8 @@ def _samples(text: str) -> list[str]:
         return [text]
     starts = (int((len(text) - size) * place) for place in PLACES)
     return [text[start : start + size] for start in starts]
+
+
+def _is_surely_english(sample: str) -> bool:
+    """One or two words may be look-alikes, as "had" and "of" are in Dutch."""
+    return is_plainly_english(sample, kinds=4)
