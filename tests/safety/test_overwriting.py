@@ -1,9 +1,11 @@
 """Under default settings nothing of the user's is replaced, and no whole result gives way to a part."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -170,6 +172,7 @@ def test_an_edited_side_file_is_not_replaced_under_another_state(cli):
     split = ("split", SAMPLE / "chats.jsonl", "--by", "id", "-o", "x.jsonl")
     cli(*split)
     mine("x.val.jsonl")
+    os.utime("x.val.jsonl", (later := time.time() + 30, later))
     edited = Path("x.val.jsonl").read_bytes()
     assert "x.val.jsonl is not Rejoinder's" in cli(*split, "--state", "another", status=1).stderr
     assert Path("x.val.jsonl").read_bytes() == edited

@@ -64,7 +64,7 @@ class FileDestination:
     def _check(self) -> None:
         protect_inputs(places := [*self.outputs, *self.ledger], self.execution.origins)
         sides = [name for name in self.outputs if name != self.target]
-        intact = [name for name in sides if self.register.may_adopt(name, self.ledger[0], self.target)]
+        intact = [name for name in sides if self.register.may_adopt(name, self.ledger[0])]
         spare_others(set(places) - self._replaceable - set(intact), self.register)
 
 

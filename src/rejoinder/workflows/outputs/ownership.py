@@ -16,7 +16,7 @@ from rejoinder.formats.sources import MANIFEST
 from rejoinder.rows.records import Json
 
 REPORT_TITLE = " · Rejoinder report</title>".encode()
-MOMENTS = 60  # seconds
+MOMENTS = 10  # seconds
 
 
 class Register:
@@ -40,14 +40,10 @@ class Register:
             return dict(json.loads(self._file(place).read_bytes()))
         return {}
 
-    def may_adopt(self, side: str, ledger: str, main: str) -> bool:
-        """Whether a file that a run with another state folder wrote beside its output is still as it was.
-
-        A run writes its ledger first and its main output last, moments apart. An edit upsets that order.
-        """
+    def may_adopt(self, side: str, ledger: str) -> bool:
+        """Whether a file from a run with another state folder was last written along with its ledger."""
         with suppress(OSError):
-            first, own, last = map(os.path.getmtime, (ledger, side, main))
-            return not self.of(side) and first <= own <= last <= first + MOMENTS
+            return not self.of(side) and abs(os.path.getmtime(side) - os.path.getmtime(ledger)) < MOMENTS
         return False
 
     def _file(self, place: str) -> Path:
