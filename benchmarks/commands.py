@@ -1,4 +1,4 @@
-"""Every command that needs no language model: on three rows, and on a tenth of the real data up to ten times it.
+"""Every command that needs no language model, from three rows to ten times the real data.
 
 Usage: commands.py DATA [--sizes three,tenth,once,tenfold] [--beside PROGRAM] [COMMAND...]
 

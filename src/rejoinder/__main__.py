@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from ctypes import CDLL
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -24,9 +25,9 @@ def start() -> None:
 
 def _keep_freed_memory() -> None:
     """glibc's allocator hands each large buffer back, and then pays for every page of the next one."""
-    if "CS_GNU_LIBC_VERSION" in getattr(os, "confstr_names", ()):
+    if sys.platform == "linux" and (mallopt := getattr(CDLL(None), "mallopt", None)):  # musl has none
         for option, size in ((M_TRIM_THRESHOLD, 64 << 20), (M_MMAP_THRESHOLD, 16 << 20)):
-            CDLL(None).mallopt(option, size)
+            mallopt(option, size)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, cast
 
 import msgspec
+from pydantic_core import to_jsonable_python
 
 from rejoinder.formats.remote import open_place
 from rejoinder.rows.records import Row
@@ -31,7 +32,8 @@ def encode(row: Mapping[str, object]) -> bytes:
 
 
 def _plain(value: Any) -> object:
-    return value.tolist() if hasattr(value, "tolist") else str(value)  # NumPy's numbers stay numbers
+    """For what a step of the user's own may give. NumPy's numbers stay numbers."""
+    return value.tolist() if hasattr(value, "tolist") else to_jsonable_python(value, fallback=str)
 
 
 def decode(line: bytes) -> Row:
