@@ -1,9 +1,10 @@
-"""Which way of training cures loops? Three methods beside a repetition penalty, and `cure` itself.
+"""Which way of training cures loops? Four methods beside a repetition penalty, and `cure` itself.
 
-Usage: OMP_NUM_THREADS=1 python benchmarks/curing.py DATA FOLDER [VARIANT...]
+Usage: OMP_NUM_THREADS=1 python benchmarks/curing.py DATA FOLDER [--cool] [VARIANT...]
 
-A variant is original, penalty, or a method and a number: own-1, rewrites-0, onset-0 (seeds), or
-cure-2 (rounds). What FOLDER holds already is not made again. The table has all that it holds.
+A variant is penalty, cure, or a method and a seed: held-0, plain-0, rewrites-0, onset-0. `--cool` plays at
+temperature 0.4 with 80 tokens, where the model loops twice as often and a battery takes a third of the time.
+What FOLDER holds already is not made again. The table has all that it holds.
 """
 
 import gzip
@@ -11,6 +12,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import chdir
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -35,10 +37,11 @@ from rejoinder.workflows.cure.treatment import Treatment
 from rejoinder.workflows.recipes.recipe import Node, Recipe
 
 MODEL, REWRITER = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
-PLAYING = {"temperature": 0.4, "max_tokens": 80}  # at 0.8 this model loops too seldom to tell methods apart
-CHATS, REPEATS, PENALTY, HELD_OUT = 64, 3, 1.15, 12
+COOL = "--cool" in sys.argv
+PLAYING: dict[str, Any] = {"temperature": 0.4, "max_tokens": 80} if COOL else {}
+PENALTY, HELD_OUT = 1.15, 12
 STYLES = {"loops": ".0%", "sense": ".2f", "words": ".0f", "cut off": ".0%", "held-out loss": ".2f"}
-ALL = "original penalty cure-1 own-1 rewrites-0 rewrites-1 onset-0 onset-1 cure-2"
+ALL = "original penalty held-0 held-1 plain-0 plain-1 rewrites-0 rewrites-1 onset-0 cure"
 
 
 class Penalised(Decoder):
@@ -67,7 +70,8 @@ def made(what: Any, inputs: Any, output: str) -> str:
     return output
 
 
-def battery(name: str, checkpoint: str, seed: int = 0, repeats: int = REPEATS) -> None:
+def battery(name: str, checkpoint: str, seed: int = 0) -> None:
+    repeats = 3 if name == "penalty" or (COOL and name not in ("original", "plain-0")) else 6
     made(rejoinder.Battery(checkpoint=checkpoint, repeats=repeats, seed=seed, **PLAYING), (), f"{name}.json")
 
 
@@ -84,20 +88,23 @@ def trained(method: str, seed: int) -> str:
         own = {"method": method, "sites": sites, "val": "val.jsonl", "seed": seed, "validations": 1}
         shared = {"base": MODEL, "lora": 16, "batch_size": 2, "keep": "last", "keep_dtype": True}
         return made(rejoinder.Train(**own, **shared, val_tokens=1000), "train.jsonl", name)
-    pairs = Node("pairs", hold_out.step, (made(rewrite.step, chats, f"{method}.jsonl"),))
+    pairs = Node(
+        "pairs", hold_out.step, (made(rewrite.step, chats, "rewrites.jsonl" if rewriter else "own.jsonl"),)
+    )
     training = Treatment(checkpoint=MODEL, seed=seed).training(1)
+    training = replace(training, step=training.step.changed({"hold_length": method == "held"}))
     return made(Recipe("study", (pairs, training), {".": "@train"}), (), name)
 
 
 def make(name: str) -> None:
     method, _, number = name.partition("-")
     if method == "original":
-        battery(name, MODEL, repeats=6)
+        battery(name, MODEL)
     elif method == "penalty":
         with patch("rejoinder.models.decoding.Decoder", Penalised):
             battery(name, MODEL)
     elif method == "cure" and not Path(f"{name}.json").exists():
-        cure(Treatment(checkpoint=MODEL, rounds=int(number), episodes=CHATS, **PLAYING), name, tell=print)
+        cure(Treatment(checkpoint=MODEL, **PLAYING), name, tell=print)
         Path(f"{name}.json").write_bytes(Path(name, "after.json").read_bytes())
     elif method != "cure":
         battery(name, trained(method, int(number)), int(number))
@@ -150,4 +157,8 @@ def main(data: Path, folder: Path, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]), sys.argv[3:] or ALL.split())
+    main(
+        Path(sys.argv[1]).resolve(),
+        Path(sys.argv[2]),
+        [name for name in sys.argv[3:] if name != "--cool"] or ALL.split(),
+    )

@@ -33,7 +33,7 @@ def test_dpo_has_the_loss_of_trls_trainer(tiny, tuned):
         Checkpoint(tuned).renderer,
     )
     (example,) = Encoder(renderer, 96, pairs=True).encode(pair("Well?", "My aunt lost a map."))
-    ours = Preference(model.device, False, reference, 0.1, 0.2).losses(model, [example])
+    ours = Preference(model.device, False, reference, 0.1, 0.2, hold_length=False).losses(model, [example])
     texts = {
         "prompt": "<|start|>User: Well?\nAssistant:",
         "chosen": " My aunt lost a map.",
@@ -44,6 +44,28 @@ def test_dpo_has_the_loss_of_trls_trainer(tiny, tuned):
     rows = Dataset.from_list([texts])
     trainer = DPOTrainer(model, reference, config, train_dataset=rows, processing_class=renderer.tokenizer)
     assert ours.item() == pytest.approx(trainer.evaluate(rows)["eval_loss"], rel=1e-3)
+
+
+def test_a_model_gains_nothing_by_stopping_sooner_when_length_is_held(tiny):
+    import torch
+
+    from rejoinder.pipeline.training.losses import Preference
+
+    model, renderer = load_model(str(tiny.model), False), Checkpoint(tiny.model).renderer
+    (example,) = Encoder(renderer, 96, pairs=True).encode(pair("Well?", "No.", worse=f"{LOOP} {LOOP}"))
+
+    def hasty(**inputs):
+        output = model(**inputs)
+        output.logits[..., example.ids[-1]] += 3
+        return output
+
+    def change(hold_length):
+        objective = Preference(model.device, False, model, 0.1, 0, hold_length)
+        return (objective.losses(hasty, [example]) - objective.losses(model, [example])).item()
+
+    assert change(hold_length=False) < 0 < change(hold_length=True)
+    with torch.no_grad():  # validation has the preference alone
+        assert change(hold_length=True) == pytest.approx(0, abs=1e-4)
 
 
 def test_a_trimmed_pair_keeps_the_turn_that_its_loop_repeats(tiny, cli):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -53,30 +53,62 @@ class NextToken:
         return torch.tensor(np.stack([np.pad(row, (0, length - len(row))) for row in rows])).to(self.device)
 
 
+class _Reply(NamedTuple):
+    """A model's view of a reply, as logs of chances."""
+
+    whole: Tensor  # of its tokens and of stopping after them
+    words: Tensor  # of its tokens, given that the model does not stop
+    stopping: Tensor  # for each of its places, of stopping there and of going on
+
+
 @dataclass
 class Preference(NextToken):
-    """DPO. In training, plain fine-tuning on the chosen reply is added, with a weight."""
+    """DPO. In training, plain fine-tuning on the chosen reply is added, with a weight.
+
+    The end token is a cheap way to tell two replies apart, so plain DPO makes replies far longer or shorter.
+    To `hold_length`, the preference leaves that token out, and its chance is held to the reference's.
+    """
 
     reference: Forward
     beta: float
     chosen_weight: float
-    _margins: dict[int, Tensor] = field(default_factory=dict)  # the reference's, which never change
+    hold_length: bool
+    _before: dict[int, tuple[_Reply, _Reply]] = field(default_factory=dict)  # the reference's never change
 
     def weight(self, example: Example) -> int:
         return 1
 
     def losses(self, model: Forward, examples: Sequence[Example]) -> Tensor:
-        if unseen := [example for example in examples if id(example) not in self._margins]:
+        if unseen := [example for example in examples if id(example) not in self._before]:
             with torch.no_grad():
-                chosen, rejected = self._both(self.reference, unseen)
-            self._margins |= zip(map(id, unseen), rejected - chosen, strict=True)
-        chosen, rejected = self._both(model, examples)
-        gain = rejected - chosen - torch.stack([self._margins[id(example)] for example in examples])
-        plain = chosen / chosen.new_tensor([example.targets for example in examples])
-        return -logsigmoid(self.beta * gain) + plain * self.chosen_weight * torch.is_grad_enabled()
+                self._before |= zip(map(id, unseen), self._both(self.reference, unseen), strict=True)
+        pairs = zip(examples, self._both(model, examples), strict=True)
+        return torch.stack([self._loss(*now, *self._before[id(example)]) for example, now in pairs])
 
-    def _both(self, model: Forward, pairs: Sequence[Example]) -> tuple[Tensor, ...]:
-        return super().losses(model, [*pairs, *(pair.rejected for pair in pairs if pair.rejected)]).chunk(2)
+    def _loss(self, chosen: _Reply, rejected: _Reply, old_chosen: _Reply, old_rejected: _Reply) -> Tensor:
+        added = -self.chosen_weight * chosen.whole / len(chosen.stopping)
+        gain = (chosen.whole - old_chosen.whole) - (rejected.whole - old_rejected.whole)
+        if self.hold_length:
+            gain = (chosen.words - old_chosen.words) - (rejected.words - old_rejected.words)
+            added = added + kl_div(chosen.stopping, old_chosen.stopping, reduction="sum", log_target=True)
+        return -logsigmoid(self.beta * gain) + added * torch.is_grad_enabled()
+
+    def _both(self, model: Forward, pairs: Sequence[Example]) -> list[tuple[_Reply, _Reply]]:
+        sides = [*pairs, *(pair.rejected for pair in pairs if pair.rejected)]
+        logits, targets, _ = self._predictions(model, sides)
+        replies = [
+            _reply(own[said != IGNORED], said[said != IGNORED])
+            for own, said in zip(logits, targets, strict=True)
+        ]
+        return list(zip(replies, replies[len(pairs) :], strict=False))
+
+
+def _reply(logits: Tensor, tokens: Tensor) -> _Reply:
+    """The last token is the one that ends a reply."""
+    going_on = logits.index_fill(1, tokens[-1:], -torch.inf).logsumexp(dim=1)
+    stopping = torch.stack([logits[:, tokens[-1]], going_on], dim=1).log_softmax(dim=1)
+    words = (logits.gather(1, tokens[:, None])[:, 0] - going_on)[:-1].sum()
+    return _Reply(words + stopping[:-1, 1].sum() + stopping[-1, 0], words, stopping)
 
 
 @dataclass

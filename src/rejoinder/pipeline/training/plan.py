@@ -63,6 +63,8 @@ class Plan(Settings):
     """How closely DPO holds to the base."""
     chosen_weight: NonNegativeFloat = CHOSEN_WEIGHT
     """In DPO, the weight of plain fine-tuning on the chosen reply. At 0, both may grow less likely."""
+    hold_length: bool = True
+    """For DPO: keep the model's chance of ending a reply as it was. Without this, replies change length."""
     layers: PositiveInt = 4
     """The depth of a new model."""
     width: int = Field(256, gt=0, multiple_of=HEAD_WIDTH)

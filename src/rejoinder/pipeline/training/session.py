@@ -102,7 +102,10 @@ class Session:
             curve += trainers.fit(validate, order, arguments, bar)
         best = min(curve[1:], key=lambda point: point.val)
         base = pretrained.weights_fingerprint(plan.base) if plan.base else ""
-        objectives = {"dpo": f"DPO at beta {plan.beta} from {base[:12]}", "onset": f"onsets from {base[:12]}"}
+        objectives = {
+            "dpo": f"DPO{' on words' * plan.hold_length} at beta {plan.beta} from {base[:12]}",
+            "onset": f"onsets from {base[:12]}",
+        }
         record = TrainingRecord(
             settings=self._settings(arguments),
             objective=objectives.get(self.method, "next token"),
@@ -127,7 +130,7 @@ class Session:
         reference = adapters.without_adapter(learner) if plan.lora else deepcopy(learner).eval()
         if self.method == "onset":
             return Onset(*place, reference)
-        return Preference(*place, reference, plan.beta, plan.chosen_weight)
+        return Preference(*place, reference, plan.beta, plan.chosen_weight, plan.hold_length)
 
     def _stores_bf16(self) -> bool:
         return bool(self.plan.keep_dtype and self.plan.base and pretrained.is_stored_in_bf16(self.plan.base))

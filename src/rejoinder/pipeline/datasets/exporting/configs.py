@@ -63,7 +63,8 @@ class TrainerSetup:
         if method == "dpo":
             billions = (self.parameters or USUAL_SIZE) / 1e9
             notes += [
-                "These are the settings of `rejoinder cure`. Judge the result with `rejoinder battery`.",
+                "These are the settings of `rejoinder cure`, but only that holds the length of replies.",
+                "Judge the result with `rejoinder battery`.",
                 f"The learning rate suits a model of about {billions:.2g}B parameters.",
             ]
         elif self.repairs:
