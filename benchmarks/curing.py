@@ -41,7 +41,7 @@ COOL = "--cool" in sys.argv
 PLAYING: dict[str, Any] = {"temperature": 0.4, "max_tokens": 80} if COOL else {}
 PENALTY, HELD_OUT = 1.15, 12
 STYLES = {"loops": ".0%", "sense": ".2f", "words": ".0f", "cut off": ".0%", "held-out loss": ".2f"}
-ALL = "original penalty held-0 held-1 plain-0 plain-1 rewrites-0 rewrites-1 onset-0 cure"
+ALL = "original penalty held-0 held-1 plain-0 plain-1 rewrites-0 rewrites-1 onset-0 onset-1 cure"
 
 
 class Penalised(Decoder):
@@ -50,6 +50,7 @@ class Penalised(Decoder):
     def tokens(
         self, prompts: list[list[int]], sampling: Sampling, seeds: list[int]
     ) -> Iterator[tuple[int, int]]:
+        self._read_ahead(prompts)  # now, so that the hook sees only whole batches
         going = {row: list(prompt) for row, prompt in enumerate(prompts)}
 
         def penalise(_: Any, __: Any, logits: Any) -> None:
