@@ -1,5 +1,6 @@
 """Keep the rows that are in chosen languages."""
 
+import string
 from collections.abc import Iterator
 from itertools import islice
 from statistics import mode
@@ -10,7 +11,7 @@ from rejoinder.engine.recording import Item
 from rejoinder.engine.settings import Names
 from rejoinder.engine.step import RowStep
 from rejoinder.errors import choices
-from rejoinder.measures.language_identifier import identifier, is_plainly_english
+from rejoinder.measures.language_identifier import identifier
 from rejoinder.rows.records import Drop, Row, text_of
 
 # Where a text is sampled, as shares of its length. The samples vote, so a header, a licence or a
@@ -19,6 +20,15 @@ PLACES = (0.55, 0.25, 0.85, 0.4, 0.7)
 SHORTEST_SAMPLE, LONGEST_SAMPLE = 160, 400
 DOUBT = 10  # a sample is foreign only if its language is this many times likelier than any chosen one
 FEWEST_LETTERS = 20  # below this there is no telling
+
+# Common in English and rare elsewhere. They settle most English samples without loading the model.
+ENGLISH = frozenset(
+    b"the and that with you she his him they them their this which what have has been were would could "
+    b"should from not but it its there when who your our about into out said than then how if just "
+    b"like know did does any some very only more because can my to of he had was".split()
+)
+SURELY_ENGLISH = 9  # so many different ones settle it, however few of the words they are
+_LETTERS = bytes(b if b > 127 or chr(b) in string.ascii_letters else 32 for b in range(256)).lower()
 
 
 class Language(RowStep):
@@ -48,7 +58,7 @@ class Language(RowStep):
             return None
         samples = _samples(text_of(row))
         majority = len(samples) // 2 + 1
-        if len(list(islice(filter(_is_surely_english, samples), majority))) == majority:
+        if len(list(islice(filter(_plainly_english, samples), majority))) == majority:
             votes = [] if "en" in self.languages else ["en"] * majority
         else:
             votes = list(islice(filter(None, map(self._vote, samples)), majority))
@@ -56,7 +66,7 @@ class Language(RowStep):
 
     def _vote(self, sample: str) -> str | None:
         """The sample's language, if it is plainly not a chosen one."""
-        if "en" in self.languages and _is_surely_english(sample):
+        if "en" in self.languages and _plainly_english(sample):
             return None
         if len("".join(filter(str.isalpha, sample)).encode()) < FEWEST_LETTERS:
             return None
@@ -74,6 +84,8 @@ def _samples(text: str) -> list[str]:
     return [text[start : start + size] for start in starts]
 
 
-def _is_surely_english(sample: str) -> bool:
-    """One or two words may be look-alikes, as "had" and "of" are in Dutch."""
-    return is_plainly_english(sample, kinds=4)
+def _plainly_english(sample: str) -> bool:
+    words = sample.encode(errors="replace").translate(_LETTERS).split()
+    if (kinds := len(ENGLISH.intersection(words))) < 4 or len(words) * 10 < len(sample):
+        return False
+    return kinds >= SURELY_ENGLISH or 5 * sum(map(ENGLISH.__contains__, words)) >= len(words)
