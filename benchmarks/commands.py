@@ -125,7 +125,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("data", type=lambda path: Path(path).resolve())
     parser.add_argument("commands", nargs="*")
-    parser.add_argument("--sizes", default="three,tenth,once,tenfold")
+    parser.add_argument("--sizes", default="tenth,once,tenfold,three")
     parser.add_argument("--beside")
     # A command's peak memory counts that of the process that started it, so another one writes the inputs.
     parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
