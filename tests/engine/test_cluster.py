@@ -19,7 +19,7 @@ def test_ray_gives_the_same_bytes_though_a_worker_is_killed(cli, writer):
     pytest.importorskip("ray")
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("Ray is only started inside a network namespace, which needs unshare and ip")
-    write("dump.jsonl", writer.dump(500, 2000))
+    write("dump.jsonl", writer.dump(500, 6000))
     Path("checked.txt").write_text("7\n")
     arguments = ["clean", "dump.jsonl", "--false-alarms", "checked.txt"]
     cli(*arguments, "-o", "local.jsonl", "--workers", 1, "--state", "local-state")
