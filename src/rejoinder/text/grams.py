@@ -30,7 +30,7 @@ def letters(text: str | bytes) -> bytes:
 def gram_hashes(data: bytes, size: int) -> Hashes:
     """A hash of the `size` bytes (at most 24) from each place. Its high bits are the well-mixed ones."""
     count = max(0, len(data) - size + 1)
-    eights = np.ndarray((len(data),), "<u8", data + bytes(8), strides=(1,))
+    eights = eights_of(data + bytes(7))
     hashes = np.zeros(count, np.uint64)
     for start, mixer in zip(range(0, size, 8), _MIXERS, strict=False):
         surplus = 8 * max(0, start + 8 - size)  # shifting the multiplier shifts these bits out
@@ -48,12 +48,12 @@ def hashed_chunks(data: bytes, size: int) -> Iterator[tuple[int, Hashes]]:
 
 def anchors(data: bytes) -> Hashes:
     """A quick hash of the 8 bytes from each place, by whose high bits copies choose the same places."""
-    return np.multiply(_eights(data), _MIXERS[1:2])
+    return np.multiply(eights_of(data), _MIXERS[1:2])
 
 
 def hashes_at(data: bytes, places: NDArray[np.int64], size: int) -> Hashes:
     """A hash of the `size` bytes (8 to 24) from each of some places. All its bits are well mixed."""
-    eights, hashes = _eights(data), np.full(len(places), size, np.uint64)
+    eights, hashes = eights_of(data), np.full(len(places), size, np.uint64)
     for start, mixer in zip(range(0, size, 8), _MIXERS, strict=False):
         hashes ^= eights[min(start, size - 8) :][places]
         hashes *= mixer
@@ -61,5 +61,6 @@ def hashes_at(data: bytes, places: NDArray[np.int64], size: int) -> Hashes:
     return hashes
 
 
-def _eights(data: bytes) -> Hashes:
+def eights_of(data: bytes) -> Hashes:
+    """The 8 bytes from each place, as one number."""
     return np.ndarray((max(0, len(data) - 7),), "<u8", data, strides=(1,))

@@ -6,6 +6,8 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from rejoinder.text.grams import eights_of
+
 PIECE = 200_000  # characters read at once, which bounds the memory that their numbers take
 ODD = np.uint64(0x9E3779B97F4A7C15)  # mixes the parts of a word's number
 
@@ -26,7 +28,7 @@ def _numbered(text: str) -> NDArray[np.uint64]:
     data = f" {text} ".replace("\xa0", " ").encode(errors="replace")
     spaces = np.flatnonzero(np.frombuffer(data, np.uint8) <= ord(" "))
     starts, lengths = spaces[:-1] + 1, np.diff(spaces) - 1
-    eights = np.ndarray(len(data), "<u8", data + bytes(8), strides=(1,))  # the eight bytes from each place
+    eights = eights_of(data + bytes(7))
     surplus = lengths - 8
     first = eights[starts] << (8 * np.maximum(-surplus, 0)).astype(np.uint64)
     last = eights[starts + np.maximum(surplus, 0)] * (surplus > 0)
