@@ -1,7 +1,6 @@
 """Find where a book names people."""
 
 import re
-import sys
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from functools import cached_property
@@ -115,13 +114,10 @@ class Mentions:
         self.keep([Mention(start, start + named[start][0], named[start][1]) for start in sorted(named)])
 
     def keep(self, mentions: list[Mention]) -> None:
-        self.all, self._starts = mentions, [*(mention.start for mention in mentions), sys.maxsize]
+        self.all, self._starts = mentions, [mention.start for mention in mentions]
 
     def between(self, start: int, end: int) -> list[Mention]:
-        first = last = bisect_left(self._starts, start)
-        while self._starts[last] < end:  # there are seldom more than two
-            last += 1
-        return self.all[first:last]
+        return self.all[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
 
 
 def _words(run: str) -> list[str]:

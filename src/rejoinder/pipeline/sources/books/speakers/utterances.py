@@ -51,8 +51,11 @@ class Utterance(Struct, gc=False):
     addressed: list[Name] = field(default_factory=list)
     introduced: Name | None = None  # "I am Anna"
     form_of_address: str = ""  # "sir", "mamma" and the like
-    addressed_gender: str | None = None  # as that shows it
     discussed: list[Name] = field(default_factory=list)
+
+    @property
+    def addressed_gender(self) -> str | None:
+        return FORMS_OF_ADDRESS.get(self.form_of_address)
 
     def add_tag(self, tag: SpeechTag) -> None:
         self.tags.append(tag)
@@ -194,4 +197,3 @@ def _note_people(utterance: Utterance, narration: Narration, start: int, end: in
             utterance.introduced = mention.name
     if found := OPENING_ADDRESS.match(text, start, end) or FORM_OF_ADDRESS.search(text, start, end):
         utterance.form_of_address = found[1].lower()
-        utterance.addressed_gender = FORMS_OF_ADDRESS[utterance.form_of_address]
