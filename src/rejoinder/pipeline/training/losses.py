@@ -87,10 +87,11 @@ class Preference(NextToken):
 
     def _loss(self, chosen: _Reply, rejected: _Reply, old_chosen: _Reply, old_rejected: _Reply) -> Tensor:
         added = -self.chosen_weight * chosen.whole / len(chosen.stopping)
-        gain = (chosen.whole - old_chosen.whole) - (rejected.whole - old_rejected.whole)
         if self.hold_length:
             gain = (chosen.words - old_chosen.words) - (rejected.words - old_rejected.words)
             added = added + kl_div(chosen.stopping, old_chosen.stopping, reduction="sum", log_target=True)
+        else:
+            gain = (chosen.whole - old_chosen.whole) - (rejected.whole - old_rejected.whole)
         return -logsigmoid(self.beta * gain) + added * torch.is_grad_enabled()
 
     def _both(self, model: Forward, pairs: Sequence[Example]) -> list[tuple[_Reply, _Reply]]:
